@@ -1,0 +1,63 @@
+"""`@kernel`: the one way in which Bateia compiles a hot loop."""
+
+import hashlib
+import inspect
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+from bateia.core import progress
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` with Numba: serial, free of the GIL, and cached on disk where that is possible.
+
+    Import other kernels, named tuples and constants by name, so that the cache sees when they change.
+    """
+    stamp = _stamp_of_imports(function)
+    # Numba names its cache files after the function, and watches only the function's own file.
+    function.__qualname__ += f"_{stamp}"
+    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    compiled.bateia_stamp = stamp
+    try:  # noqa: SIM105
+        compiled.enable_caching()
+    except RuntimeError:
+        pass  # No folder is writable, so each run compiles.
+    return cast(Function, compiled)
+
+
+def _stamp_of_imports(function: Callable[..., Any]) -> str:
+    """A digest of everything from other files that could be compiled into `function`."""
+    digest = hashlib.sha256()
+    for name, value in function.__globals__.items():
+        if isinstance(value, int | float):
+            digest.update(f"{name}={value}".encode())
+        elif isinstance(value, type) and issubclass(value, tuple):
+            digest.update(repr(getattr(value, "_fields", ())).encode())
+        elif isinstance(value, numba.core.dispatcher.Dispatcher) and value.__module__ != function.__module__:
+            digest.update(Path(inspect.getfile(value.py_func)).read_bytes())
+            digest.update(getattr(value, "bateia_stamp", "").encode())
+    return digest.hexdigest()[:8]
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    def on_start(self, started: Any) -> None:
+        if hasattr(started.data["dispatcher"], "bateia_stamp"):
+            _announce_once()
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+@cache
+def _announce_once() -> None:
+    progress.say("Compiling the fast loops for this machine. It takes some seconds, on the first run only.")
+
+
+event.register("numba:compile", _CompileNotice())

@@ -1,0 +1,15 @@
+from .datetimes import dates as dates
+from .datetimes import looks_like_dates as looks_like_dates
+from .datetimes import parse_moment as parse_moment
+from .datetimes import with_time_of_day as with_time_of_day
+from .export import csv_bytes as csv_bytes
+from .export import table_bytes as table_bytes
+from .folder import write_folder as write_folder
+from .numerals import number_text as number_text
+from .numerals import numbers as numbers
+from .reading import Source as Source
+from .reading import read_blocks as read_blocks
+from .reading import read_table as read_table
+from .table import FileOptions as FileOptions
+from .table import Table as Table
+from .table import folded as folded

@@ -1,0 +1,153 @@
+"""Dates and times, with the order of day and month decided per column."""
+
+import re
+from typing import Literal
+
+import polars as pl
+
+from bateia.core.errors import InputError, quoted
+from bateia.files.table import Origin, Table
+
+_TIME_OF_DAY = (
+    r"(?P<hour>\d{1,2})[:h](?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d{1,9}))?)?"
+    r"(?: ?(?P<half>[ap])\.?m\.?)?"
+)
+_DATE = (
+    r"(?i)^(?:\p{L}{3,9},? )??"  # a weekday
+    r"(?P<first>\d{4}|\d{1,2}|\p{L}{3,9})(?: de |[-/. ]+)(?P<middle>\d{1,2}|\p{L}{3,9})(?: de |[-/., ]+)"
+    rf"(?P<last>\d{{4}}|\d{{1,2}})(?:[T ,]+{_TIME_OF_DAY}"
+    r" ?(?P<zone>Z|UTC|GMT|(?P<sign>[-+])(?P<zone_hours>\d\d):?(?P<zone_minutes>\d\d)?)?)?$"
+)
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d:\d\d)?")
+_MONTH_NAMES = (
+    "january february march april may june july august september october november december",
+    "janeiro fevereiro março abril maio junho julho agosto setembro outubro novembro dezembro",
+)
+_MONTHS = {"sept": 9} | {
+    spelling: number
+    for names in _MONTH_NAMES
+    for number, name in enumerate(names.split(), 1)
+    for spelling in (name, name[:3])
+}
+
+
+def dates(table: Table, column: str, *, usual_order: Literal["dmy", "mdy"] | None = None) -> pl.Series:
+    """A column as datetimes: in UTC if its values carry offsets, else without a zone. Empty cells are null.
+
+    `usual_order` is an area's convention for a column whose values leave the order of day and month open.
+    """
+    values = table.frame[column]
+    if values.dtype == pl.Date:
+        return values.cast(pl.Datetime("us"))
+    if values.dtype == pl.Datetime:
+        return values
+    text = table.text(column)
+    if (parsed := _uniform_iso(text)) is not None:
+        return parsed
+    distinct = text.drop_nulls().unique(maintain_order=True)
+    parts = distinct.str.extract_groups(_DATE).struct.unnest()
+
+    def reject(bad: pl.Series, problem: str) -> None:
+        if bad.any():
+            table.reject(text.is_in(distinct.filter(bad).implode()), column, problem)
+
+    reject(parts["first"].is_null(), "is not a date such as 2024-01-31 14:30 or 31/01/2024.")
+    zoned = parts["zone"].is_not_null()
+    if zoned.any():
+        reject(~zoned, "has no UTC offset, while other times in the column have one.")
+    readings = {order: _calendar_days(parts, order) for order in ("dmy", "mdy", "ymd")}
+    order = table.origin.options.get("date_order") or table.origin.conventions.get(column)
+    if order is None:
+        order = min(usual_order or "dmy", "dmy", "mdy", key=lambda order: readings[order].null_count())
+        differs = readings["dmy"].ne_missing(readings["mdy"])
+        if not (usual_order or readings["dmy"].has_nulls() or readings["mdy"].has_nulls()):
+            reject(differs, "may be day first or month first. Give --date-order dmy or --date-order mdy.")
+        if differs.any():
+            table.origin.conventions[column] = order
+    reject(readings[order].is_null(), f"is not a date in the order {order}. See --date-order.")
+    moments = _add_time_of_day(readings[order], parts)
+    reject(moments.is_null(), "is not a time that exists.")
+    moments = moments.dt.replace_time_zone("UTC" if zoned.any() else None)
+    return text.replace_strict(distinct, moments, default=None, return_dtype=moments.dtype)
+
+
+def looks_like_dates(values: pl.Series) -> bool:
+    """Whether a column is typed as dates, or most of its first values have the form of one."""
+    if values.dtype != pl.String:
+        return values.dtype in (pl.Date, pl.Datetime)
+    head = values.head(200).drop_nulls()
+    if head.cast(pl.Float64, strict=False).count() == len(head):
+        return False
+    parts = head.str.extract_groups(_DATE).struct.unnest()
+    dated = _calendar_days(parts, "dmy").is_not_null() | _calendar_days(parts, "mdy").is_not_null()
+    return 2 * dated.sum() > len(head)
+
+
+def with_time_of_day(table: Table, column: str, other: str) -> Table | None:
+    """The table with `other` joined to the dates in `column`, if it holds the times of day that they lack."""
+    if not all(table.frame[name].dtype in (pl.String, pl.Date, pl.Time) for name in (column, other)):
+        return None
+    days, hours = table.text(column), table.text(other)
+    if not looks_like_dates(days) or 2 * hours.head(200).str.contains(f"(?i)^{_TIME_OF_DAY}").sum() <= min(
+        200, len(hours)
+    ):
+        return None
+    days = days.str.strip_suffix(" 00:00:00")  # A workbook's dates all carry midnight.
+    if days.str.contains(":", literal=True).any():
+        return None
+    table.reject(hours.is_null() & days.is_not_null(), other, "is not a time of day.")
+    return Table(table.frame.with_columns((days + " " + hours).alias(column)), table.lines, table.origin)
+
+
+def parse_moment(moment: object, option: str, order: str | None = None) -> pl.Series:
+    """One date given as an option, as a series of length one, which keeps nanoseconds."""
+    origin = Origin(option, conventions={option: order} if order else {})
+    try:
+        return dates(Table(pl.DataFrame({option: [moment]}), pl.Series([1]), origin), option)
+    except InputError:
+        raise InputError(
+            f"{option} cannot be {quoted(moment)}. Give a date such as 2024-01-31 or '2024-01-31 14:30'."
+        ) from None
+
+
+def _uniform_iso(text: pl.Series) -> pl.Series | None:
+    """The commonest case, without the cost of taking each value apart."""
+    match = _ISO.fullmatch(str(text.first(ignore_nulls=True)))
+    if not match or (text.str.len_bytes() != match.end()).any():
+        return None
+    parsed = text.str.to_datetime("%Y-%m-%d" + f"{match[1]}%H:%M:%S" * bool(match[1]), strict=False)
+    return parsed if parsed.null_count() == text.null_count() else None
+
+
+def _calendar_days(parts: pl.DataFrame, order: str) -> pl.Series:
+    """The days that the parts name, null where none. A leading year or a month's name overrides `order`."""
+    first, middle, last = pl.col("first"), pl.col("middle"), pl.col("last")
+    year_first = first.str.contains(r"^\d{4}$") | (pl.lit(order == "ymd") & (last.str.len_bytes() < 4))
+    month_first = first.str.contains(r"\D") | (pl.lit(order == "mdy") & middle.str.contains(r"\d"))
+    year = pl.when(year_first).then(first).otherwise(last)
+    month = pl.when(month_first & ~year_first).then(first).otherwise(middle).str.to_lowercase()
+    day = pl.when(year_first).then(last).when(month_first).then(middle).otherwise(first)
+    number = year.cast(pl.Int32, strict=False)
+    century = pl.when(year.str.len_bytes() == 2).then(pl.when(number < 69).then(2000).otherwise(1900))
+    full_year = number + pl.when(year.str.len_bytes() == 4).then(0).otherwise(century)
+    month = month.replace({name: str(number) for name, number in _MONTHS.items()})
+    iso = pl.concat_str(full_year, month, day, separator="-")
+    return parts.select(iso.str.to_date("%Y-%m-%d", strict=False)).to_series()
+
+
+def _add_time_of_day(days: pl.Series, parts: pl.DataFrame) -> pl.Series:
+    def number(name: str) -> pl.Expr:
+        return pl.col(name).cast(pl.Int64, strict=False).fill_null(0)
+
+    half = pl.col("half").str.to_lowercase()
+    hour = pl.when(half.is_null()).then(number("hour")).otherwise(number("hour") % 12 + 12 * (half == "p"))
+    offset = (60 * number("zone_hours") + number("zone_minutes")) * pl.when(sign="-").then(-1).otherwise(1)
+    seconds = 60 * (60 * hour + number("minute") - offset) + number("second")
+    exists = (3600 * number("hour") + number("minute") + number("second") <= 86400) & (
+        pl.max_horizontal(number("minute"), number("second") - 1) < 60
+    )
+    fine = (parts["fraction"].str.strip_chars_end("0").str.len_bytes() > 6).any()
+    unit: Literal["ns", "us"] = "ns" if fine else "us"
+    nanoseconds = pl.col("fraction").str.pad_end(9, "0").cast(pl.Int64).fill_null(0)
+    since_midnight = pl.duration(seconds=seconds, nanoseconds=nanoseconds, time_unit=unit)
+    return parts.select(pl.when(exists).then(days.cast(pl.Datetime(unit)) + since_midnight)).to_series()

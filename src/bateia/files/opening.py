@@ -1,0 +1,81 @@
+"""From a path or standard input to bytes, and from bytes to text."""
+
+import codecs
+import gzip
+import io
+import math
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import cast
+
+from charset_normalizer import from_bytes
+
+from bateia.core.errors import InputError
+
+BLOCK_BYTES = 8 << 20
+MAX_LINE_CHARACTERS = 64 << 20
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
+
+def display_name(path: str | Path) -> str:
+    return "standard input" if str(path) == "-" else str(path)
+
+
+@contextmanager
+def open_bytes(path: str | Path) -> Iterator[io.BufferedReader]:
+    """Open a file, or standard input for `-`, undoing gzip. Failures to read become an InputError."""
+    try:
+        with ExitStack() as stack:
+            file = sys.stdin.buffer if str(path) == "-" else stack.enter_context(Path(path).open("rb"))
+            stream = cast(io.BufferedReader, file)
+            if stream.peek(2).startswith(b"\x1f\x8b"):
+                stream = cast(io.BufferedReader, stack.enter_context(gzip.GzipFile(fileobj=stream)))
+            yield stream
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(f"{display_name(path)} is a damaged or incomplete gzip file: {error}.") from error
+    except OSError as error:
+        raise InputError(f"Cannot read {display_name(path)}: {error.strerror or error}.") from error
+
+
+def text_blocks(stream: io.BufferedReader, name: str) -> Iterator[str]:
+    """Yield the text in blocks of whole lines, each line ending in a line feed."""
+    line_ends = io.IncrementalNewlineDecoder(None, translate=True)
+    rest = ""
+    for piece in _decoded(stream, name):
+        text = rest + line_ends.decode(piece)
+        cut = text.rfind("\n") + 1
+        # An odd number of quotes may mean that the cut falls in a cell of several lines.
+        if '"' in text and text.count('"', 0, cut) % 2 and len(text) < 4 * BLOCK_BYTES:
+            cut = 0
+        rest = text[cut:]
+        if len(rest) > MAX_LINE_CHARACTERS:
+            raise InputError(f"{name} has a line of over {MAX_LINE_CHARACTERS:,} characters, the limit.")
+        if cut:
+            yield text[:cut]
+    if rest:
+        yield rest.removesuffix("\n") + "\n"
+
+
+def _decoded(stream: io.BufferedReader, name: str) -> Iterator[str]:
+    decoder = None
+    while piece := stream.read(BLOCK_BYTES):
+        if decoder is None and piece.isascii() and b"\0" not in piece:
+            yield piece.decode()  # ASCII leaves the encoding open for a later block to settle.
+            continue
+        try:
+            if decoder is None:
+                while piece[-1] >= 0x80 and len(piece) < 2 * BLOCK_BYTES and (more := stream.read(2)):
+                    piece += more  # End on a whole character.
+                # The library's own ranking sometimes puts cp1252 above valid UTF-8, which is never right.
+                matches = from_bytes(piece, cp_isolation=_ENCODINGS, threshold=math.inf)
+                if not matches:
+                    raise UnicodeError
+                decoder = codecs.getincrementaldecoder(min((m.encoding for m in matches), key=_ENCODINGS.index))()
+            yield decoder.decode(piece, final=not stream.peek(1)).removeprefix("\ufeff")
+        except UnicodeError:
+            raise InputError(
+                f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV in UTF-8, xlsx or Parquet."
+            ) from None

@@ -1,0 +1,103 @@
+"""A table as it was saved, with what is needed to say where a bad value stands."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal, NoReturn, TypedDict
+
+import polars as pl
+
+from bateia.core.errors import InputError, quoted, suggest
+
+
+class FileOptions(TypedDict, total=False):
+    """What a file may leave ambiguous. Each is worked out from the file when it is absent or None."""
+
+    header: bool | None
+    sheet: str | int | None
+    decimal: Literal["point", "comma"] | None
+    date_order: Literal["dmy", "mdy", "ymd"] | None
+
+
+@dataclass
+class Origin:
+    """What all the blocks of one file share."""
+
+    name: str
+    options: FileOptions = field(default_factory=FileOptions)
+    row_word: str = "row"
+    separator: str | None = None
+    has_header: bool = True
+    preamble: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    empty_rows: int = 0
+    comment_rows: int = 0
+    # The decimal mark or date order of each column, which the first block settles for the rest.
+    conventions: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows of a file. Columns are text unless the source was typed; an empty cell is null.
+
+    `lines` holds each row's line in the file. Without a header, columns are named '1', '2' and so on.
+    """
+
+    frame: pl.DataFrame
+    lines: pl.Series
+    origin: Origin
+
+    def column(self, wanted: str | int, option: str) -> str:
+        """The column that a user gave by name or by position from 1."""
+        names = self.frame.columns
+        if isinstance(wanted, str) and (name := wanted if wanted in names else self.find([wanted])):
+            return name
+        if str(wanted).isdecimal() and 1 <= int(wanted) <= len(names):
+            return names[int(wanted) - 1]
+        raise InputError(
+            f"{self.origin.name} has no column {quoted(wanted)} for {option}. "
+            f"{self.describe_columns()}{suggest(str(wanted), names)}"
+        )
+
+    def find(self, aliases: Iterable[str]) -> str | None:
+        """The column called by the first alias that fits, whatever its case, accents and punctuation."""
+        names = {folded(name): name for name in reversed(self.frame.columns)}
+        return next((names[key] for key in map(folded, aliases) if key and key in names), None)
+
+    def describe_columns(self) -> str:
+        names = self.frame.columns
+        if not self.origin.has_header:
+            return f"It has no header, and its columns are 1 to {len(names)}."
+        return f"Its columns are {', '.join(map(quoted, names[:30]))}{', ...' * (len(names) > 30)}."
+
+    def text(self, column: str) -> pl.Series:
+        """A column of names or identifiers. `007` stays `007`; a typed 7.0 is `7`."""
+        values = self.frame[column]
+        if values.dtype.is_nested() or values.dtype == pl.Object:
+            raise InputError(f"{self.origin.name}, column {quoted(column)} holds lists or objects, not text.")
+        if values.dtype.is_float():
+            return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+        text = values.cast(pl.String)
+        is_ascii = text.str.len_bytes().equals(text.str.len_chars())
+        return text if is_ascii else text.str.normalize("NFC")
+
+    def reject(self, bad: pl.Series, column: str, problem: str) -> None:
+        """Raise for the first row that `bad` marks. `problem` follows the cell's value in the message."""
+        rows = bad.arg_true()
+        if len(rows):
+            others = f" {len(rows):,} rows have this fault." if len(rows) > 1 else ""
+            self.fail(rows[0], column, problem + others)
+
+    def fail(self, row: int, column: str, problem: str) -> NoReturn:
+        value = self.frame[row, column]
+        label = quoted(column) if self.origin.has_header else column
+        raise InputError(
+            f"{self.origin.name}, {self.origin.row_word} {self.lines[row]}, column {label}: "
+            f"{'an empty cell' if value is None else quoted(value)} {problem}"
+        )
+
+
+def folded(name: str) -> str:
+    """A column name without its case, accents, spaces and punctuation."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", name).casefold())

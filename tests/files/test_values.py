@@ -1,0 +1,108 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from bateia import InputError, files
+from bateia.files import opening
+
+
+@pytest.fixture
+def column(save):
+    def column(*cells, separator=";", **options):
+        lines = [f"id{separator}x", *(f'r{separator}"{cell}"' for cell in cells)]
+        return files.read_table(save("\n".join(lines)), **options), "x"
+
+    return column
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["1", "2.6", "-1e3"], [1, 2.6, -1000]),
+        (["1,5", "1.234,5", "1.234"], [1.5, 1234.5, 1234]),
+        (["1,234.5", "1,234"], [1234.5, 1234]),
+        (["1\u00a0234,5", "−２"], [1234.5, -2]),
+        (["0,125", "1,250"], [0.125, 1.25]),
+        (["n/a", "#DIV/0!", "", "NaN", "4"], [None, None, None, None, 4]),
+        (["1"] * 30_000 + ["2.6"], [1] * 30_000 + [2.6]),
+    ],
+)
+def test_numbers(column, cells, expected):
+    assert files.numbers(*column(*cells)).to_list() == expected
+
+
+def test_an_ambiguous_decimal_mark_is_asked_for(column):
+    for cell, separator in (("1,234", ","), ("1,234", ";"), ("1.234", ";")):
+        with pytest.raises(InputError, match=r"line 3, column 'x'.*--decimal"):
+            files.numbers(*column("5", cell, separator=separator))
+    assert files.numbers(*column("1.234", separator=",")).item() == 1.234
+    assert files.numbers(*column("1.234", decimal="comma")).item() == 1234
+    assert files.numbers(*column("1.234", decimal="point")).item() == 1.234
+
+
+@pytest.mark.parametrize("cell", ["about 3", "inf", "1,5", "1e999"])
+def test_a_bad_number_is_named(column, cell):
+    with pytest.raises(InputError, match=f"line 4, column 'x': '{cell}'"):
+        files.numbers(*column("1.5", "2.5", cell))
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "2005-08-13 14:30:00",
+        "2005-08-13T14:30",
+        "2005/8/13 14:30",
+        "13/08/05 14:30",
+        "13.08.2005, 14h30",
+        "8/13/2005 2:30 PM",
+        "13 Aug 2005 14:30",
+        "13-ago-05 14:30",
+        "13 de agosto de 2005 14:30",
+        "August 13, 2005 14:30",
+        "Sat, 13 Aug 2005 14:30:00",
+    ],
+)
+def test_dates(column, cell):
+    assert files.looks_like_dates(column(cell)[0].frame["x"])
+    assert files.dates(*column(cell, "")).to_list() == [datetime(2005, 8, 13, 14, 30), None]
+
+
+def test_offsets_and_fractions(column):
+    moments = files.dates(*column("2024-01-01T00:00:00.25-03:00", "2024-01-01 05:30+0530", "2024-01-01T00:00Z"))
+    midnight = datetime(2024, 1, 1, tzinfo=UTC)
+    assert moments.to_list() == [midnight.replace(hour=3, microsecond=250_000), midnight, midnight]
+    assert files.dates(*column("1970-01-01 00:00:00.000000007")).to_physical().item() == 7
+
+
+def test_one_value_settles_the_order_of_a_column(column):
+    assert files.dates(*column("01/02/24", "01/13/24"))[0] == datetime(2024, 1, 2)
+    assert files.dates(*column("01/02/24", "13/01/1999"))[0] == datetime(2024, 2, 1)
+    assert files.dates(*column("01/02/24"), usual_order="dmy")[0] == datetime(2024, 2, 1)
+    assert files.dates(*column("01/02/24", date_order="ymd"))[0] == datetime(2001, 2, 24)
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (["01/01/2024", "01/02/2024"], "may be day first or month first"),
+        (["13/01/2024", "01/13/2024"], "not a date in the order dmy"),
+        (["2024-01-01", "2024-02-30"], "not a date"),
+        (["2024-01-01", "soon"], "not a date"),
+        (["2024-01-01 10:00", "2024-01-01 25:00"], "not a time that exists"),
+        (["2024-01-01 10:00Z", "2024-01-01 11:00"], "no UTC offset"),
+    ],
+)
+def test_a_bad_date_is_named(column, cells, message):
+    with pytest.raises(InputError, match=f"line 3, column 'x': '{cells[1]}' .*{message}"):
+        files.dates(*column(*cells))
+
+
+@pytest.mark.parametrize(
+    ("cast", "early", "late"), [(files.dates, "13/01/2024", "01/13/2024"), (files.numbers, "1,5", "1.5")]
+)
+def test_a_later_block_may_not_contradict_the_first(save, monkeypatch, cast, early, late):
+    monkeypatch.setattr(opening, "BLOCK_BYTES", 200)
+    first, *_, last = files.read_blocks(save("id;x\n" + f"r;{early}\n" * 100 + f"r;{late}\n" * 100))
+    cast(first, "x")
+    with pytest.raises(InputError, match=late):
+        cast(last, "x")
