@@ -1,0 +1,5 @@
+"""Findings, and their terminal, folder and notebook forms."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

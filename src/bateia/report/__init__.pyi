@@ -1,0 +1,9 @@
+from .findings import Chart as Chart
+from .findings import Findings as Findings
+from .findings import Listing as Listing
+from .findings import Picture as Picture
+from .findings import Section as Section
+from .terminal import print_findings as print_findings
+from .theme import NEUTRAL as NEUTRAL
+from .theme import PALETTE as PALETTE
+from .theme import SEQUENTIAL as SEQUENTIAL

@@ -1,0 +1,74 @@
+"""Findings as one offline HTML page."""
+
+import base64
+import html
+from collections.abc import Mapping
+from datetime import date, datetime
+from importlib import resources
+from typing import Any
+
+import jinja2
+import numpy as np
+import polars as pl
+
+from bateia.report.cells import shown_column
+from bateia.report.findings import Chart, Findings, Listing, Section
+from bateia.report.theme import PALETTE
+
+_LISTED_ROWS = 2000
+
+
+def render_page(findings: Findings) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("bateia.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    has_charts = any(isinstance(section, Chart) for section in findings.sections)
+    # Only Plotly's script is needed; its Python objects would add half a second to every report.
+    plotly = (resources.files("plotly") / "package_data/plotly.min.js").read_text("utf-8") if has_charts else ""
+    return environment.get_template("page.html").render(
+        findings=findings, sections=list(map(_prepared, findings.sections)), plotly=plotly
+    )
+
+
+def figure_of(chart: Chart) -> dict[str, Any]:
+    """The chart as Plotly's JSON."""
+    layout = {"colorway": PALETTE, **chart.layout}
+    return dict(_plain({"data": chart.traces, "layout": layout, "frames": chart.frames}))
+
+
+def _prepared(section: Section) -> dict[str, Any]:
+    common = {"title": section.title, "note": section.note}
+    if isinstance(section, Chart):
+        return common | {"kind": "chart", "figure": figure_of(section), "height": section.height}
+    if isinstance(section, Listing):
+        head = section.frame.head(_LISTED_ROWS)
+        # A cell sorts by its rank in the column, so the page need not parse what it shows.
+        columns = [list(zip(shown_column(c), c.rank("dense").fill_null(0), strict=True)) for c in head]
+        return common | {
+            "kind": "listing",
+            "headers": [(column.name.replace("_", " "), column.dtype.is_numeric()) for column in head],
+            "rows": list(zip(*columns, strict=True)),
+            "total": section.frame.height,
+        }
+    return common | {"kind": "picture", "png": base64.b64encode(section.png).decode()}
+
+
+def _plain(value: Any) -> Any:
+    """JSON's own types, with text escaped: Plotly reads tags such as <a> in any label."""
+    if isinstance(value, str):
+        return html.escape(value, quote=False)
+    if isinstance(value, Mapping):
+        return {key: item if key == "hovertemplate" else _plain(item) for key, item in value.items()}
+    if isinstance(value, np.ndarray | np.generic):
+        return _plain(value.tolist())
+    if isinstance(value, list | tuple | range | pl.Series):
+        return [_plain(item) for item in value]
+    if isinstance(value, date):
+        # Plotly has no time zones, so it is given the time on the wall.
+        return (value.replace(tzinfo=None) if isinstance(value, datetime) else value).isoformat()
+    return None if value != value else value

@@ -1,0 +1,62 @@
+"""Findings on a terminal: the main table on standard output, the words on standard error."""
+
+import io
+import shutil
+import sys
+import textwrap
+
+import polars as pl
+
+from bateia import files
+from bateia.report.cells import printable, shown_column
+from bateia.report.findings import Findings
+
+_SHOWN_ROWS = 25
+
+
+def print_findings(findings: Findings) -> None:
+    """Print a shortened, aligned table to a terminal, and complete CSV to anything else."""
+    width = min(shutil.get_terminal_size().columns, 110) if sys.stderr.isatty() else None
+    print(_words(findings, width), file=sys.stderr)
+    if sys.stdout.isatty():
+        print(_aligned(findings.table))
+    else:
+        sys.stdout.buffer.write(files.csv_bytes(findings.table))
+    sys.stdout.flush()
+
+
+def as_text(findings: Findings) -> str:
+    return f"{_words(findings, 110)}\n{_aligned(findings.table)}"
+
+
+def _words(findings: Findings, width: int | None) -> str:
+    def items(mark: str, texts: list[str]) -> list[str]:
+        lines = [f"{mark} {printable(text)}" for text in texts]
+        return [textwrap.fill(line, width, subsequent_indent="  ") for line in lines] if width else lines
+
+    parts = [
+        [printable(findings.title)],
+        items("*", list(findings.sentences)),
+        ["Assumed:", *items("-", list(findings.assumptions))] if findings.assumptions else [],
+    ]
+    return "\n\n".join("\n".join(part) for part in parts if part) + "\n"
+
+
+def _aligned(frame: pl.DataFrame) -> str:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    head = frame.head(_SHOWN_ROWS)
+    for column in head:
+        side = "right" if column.dtype.is_numeric() else "left"
+        table.add_column(Text(printable(column.name)), justify=side, overflow="fold")  # type: ignore[arg-type]
+    for row in zip(*map(shown_column, head), strict=True):
+        table.add_row(*map(Text, row))
+    text = io.StringIO()
+    Console(file=text, width=shutil.get_terminal_size().columns, force_jupyter=False).print(table)
+    if frame.height > _SHOWN_ROWS:
+        text.write(f"{_SHOWN_ROWS} of {frame.height:,} rows. A pipe or --out gives them all.")
+    return text.getvalue().rstrip()

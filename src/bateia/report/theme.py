@@ -1,0 +1,17 @@
+"""Chart colours that read on a light and on a dark page. Fonts and grids follow the page's style sheet."""
+
+PALETTE = (
+    "#2f7ed8",
+    "#e8833a",
+    "#2fa37c",
+    "#d6527c",
+    "#8f6fd1",
+    "#c9a227",
+    "#3bb3cc",
+    "#a9714b",
+    "#86b33c",
+    "#e07fc8",
+    "#5f6fa8",
+)
+NEUTRAL = "#8b929c"
+SEQUENTIAL = ((0.0, "rgba(47,126,216,0.06)"), (0.5, "rgba(47,126,216,0.6)"), (1.0, "#e8833a"))
