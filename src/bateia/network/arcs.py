@@ -1,0 +1,100 @@
+"""The edges that paths may use: each once, without loops, and both ways if the network is undirected."""
+
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from bateia.core.arrays import Ints
+from bateia.network.temporal import TemporalNetwork
+
+# Measures that count paths need a row per instant of an interval. This many take about 150 MB.
+INSTANT_BUDGET = 2_000_000
+
+
+class CoarseGridWarning(UserWarning):
+    """Intervals were too long to be crossed at every step, so a measure used fewer instants."""
+
+
+class Arcs(NamedTuple):
+    """Timed edges in order of departure."""
+
+    tail: Ints
+    head: Ints
+    departure: Ints
+    arrival: Ints
+
+
+class Spells(NamedTuple):
+    """Intervals in whole steps, merged where they touch, in order of tail, head and time."""
+
+    tail: Ints
+    head: Ints
+    first: Ints
+    last: Ints
+
+    def instants(self) -> float:
+        return float(np.sum(self.last - self.first + 1, dtype=float))
+
+
+def arcs_of(net: TemporalNetwork) -> Arcs:
+    """The network's timed edges. Intervals become a contact per step, or fewer with a warning."""
+    if net.kind == "intervals":
+        spells = spells_of(net)
+        if note := describe_coarsening(net, spells):
+            warnings.warn(note, CoarseGridWarning, stacklevel=3)
+        return expand(spells, net.step, _coarsening(spells))
+    events = net.events
+    usable = (events.source != events.target) & ~events.repeats()
+    tail, head, departure, arrival = events if usable.all() else events.where(usable)
+    if net.directed:
+        return Arcs(tail, head, departure, arrival)
+    return Arcs(_weave(tail, head), _weave(head, tail), _weave(departure, departure), _weave(arrival, arrival))
+
+
+def spells_of(net: TemporalNetwork) -> Spells:
+    source, target, start, end = net.events
+    first, last = pl.col("first"), pl.col("last")
+    frame = pl.DataFrame({"tail": source, "head": target, "first": -(-start // net.step), "last": end // net.step})
+    frame = frame.filter(pl.col("tail") != pl.col("head"), first <= last)
+    if not net.directed:
+        frame = pl.concat([frame, frame.with_columns(tail="head", head="tail")])
+    covered = last.cum_max().over("tail", "head")
+    opens = ((first > pl.col("last").shift() + 1) | (pl.struct("tail", "head").is_first_distinct())).alias("opens")
+    frame = frame.sort("tail", "head", "first").with_columns(covered).with_columns(opens)
+    merged = frame.filter("opens").with_columns(frame.filter(pl.col("opens").shift(-1, fill_value=True))["last"])
+    return Spells(*(merged[name].to_numpy(writable=True) for name in Spells._fields))
+
+
+def expand(spells: Spells, step: int, every: int = 1) -> Arcs:
+    """A contact at the start of each spell, and at each multiple of `every` steps within it."""
+    counts = spells.last // every - spells.first // every + 1
+    spell = np.repeat(np.arange(len(counts)), counts)
+    within = np.arange(len(spell)) - (np.cumsum(counts) - counts)[spell]
+    instants = np.maximum((spells.first[spell] // every + within) * every, spells.first[spell])
+    order = pl.Series(instants).arg_sort().to_numpy()
+    times = instants[order] * step
+    return Arcs(spells.tail[spell[order]], spells.head[spell[order]], times, times)
+
+
+def describe_coarsening(net: TemporalNetwork, spells: Spells | None = None) -> str | None:
+    """What to tell the user if `arcs_of` leaves instants out."""
+    every = _coarsening(spells or spells_of(net)) if net.kind == "intervals" else 1
+    if every == 1:
+        return None
+    return (
+        "The intervals hold too many steps to count paths at each, so betweenness, PageRank and Katz cross them "
+        f"at their start and every {net.clock.describe_span(every * net.step)}. Other measures use every step."
+    )
+
+
+def _coarsening(spells: Spells) -> int:
+    budget = max(INSTANT_BUDGET, 2 * len(spells.first))
+    return max(1, int(np.ceil(spells.instants() / budget)))
+
+
+def _weave(even: Ints, odd: Ints) -> Ints:
+    woven = np.empty(2 * len(even), even.dtype)
+    woven[0::2], woven[1::2] = even, odd
+    return woven

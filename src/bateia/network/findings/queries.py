@@ -1,0 +1,107 @@
+"""The verbs that answer one question: `centrality`, `reach` and `paths`."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+from warnings import catch_warnings
+
+import polars as pl
+
+from bateia.core.errors import InputError
+from bateia.core.words import counted, percent
+from bateia.network import reachability, routes
+from bateia.network.arcs import CoarseGridWarning
+from bateia.network.findings.naming import labels, ranking, title_of, with_attributes
+from bateia.network.measures import DEFAULT_MEASURES, Measurer
+from bateia.network.routes import PathKind
+from bateia.network.temporal import Node, TemporalNetwork, ranked
+from bateia.report import Findings, Listing, Section
+
+_SORT_HINT = "Click a heading to sort."
+
+
+def centrality(net: TemporalNetwork, measures: str | Iterable[str] | None = None, **options: Any) -> Findings:
+    """The nodes ranked by exact measures. The arguments are those of `network.centrality`."""
+    measurer = Measurer(net, **options)
+    with _coarsening_noted(measurer.notes):
+        table = ranked(measurer.table(measures or DEFAULT_MEASURES))
+    sentences = [
+        f"{measure.replace('_', ' ').capitalize()}: {ranking(net, table, measure) or 'no node scores'}."
+        for measure in table.columns[1:]
+    ]
+    return _answer(net, "Centrality", sentences, {"centrality": table}, measurer.settings, measurer.notes)
+
+
+def reach(net: TemporalNetwork, source: Node | None = None, target: Node | None = None) -> Findings:
+    """Every node's influence and sources; or the nodes that `source` reaches, or those that reach `target`."""
+    others = counted(net.node_count - 1, "other node")
+    if source is not None and target is not None:
+        raise InputError("reach takes --from or --to. For the way from one node to another, use paths.")
+    if source is not None:
+        table = reachability.influence_set(net, source)
+        sentence = f"{_label(net, source)} reaches {table.height:,} of the {others}."
+        return _answer(net, "Influence set", [sentence], {"reach": table}, {"influence": table.height})
+    if target is not None:
+        table = reachability.source_set(net, target)
+        sentence = f"{_label(net, target)} is reached by {table.height:,} of the {others}."
+        return _answer(net, "Source set", [sentence], {"reach": table}, {"sources": table.height})
+    table = reachability.reach(net)
+    pairs = int(table["influence"].sum())
+    share = percent(pairs / max(1, net.node_count * (net.node_count - 1)))
+    sentences = [f"Time-respecting paths connect {counted(pairs, 'ordered pair')} of nodes, {share} of all."]
+    sentences += [f"{m.capitalize()}: {ranking(net, table, m)}." for m in ("influence", "sources") if pairs]
+    return _answer(net, "Reach", sentences, {"reach": table}, {"connected_pairs": pairs})
+
+
+def paths(net: TemporalNetwork, source: Node, target: Node | None = None, kind: PathKind = "fastest") -> Findings:
+    """The best paths from `source`. With a `target`, the one path and a table of its hops."""
+    table = routes.paths(net, source, target, kind).with_columns(pl.col("path").list.join(" → "))
+    tables, start = {"paths": table}, _label(net, source)
+    if target is None:
+        sentences = [f"{start} reaches {table.height:,} of the {counted(net.node_count - 1, 'other node')}."]
+    elif table.is_empty():
+        sentences = [f"No time-respecting path leads from {start} to {_label(net, target)}."]
+    else:
+        tables["legs"] = routes.legs(net, source, target, kind)
+        span = net.clock.describe_span(float(table["duration"][0]) * net.clock.ticks_per_unit)
+        hops = counted(table["hops"][0], "hop")
+        sentences = [f"The {kind} path from {start} to {_label(net, target)} takes {span} and {hops}."]
+        sentences += [
+            f"{tail} → {head} at {departure}" + f", arriving at {arrival}" * (arrival != departure) + "."
+            for tail, head, departure, arrival in tables["legs"].head(20).rows()
+        ]
+    notes = [f"Durations are in units of {net.clock.describe_span(net.clock.ticks_per_unit)}."] * net.clock.has_unit
+    return _answer(net, f"{kind.capitalize()} paths", sentences, tables, {"targets": table.height}, notes)
+
+
+@contextmanager
+def _coarsening_noted(notes: list[str]) -> Iterator[None]:
+    with catch_warnings(record=True, action="always", category=CoarseGridWarning) as caught:
+        yield
+    notes.extend(dict.fromkeys(str(w.message) for w in caught if w.category is CoarseGridWarning))
+
+
+def _label(net: TemporalNetwork, node: Node) -> str:
+    return labels(net, net.nodes["node"].gather(net.index(node)))[0]
+
+
+def _answer(
+    net: TemporalNetwork,
+    subject: str,
+    sentences: list[str],
+    tables: dict[str, pl.DataFrame],
+    figures: dict[str, float],
+    notes: Iterable[str] = (),
+) -> Findings:
+    sections: list[Section] = [
+        Listing(name.capitalize(), _SORT_HINT, with_attributes(net, frame) if "node" in frame else frame)
+        for name, frame in tables.items()
+    ]
+    return Findings(
+        title=title_of(net, subject),
+        sentences=sentences,
+        tables=tables,
+        figures={"nodes": net.node_count, "events": net.event_count, "directed": net.directed, **figures},
+        sections=sections,
+        assumptions=[*net.notes, *notes],
+    )

@@ -1,0 +1,169 @@
+"""Reading a table of edges into a checked network."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Unpack
+
+import numpy as np
+import polars as pl
+
+from bateia import files
+from bateia.core.errors import InputError, quoted
+from bateia.core.spans import Span
+from bateia.core.words import counted, listed
+from bateia.files import FileOptions, Source, Table
+from bateia.network.clock import MAX_TICKS, Moment
+from bateia.network.formats import attributes
+from bateia.network.formats.roles import Column, Roles, choose_roles, in_seconds_by_habit, is_sociopatterns, konect_kind
+from bateia.network.formats.times import Calendar, read_times
+from bateia.network.temporal import Events, Kind, TemporalNetwork
+
+MAX_EVENTS = 50_000_000
+
+
+def read(
+    path: Source,
+    *,
+    source: Column | None = None,
+    target: Column | None = None,
+    time: Column | None = None,
+    duration: Column | None = None,
+    arrival: Column | None = None,
+    time_end: Column | None = None,
+    directed: bool | None = None,
+    step: Span | None = None,
+    origin: Moment | None = None,
+    time_unit: str | None = None,
+    timezone: str | None = None,
+    start: Moment | None = None,
+    end: Moment | None = None,
+    nodes: "Source | None" = None,
+    group: str | None = None,
+    only: str | Iterable[str] | None = None,
+    **layout: Unpack[FileOptions],
+) -> TemporalNetwork:
+    """Read a temporal network from a file, `-` for standard input, or a frame.
+
+    Parameters
+    ----------
+    source, target, time
+        Columns, by name or by position from 1. By default they are found from the header or the values.
+    duration, arrival, time_end
+        At most one of: a column of travel times, of arrival times, or of the ends of intervals.
+        `"none"` reads plain contacts from a file that has such a column.
+    directed
+        By default SocioPatterns files and KONECT's `% sym` are undirected, and all else is directed.
+    step
+        The grid on which intervals are crossed; by default the coarsest that holds every endpoint.
+    origin, time_unit, timezone
+        For numeric times: the date of time zero, the length of one unit, and the zone to show.
+    start, end
+        The observation window, `[start, end)`.
+    nodes, group, only
+        A table of node attributes, the attribute that colours nodes, and a filter: `"NUR,MED"`, `"ward=3"`
+        or a list of groups.
+    **layout
+        `header`, `sheet`, `decimal` and `date_order`, where the file leaves them ambiguous.
+
+    Examples
+    --------
+    >>> read(pl.DataFrame({"from": ["a", "b"], "to": ["b", "c"], "time": [1, 3]}))
+    <TemporalNetwork: 3 nodes, 2 events, contacts, directed>
+    """
+    given = {"source": source, "target": target, "time": time}
+    extents = {"duration": duration, "arrival": arrival, "time_end": time_end}
+    table, roles = choose_roles(files.read_table(path, max_rows=MAX_EVENTS, **layout), given | extents)
+    kind: Kind = "intervals" if roles.time_end else "travel" if roles.duration or roles.arrival else "contacts"
+    if step is not None and kind != "intervals":
+        raise InputError("--step is for intervals. Name the column of their ends with --time-end.")
+    notes = table.origin.notes
+    ids, sources, targets = _number_nodes(table, roles)
+    node_table, group_columns = _describe_nodes(table, roles, ids, nodes)
+    notes.append(_describe_roles(table, roles, group_columns))
+    directed = _choose_direction(table, roles, directed)
+    calendar = Calendar(origin, time_unit, timezone)
+    starts, ends, clock = read_times(table, roles.time, roles.time_end or roles.arrival, roles.duration, calendar, step)
+    if not clock.has_unit and in_seconds_by_habit(table, roles):
+        clock = replace(clock, has_unit=True)
+        notes.append("Times are taken as seconds, as SocioPatterns records them; --origin gives them a date.")
+    events = Events.sort(sources.to_numpy(), targets.to_numpy(), starts, ends, directed=directed)
+    notes += _describe_oddities(events)
+    grid = 1
+    if kind == "intervals":
+        common = max(1, int(np.gcd.reduce(np.r_[starts, ends])))
+        grid = common if step is None else min(int(clock.span_ticks(step, "--step")), MAX_TICKS)
+        notes.append(f"Intervals are crossed on a grid of {clock.describe_span(grid)} (--step), one hop a step.")
+        if missed := int((-(-starts // grid) > ends // grid).sum()):
+            notes.append(f"Paths cannot use {counted(missed, 'interval')} that this grid misses.")
+    colouring = attributes.choose_group(node_table, group)
+    net = TemporalNetwork(node_table, events, clock, kind, directed, table.origin.name, tuple(notes), grid, colouring)
+    return _filtered(net, only).window(start, end)
+
+
+def _number_nodes(table: Table, roles: Roles) -> tuple[pl.Series, pl.Series, pl.Series]:
+    """The sorted ids, and the position among them of each row's source and target."""
+    ends = [table.text(roles.source), table.text(roles.target)]
+    for side in ends:
+        table.reject(side.is_null() | (side == ""), side.name, "is not a node. Fill it in or remove the row.")
+    if konect_kind(table) == "bip":
+        ends[1] = ends[1] + "'"
+        table.origin.notes.append("The two sides of a bipartite file share ids, so targets are named 1', 2', ...")
+    ids = pl.concat([side.unique().alias("node") for side in ends]).unique().sort()
+    sources, targets = (side.cast(pl.Enum(ids)).to_physical().cast(pl.UInt32) for side in ends)
+    return ids, sources, targets
+
+
+def _describe_nodes(
+    table: Table, roles: Roles, ids: pl.Series, source: "Source | None"
+) -> tuple[pl.DataFrame, list[str]]:
+    """The nodes with their attributes, and the columns of the edge table that gave any."""
+    nodes, used = ids.to_frame(), []
+    if source is not None:
+        found = attributes.read_attributes(source, ids, table.origin.notes)
+        nodes = nodes.join(found, on="node", how="left", maintain_order="left")
+    extra = [name for name in table.frame.columns[3:] if name not in vars(roles).values()]
+    if len(extra) == 2 and "group" not in nodes.columns and is_sociopatterns(table, roles):
+        groups = attributes.inline_groups(table, (roles.source, roles.target), extra)
+        if groups is not None:
+            nodes, used = nodes.join(groups, on="node", how="left", maintain_order="left"), extra
+    return nodes, used
+
+
+def _describe_roles(table: Table, roles: Roles, group_columns: list[str]) -> str:
+    def shown(column: str) -> str:
+        return quoted(column) if table.origin.has_header else column
+
+    used = {role: column for role, column in vars(roles).items() if column}
+    parts = [f"{role.replace('_', ' ')} {shown(column)}" for role, column in used.items()]
+    parts += [f"groups {listed(group_columns)}"] * bool(group_columns)
+    unused = [shown(name) for name in table.frame.columns if name not in (*used.values(), *group_columns)]
+    ignored = f" Not used: {listed(unused[:12])}; --duration or --time-end can name one." if unused else ""
+    return f"Columns: {', '.join(parts)}.{ignored}"
+
+
+def _choose_direction(table: Table, roles: Roles, directed: bool | None) -> bool:
+    reason = ""
+    if directed is None:
+        if konect_kind(table) == "sym":
+            reason = ", as the file's '% sym' says"
+        elif is_sociopatterns(table, roles):
+            reason = ", as in SocioPatterns files"
+        directed = not reason
+    word, other = ("directed", "undirected") if directed else ("undirected", "directed")
+    table.origin.notes.append(f"Edges are {word}{reason}; --{other} changes that.")
+    return directed
+
+
+def _describe_oddities(events: Events) -> list[str]:
+    loops, repeats = int((events.source == events.target).sum()), int(events.repeats().sum())
+    return [
+        *[f"{counted(loops, 'self-loop')}: counted as activity, ignored by paths."] * bool(loops),
+        *[f"{counted(repeats, 'repeated row')}: counted as activity, and once by paths."] * bool(repeats),
+    ]
+
+
+def _filtered(net: TemporalNetwork, only: str | Iterable[str] | None) -> TemporalNetwork:
+    if not isinstance(only, str):
+        return net if only is None else net.only(only)
+    attribute, _, values = only.partition("=") if "=" in only else ("", "", only)
+    return net.only([value.strip() for value in values.split(",")], attribute.strip() or None)

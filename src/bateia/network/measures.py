@@ -1,0 +1,111 @@
+"""Any set of per-node measures, by name."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from bateia.core.arrays import Floats, Ints
+from bateia.core.errors import require_choice
+from bateia.core.spans import Span
+from bateia.core.words import rounded
+from bateia.network import activity, bridging, proximity, walks
+from bateia.network.bridging import BestPaths
+from bateia.network.clock import Moment
+from bateia.network.courses import course_of
+from bateia.network.reachability import reach_counts
+from bateia.network.temporal import TemporalNetwork, ranked
+
+DEFAULT_MEASURES = ("closeness", "betweenness")
+
+
+def centrality(net: TemporalNetwork, measures: str | Iterable[str] = DEFAULT_MEASURES, **options: Any) -> pl.DataFrame:
+    """A column for each of `measures`, ranked by the first.
+
+    The measures are `closeness`, `latency`, `betweenness`, `pooled`, `pagerank`, `katz`, `influence`,
+    `sources`, `degree`, `in_degree`, `out_degree`, `activity` and `burstiness`. The options are those of their
+    own functions: `scale`, `at`, `kind`, `normalized`, `damping` and `attenuation`.
+    """
+    return ranked(Measurer(net, **options).table(measures))
+
+
+@dataclass
+class Measurer:
+    """Computes measures exactly, and notes the settings that it used."""
+
+    net: TemporalNetwork
+    scale: Span | None = None
+    at: Moment | None = None
+    kind: BestPaths = "fastest"
+    normalized: bool = False
+    damping: float = 0.85
+    attenuation: float | None = None
+    notes: list[str] = field(default_factory=list, init=False)
+    settings: dict[str, float] = field(default_factory=dict, init=False)
+
+    def table(self, measures: str | Iterable[str]) -> pl.DataFrame:
+        """The measures, in the order of the network's nodes. A string lists them with commas."""
+        net = self.net
+        recipes: dict[str, Callable[[], Any]] = {
+            "closeness": self._closeness,
+            "latency": self._latency,
+            "betweenness": lambda: self._betweenness(pooled=False),
+            "pooled": lambda: self._betweenness(pooled=True),
+            "pagerank": lambda: walks.pagerank_values(net, self.damping),
+            "katz": self._katz,
+            "influence": lambda: self._reach[0],
+            "sources": lambda: self._reach[1],
+            "degree": lambda: self._degrees["degree"],
+            "in_degree": lambda: self._degrees["in_degree"],
+            "out_degree": lambda: self._degrees["out_degree"],
+            "activity": lambda: activity.activity(net),
+            "burstiness": lambda: activity.burstiness_values(net),
+        }
+        asked = measures.split(",") if isinstance(measures, str) else list(measures) or [""]
+        names = [name.strip().lower().replace("-", "_") for name in asked]
+        for name in names:
+            require_choice(name, recipes, "--measure")
+        return net.per_node(**{name: recipes[name]() for name in dict.fromkeys(names)})
+
+    def note_scale(self, ticks: float) -> None:
+        clock = self.net.clock
+        self.settings["scale"] = ticks / clock.ticks_per_unit
+        origin = "" if self.scale is not None else ", by default the median duration of fastest paths that take time"
+        self.notes.append(
+            f"Closeness counts a node half when it takes {clock.describe_span(ticks)} to reach "
+            f"(--scale {self.settings['scale']:.15g}{origin})."
+        )
+
+    @cached_property
+    def _reach(self) -> tuple[Ints, Ints]:
+        return reach_counts(course_of(self.net))
+
+    @cached_property
+    def _degrees(self) -> dict[str, Ints]:
+        return activity.degrees(self.net)
+
+    def _closeness(self) -> Floats:
+        values, ticks = proximity.closeness_and_scale(self.net, self.scale)
+        self.note_scale(ticks)
+        return values
+
+    def _latency(self) -> Floats:
+        moment = proximity.latency_moment(self.net, self.at)
+        when = self.at if self.at is not None else self.net.clock.describe_moment(int(moment))
+        self.notes.append(f"Latency closeness is taken at {when} (--at).")
+        return proximity.latency_at(self.net, moment)
+
+    def _betweenness(self, *, pooled: bool) -> Floats:
+        fewest = "" if self.kind == "shortest" else " with the fewest hops"
+        self.notes.append(
+            f"{'Pooled betweenness' if pooled else 'Betweenness'} counts {self.kind} paths{fewest} (--kind)."
+        )
+        return bridging.betweenness_values(self.net, self.kind, pooled=pooled, normalized=self.normalized)
+
+    def _katz(self) -> Floats:
+        values, attenuation = walks.katz_and_attenuation(self.net, self.attenuation)
+        self.settings["attenuation"] = attenuation
+        self.notes.append(f"Katz weighs each hop by {rounded(attenuation)} (--attenuation).")
+        return values

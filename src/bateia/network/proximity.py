@@ -1,0 +1,162 @@
+"""Closeness: how quickly a node reaches the others, and how fresh its news of them is."""
+
+import math
+from collections.abc import Iterator
+from fractions import Fraction
+
+import numpy as np
+import polars as pl
+
+from bateia.core.arrays import Floats, Ints
+from bateia.core.chunks import map_chunks
+from bateia.core.kernel import kernel
+from bateia.core.spans import Span
+from bateia.network.clock import MAX_TICKS, Moment
+from bateia.network.courses import Course, batches, course_of, senders
+from bateia.network.fastest import LANES, Block, fastest_from
+from bateia.network.sampling import Estimate, estimate_total, sample_nodes
+from bateia.network.temporal import TemporalNetwork, ranked
+
+# The default scale is exact up to this many pairs, and beyond it takes as many sources as make up that number.
+_MEDIAN_PAIRS = 9_000_000
+
+
+def closeness(net: TemporalNetwork, scale: Span | None = None) -> pl.DataFrame:
+    """The mean over all other nodes of `scale / (scale + d)`, where `d` is the fastest duration to each.
+
+    A node never reached counts 0, so values lie between 0 and 1. `scale` is the delay that halves a node's
+    worth; by default `default_scale(net)`. One pass over the edges serves 64 sources.
+
+    Examples
+    --------
+    >>> net = TemporalNetwork.from_frame(pl.DataFrame({"from": ["a", "b"], "to": ["b", "c"], "time": [1, 4]}))
+    >>> closeness(net, scale=1).rows()
+    [('a', 0.625), ('b', 0.5), ('c', 0.0)]
+    """
+    return ranked(net.per_node(closeness=closeness_and_scale(net, scale)[0]))
+
+
+def default_scale(net: TemporalNetwork) -> float:
+    """The median positive fastest duration, in the file's unit, or 1 if there is none.
+
+    Past 3,000 nodes it is the median from a fixed sample of sources.
+    """
+    return _median_scale(net, course_of(net))[0] / net.clock.ticks_per_unit
+
+
+def latency(net: TemporalNetwork, at: Moment | None = None) -> pl.DataFrame:
+    """Latency closeness: how recent, at time `at`, is the news that each node has of the others.
+
+    With `r` nodes that have reached it, and `λ` the time since the latest departure before `at` from each
+    that has arrived by `at`, a node scores `(r / (n - 1)) * (r / Σλ)`. `at` defaults to the end of the
+    observation. After Pan and Saramäki, Physical Review E 84 (2011).
+    """
+    return ranked(net.per_node(latency=latency_at(net, latency_moment(net, at))))
+
+
+def closeness_and_scale(net: TemporalNetwork, scale: Span | None) -> tuple[Floats, float]:
+    """Each node's closeness, and the scale in ticks."""
+    course = course_of(net)
+    worth, remaining = np.zeros(net.node_count), np.ones(net.node_count, bool)
+    if scale is None:
+        ticks, found = _median_scale(net, course)
+    else:
+        ticks, found = float(net.clock.span_ticks(scale, "--scale")), []
+    for sources, _ in found:
+        remaining[sources] = False
+
+    def add_up(job: tuple[Ints, Block | None]) -> None:
+        sources, block = job
+        block = block or fastest_from(course, sources)
+        worth[sources] = _worth_by_source(block.duration, block.never, ticks)[: len(sources)]
+
+    rest = batches(course, senders(course, np.flatnonzero(remaining)), LANES)
+    for _ in map_chunks(add_up, [*((sources, None) for sources in rest), *found], "Closeness"):
+        pass
+    return worth / max(net.node_count - 1, 1), ticks
+
+
+def estimate_closeness(net: TemporalNetwork, targets: Ints, scale: Span | None) -> tuple[Estimate, float]:
+    """Every node's closeness from its durations to a random sample of targets, and the scale in ticks."""
+    given = None if scale is None else float(net.clock.span_ticks(scale, "--scale"))
+    ticks = given or _median_scale(net, course_of(net))[0]
+    total, squares = np.zeros((2, net.node_count))
+    for _, block in _blocks(course_of(net, backward=True), targets):
+        worth = np.where(block.duration < block.never, ticks / (ticks + block.duration), 0)
+        total[block.nodes] += worth.sum(axis=1)
+        squares[block.nodes] += (worth**2).sum(axis=1)
+    others = net.node_count - 1
+    return estimate_total(total / others, squares / others**2, len(targets), net.node_count), ticks
+
+
+def latency_moment(net: TemporalNetwork, at: Moment | None) -> Fraction:
+    if at is not None:
+        return max(Fraction(-MAX_TICKS), min(Fraction(MAX_TICKS), net.clock.moment_ticks(at, "--at")))
+    return Fraction(int(net.events.end.max()) if net.window_end is None else net.window_end)
+
+
+def latency_at(net: TemporalNetwork, at: Fraction) -> Floats:
+    course = course_of(net, arrive_by=math.floor(at))
+    leave_by = math.ceil(at) - 1
+
+    def ages(sources: Ints) -> tuple[Ints, Floats]:
+        block = fastest_from(course, sources, leave_by)
+        return block.nodes, _count_and_age(block.latest, leave_by, float(at - leave_by))
+
+    totals = np.zeros((net.node_count, 2))
+    for nodes, sums in map_chunks(ages, batches(course, senders(course), LANES), "Latency"):
+        totals[nodes] += sums
+    heard, age = totals.T
+    weighted_age = age / net.clock.ticks_per_unit * (net.node_count - 1)
+    return np.divide(heard**2, weighted_age, out=np.zeros(net.node_count), where=heard > 0)
+
+
+def _blocks(course: Course, among: Ints) -> Iterator[tuple[Ints, Block]]:
+    chunks = batches(course, senders(course, among), LANES)
+    return map_chunks(lambda sources: (sources, fastest_from(course, sources)), chunks, "Closeness")
+
+
+def _median_scale(net: TemporalNetwork, course: Course) -> tuple[float, list[tuple[Ints, Block]]]:
+    """The default scale in ticks, and the blocks that it came from, which closeness need not sweep again."""
+    sample = sample_nodes(net, max(LANES, _MEDIAN_PAIRS // net.node_count))
+    found = list(_blocks(course, sample))
+    positive = [_positive(block.duration, block.never) for _, block in found]
+    durations = np.concatenate([np.empty(0, np.int32), *positive])
+    if not len(durations):
+        return float(net.clock.ticks_per_unit), found
+    middle = len(durations) // 2
+    durations.partition(middle)
+    below = durations[middle] if len(durations) % 2 else durations[:middle].max()
+    return (int(below) + int(durations[middle])) / 2, found
+
+
+@kernel
+def _positive(duration: Ints, never: int) -> Ints:
+    flat = duration.ravel()
+    kept, count = np.empty(len(flat) + 1, flat.dtype), np.uint64(0)
+    for value in flat:
+        kept[count] = value
+        count += np.uint64((value > 0) & (value < never))
+    return kept[:count]
+
+
+@kernel
+def _worth_by_source(duration: Ints, never: int, scale: float) -> Floats:
+    worth = np.zeros(duration.shape[1])
+    for row in range(len(duration)):
+        for lane in range(len(worth)):
+            worth[lane] += (scale if duration[row, lane] < never else 0.0) / (scale + duration[row, lane])
+    return worth
+
+
+@kernel
+def _count_and_age(latest: Ints, leave_by: int, since: float) -> Floats:
+    """For each row, how many sources have reached it and the sum of the ages of their departures."""
+    sums = np.empty((len(latest), 2))
+    for row in range(len(latest)):
+        count, age = 0, 0.0
+        for lane in range(latest.shape[1]):
+            count += latest[row, lane] >= 0
+            age += leave_by - latest[row, lane] if latest[row, lane] >= 0 else 0
+        sums[row, 0], sums[row, 1] = count, age + count * since
+    return sums

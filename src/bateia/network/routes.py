@@ -1,0 +1,213 @@
+"""Best paths from one node, with the route itself."""
+
+from itertools import pairwise
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from bateia.core.arrays import Ints
+from bateia.core.errors import InputError, require_choice
+from bateia.core.kernel import kernel
+from bateia.network.arcs import arcs_of, spells_of
+from bateia.network.courses import Course, course_of
+from bateia.network.intervals import IntervalIndex, Labels, search
+from bateia.network.schedule import Schedule, chain_keys
+from bateia.network.temporal import Node, TemporalNetwork
+
+PathKind = Literal["fastest", "foremost", "latest", "shortest"]
+
+MAX_LISTED_NODES = 50_000_000
+
+
+def paths(net: TemporalNetwork, source: Node, target: Node | None = None, kind: PathKind = "fastest") -> pl.DataFrame:
+    """The best path from `source` to each node that it reaches, or to `target` alone, best first.
+
+    `fastest` has the least duration, `foremost` the earliest arrival, `latest` the latest departure and
+    `shortest` the fewest hops. Ties go to fewer hops, earliest arrival, latest departure, then node names.
+    The columns are `target, departure, arrival, duration, hops, path`, the last a list of nodes.
+
+    Examples
+    --------
+    >>> net = TemporalNetwork.from_frame(pl.DataFrame({"from": ["a", "b"], "to": ["b", "c"], "time": [1, 3]}))
+    >>> paths(net, "a", "c").rows()
+    [('c', 1, 3, 2, 2, ['a', 'b', 'c'])]
+    """
+    labels, best = _best_labels(net, source, target, kind)
+    hops = labels.hops[best]
+    if hops.sum() > MAX_LISTED_NODES:
+        raise InputError(f"These routes would list over {MAX_LISTED_NODES:,} nodes in all. Choose one with --to.")
+    ids, ends = net.nodes["node"], np.cumsum(hops + 1)
+    stops = pl.DataFrame({"route": np.repeat(np.arange(len(best)), hops + 1), "path": ids[_trace(labels, best, ends)]})
+    departure, arrival = labels.departure[best], labels.arrival[best]
+    return pl.DataFrame(
+        {
+            "target": ids[labels.node[best]],
+            "departure": net.clock.times(departure),
+            "arrival": net.clock.times(arrival),
+            "duration": net.clock.durations(arrival - departure),
+            "hops": hops,
+            "path": stops.set_sorted("route").group_by("route", maintain_order=True).agg("path")["path"],
+        }
+    )
+
+
+def legs(net: TemporalNetwork, source: Node, target: Node, kind: PathKind = "fastest") -> pl.DataFrame:
+    """The timed edges of the path that `paths` gives, each taken as early as it can be.
+
+    The columns are `source, target, departure, arrival`. There are no rows if there is no path.
+    """
+    labels, best = _best_labels(net, source, target, kind)
+    route = _trace(labels, best, np.cumsum(labels.hops[best] + 1))
+    times = np.array(_timed(net, route, int(labels.departure[best].sum())), np.int64).reshape(-1, 2)
+    ids = net.nodes["node"]
+    return pl.DataFrame(
+        {
+            "source": ids[route[:-1]],
+            "target": ids[route[1:]],
+            "departure": net.clock.times(times[:, 0]),
+            "arrival": net.clock.times(times[:, 1]),
+        }
+    )
+
+
+def earliest_arrivals(course: Course, source: int) -> tuple[Ints, Ints]:
+    """The nodes that `source` reaches, soonest first, and the tick at which it does."""
+    labels = _labels(course, source, "foremost")
+    best = _least_per_node(labels.node, [labels.arrival], course.nodes)
+    return labels.node[best], labels.arrival[best]
+
+
+def _best_labels(net: TemporalNetwork, source: Node, target: Node | None, kind: PathKind) -> tuple[Labels, Ints]:
+    require_choice(kind, ("fastest", "foremost", "latest", "shortest"), "--kind")
+    origin, goal = net.index(source, "--from"), None if target is None else net.index(target, "--to")
+    if origin == goal:
+        raise InputError("--from and --to name the same node.")
+    course = course_of(net)
+    labels = _labels(course, origin, kind)
+    _, _, hops, departure, arrival = labels
+    first = {"fastest": arrival - departure, "foremost": arrival, "latest": -departure, "shortest": hops}[kind]
+    # Among equals, the search finds the route with the first names first, and the sweep finds it last.
+    by_names = np.arange(len(hops)) * (1 if isinstance(course, IntervalIndex) else -1)
+    return labels, _least_per_node(labels.node, [first, hops, arrival, -departure, by_names], net.node_count, goal)
+
+
+def _labels(course: Course, source: int, kind: PathKind) -> Labels:
+    """Every path from `source` that may be best, with its times in ticks."""
+    if isinstance(course, IntervalIndex):
+        node, parent, hops, departure, arrival = search(course, source)
+        if kind == "latest":
+            arrival = np.maximum(arrival, departure + hops - 1)
+        departure = np.minimum(departure, arrival - hops + 1)
+        return Labels(node, parent, hops, departure * course.step, arrival * course.step)
+    room = 2 * len(course.tail) + 2
+    while True:
+        table = np.empty((len(Labels._fields), room), np.int64)
+        if count := _sweep(course, source, table):
+            return Labels(*table[:, :count])
+        room *= 4
+
+
+def _least_per_node(node: Ints, keys: list[Ints], nodes: int, only: int | None = None) -> Ints:
+    """For each node but the source, the label that is least by `keys`; in order of the first key."""
+    kept = np.arange(1, len(node)) if only is None else np.flatnonzero(node == only)
+    for key in keys:
+        least = np.full(nodes, np.iinfo(np.int64).max)
+        np.minimum.at(least, node[kept], key[kept])
+        kept = kept[key[kept] == least[node[kept]]]
+    kept = kept[np.unique(node[kept], return_index=True)[1]]
+    return kept[np.argsort(keys[0][kept], kind="stable")]
+
+
+def _timed(net: TemporalNetwork, route: Ints, departure: int) -> list[tuple[int, int]]:
+    """The departure and arrival of each hop along `route`, leaving at `departure`."""
+    arcs = spells_of(net) if net.kind == "intervals" else arcs_of(net)
+    following = np.full(net.node_count, -1)
+    following[route[:-1]] = route[1:]
+    on_route = pl.DataFrame({"tail": arcs.tail}).with_row_index().filter(following[arcs.tail] == arcs.head)
+    leaving = dict(on_route.group_by("tail").agg("index").iter_rows())
+    times = []
+    if net.kind == "intervals":
+        instant = departure // net.step
+        for tail, _ in pairwise(route):
+            instant = min(max(instant, arcs[2][spell]) for spell in leaving[tail] if arcs[3][spell] >= instant)
+            times.append((instant * net.step, instant * net.step))
+            instant += 1
+        return times
+    leaves, ready = chain_keys(arcs)  # type: ignore[arg-type]
+    now = 2 * departure
+    for tail, _ in pairwise(route):
+        now, arc = min((ready[arc], arc) for arc in leaving[tail] if leaves[arc] >= now)
+        times.append((arcs[2][arc], arcs[3][arc]))
+    return times
+
+
+@kernel
+def _trace(labels: Labels, chosen: Ints, ends: Ints) -> Ints:
+    """The nodes along each chosen label's route, one route after another; `ends` says where each stops."""
+    stops = np.empty(ends[-1] if len(ends) else 0, np.int64)
+    for number, label in enumerate(chosen):
+        for back in range(labels.hops[label] + 1):
+            stops[ends[number] - 1 - back] = labels.node[label]
+            label = labels.parent[label]
+    return stops
+
+
+@kernel
+def _sweep(schedule: Schedule, source: int, table: Ints) -> int:
+    """Fill `table` with labels and return their number, or 0 if it is too small.
+
+    Each row holds its front: the labels so far that no other beats in both hops and departure, by rising
+    hops. A front is never changed in place, so saving a row copies only its bounds.
+    """
+    node, parent, hops, departure, arrival = table[0], table[1], table[2], table[3], table[4]
+    fronts = np.empty(4 * len(node), np.int64)
+    bounds = np.zeros((schedule.rows, 2), np.int64)
+    node[0] = source
+    parent[0] = hops[0] = departure[0] = arrival[0] = fronts[0] = 0
+    count = used = 1
+    for op in range(schedule.first_use[source], len(schedule.tail)):
+        head, save = schedule.head[op], schedule.save[op]
+        new, new_end = bounds[schedule.read[op], 0], bounds[schedule.read[op], 1]
+        old, old_end = bounds[head, 0], bounds[head, 1]
+        if save:
+            bounds[save, 0], bounds[save, 1] = old, old_end
+        if schedule.tail[op] == source:
+            new, new_end, departure[0] = 0, 1, schedule.departure[op]
+        if new == new_end or head == source:
+            continue
+        if count + new_end - new > len(node) or used + new_end - new + old_end - old > len(fronts):
+            return 0
+        end, before, latest = used, count, -1
+        while new < new_end or old < old_end:
+            offered = hops[fronts[new]] + 1 if new < new_end else len(node)
+            held = hops[fronts[old]] if old < old_end else len(node)
+            extends = offered < held
+            if offered == held:
+                gain = departure[fronts[new]] - departure[fronts[old]]
+                extends = gain > 0 or (gain == 0 and _names_first(node, parent, fronts[new], parent[fronts[old]]))
+            label = fronts[new] if extends else fronts[old]
+            new, old = new + (offered <= held), old + (held <= offered)
+            if departure[label] > latest:
+                latest = departure[label]
+                if extends:
+                    node[count], parent[count], hops[count] = head, label, offered
+                    departure[count], arrival[count] = latest, schedule.arrival[op]
+                    label = count
+                    count += 1
+                fronts[end] = label
+                end += 1
+        if count > before:
+            bounds[head, 0], bounds[head, 1], used = used, end, end
+    return count
+
+
+@kernel
+def _names_first(node: Ints, parent: Ints, one: int, other: int) -> bool:
+    """Whether one label's route comes before another's of equal length, by node names from the source on."""
+    first = False
+    while one != other:
+        if node[one] != node[other]:
+            first = node[one] < node[other]
+        one, other = parent[one], parent[other]
+    return first

@@ -1,0 +1,167 @@
+"""All that a report measures, within a budget of work: exactly where it can, from samples where it must."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from bateia.core.arrays import Floats, Ints
+from bateia.core.spans import Span
+from bateia.network import bridging, proximity, reachability, static
+from bateia.network.arcs import arcs_of, describe_coarsening
+from bateia.network.courses import Course, course_of
+from bateia.network.intervals import IntervalIndex
+from bateia.network.measures import Measurer
+from bateia.network.sampling import Estimate, estimate_ratio, estimate_total, sample_nodes
+from bateia.network.schedule import schedule_of
+from bateia.network.temporal import TemporalNetwork
+
+# Sources times edges that each measure may take: some seconds on a laptop. Work, unlike time, is repeatable.
+BUDGETS = {
+    "reach": 1.5e12,
+    "closeness": 6e10,
+    "betweenness": 2e9,
+    "static paths": 1e9,
+    "static betweenness": 3e8,
+    "interval search": 1e8,
+}
+_SMALLEST_SAMPLE = 64
+
+Mean = tuple[float | None, float | None]
+"""A value and, if it comes from a sample, its standard error."""
+
+
+@dataclass(frozen=True)
+class Survey:
+    nodes: pl.DataFrame
+    """A row per node, in the network's order. A sampled measure `x` has its standard error in `x_error`."""
+    comparison: dict[str, tuple[Mean, Mean]]
+    """Static and temporal values side by side."""
+    settings: dict[str, float]
+    notes: list[str]
+
+
+def survey(net: TemporalNetwork, scale: Span | None = None, *, exact: bool = False, seed: int = 0) -> Survey:
+    return _Surveyor(net, scale, exact, seed).run()
+
+
+class _Surveyor:
+    def __init__(self, net: TemporalNetwork, scale: Span | None, exact: bool, seed: int) -> None:
+        self.net, self.exact, self.seed = net, exact, seed
+        self.measurer = Measurer(net, scale=scale)
+        self.course = course_of(net)
+        self.sampled: dict[str, int] = {}
+        self._shuffled: Ints | None = None
+
+    def run(self) -> Survey:
+        net = self.net
+        closeness = self._closeness()
+        influence, sources = self._reach()
+        schedule = schedule_of(arcs_of(net), net.node_count) if isinstance(self.course, IntervalIndex) else self.course
+        census = bridging.census(schedule, "fastest", self._sample("betweenness", len(schedule.tail)))
+        links = len(net.pairs[0]) + net.node_count
+        drawn = self._sample("static betweenness", links)
+        static_bridges = static.static_betweenness(net, net.node_count if drawn is None else len(drawn), self.seed)
+        estimates = {
+            "influence": influence,
+            "sources": sources,
+            "closeness": closeness,
+            "betweenness": census.betweenness,
+            "static_betweenness": static_bridges,
+        }
+        values = {name: estimate.value for name, estimate in estimates.items()}
+        errors = {f"{name}_error": e.error for name, e in estimates.items() if e.error is not None}
+        cheap = self.measurer.table("pagerank,katz,degree,activity,burstiness").drop("node")
+        nodes = net.per_node(**values, **cheap.to_dict(), **errors)
+        comparison = self._compare(nodes, census, self._sample("static paths", links))
+        return Survey(nodes, comparison, self.measurer.settings, self._notes())
+
+    def _sample(self, measure: str, edges: int, budget: str | None = None) -> Ints | None:
+        """As many random nodes as the measure's budget allows, or None if it allows them all."""
+        count = max(1, int(BUDGETS[budget or measure] / max(edges, 1)) // _SMALLEST_SAMPLE) * _SMALLEST_SAMPLE
+        if self.exact or 1.25 * count >= self.net.node_count:
+            return None
+        if self._shuffled is None:
+            self._shuffled = sample_nodes(self.net, self.net.node_count - 1, self.seed)
+        self.sampled[measure] = count
+        return self._shuffled[:count]
+
+    def _course_sample(self, measure: str) -> Ints | None:
+        if isinstance(self.course, IntervalIndex):
+            return self._sample(measure, len(self.course.first), "interval search")
+        return self._sample(measure, len(self.course.tail) + self.net.node_count)
+
+    def _closeness(self) -> Estimate:
+        targets = self._course_sample("closeness")
+        if targets is None:
+            values, ticks = proximity.closeness_and_scale(self.net, self.measurer.scale)
+            estimate = Estimate(values)
+        else:
+            estimate, ticks = proximity.estimate_closeness(self.net, targets, self.measurer.scale)
+        self.measurer.note_scale(ticks)
+        return estimate
+
+    def _reach(self) -> tuple[Estimate, Estimate]:
+        sample = self._course_sample("reach")
+        if sample is None:
+            influence, sources = reachability.reach_counts(self.course)
+            return Estimate(influence), Estimate(sources)
+
+        def reached_by(course: Course) -> Estimate:
+            hits = reachability.reach_counts(course, sample)[1].astype(float)
+            return estimate_total(hits, hits, len(sample), self.net.node_count)
+
+        return reached_by(course_of(self.net, backward=True)), reached_by(self.course)
+
+    def _compare(
+        self, nodes: pl.DataFrame, census: bridging.Census, sample: Ints | None
+    ) -> dict[str, tuple[Mean, Mean]]:
+        net, count = self.net, self.net.node_count
+        sources = np.arange(count) if sample is None else sample
+        paths = static.static_paths(net, sources)
+        in_time = (
+            nodes["influence"].to_numpy()
+            if "reach" not in self.sampled
+            else reachability.reach_counts(self.course, sources)[0]
+        )
+        others, between, absent = max(count - 1, 1), bridging.other_pairs(net), (None, None)
+
+        def mean(values: Floats) -> Mean:
+            return estimate_ratio(values, np.ones(len(values)), count)
+
+        def of_nodes(column: str, per: float = 1) -> Mean:
+            # Nodes share one sample, so their errors may add up in full.
+            error = nodes.get_column(f"{column}_error", default=None)
+            return nodes[column].to_numpy().mean() / per, None if error is None else error.to_numpy().mean() / per
+
+        durations = census.ticks / net.clock.ticks_per_unit
+        return {
+            "nodes": ((count, None), (count, None)),
+            "edges": ((len(net.pairs[0]) // (1 if net.directed else 2), None), (net.event_count, None)),
+            "mean_degree": (of_nodes("degree"), of_nodes("activity")),
+            "connected_share": (mean(paths.targets / others), of_nodes("influence", others)),
+            "mean_path_length": (
+                estimate_ratio(paths.hops, paths.targets, count),
+                estimate_ratio(census.hops, census.targets, count),
+            ),
+            "mean_path_duration": (absent, estimate_ratio(durations, census.targets, count)),
+            "mean_closeness": (mean(paths.nearness / others), of_nodes("closeness")),
+            # Each pair adds to betweenness the number of nodes inside its best paths.
+            "mean_betweenness": (
+                mean((paths.hops - paths.targets) / between),
+                mean((census.hops - census.targets) / between),
+            ),
+            "share_lost_to_time": (absent, estimate_ratio(paths.targets - in_time[sources], paths.targets, count)),
+        }
+
+    def _notes(self) -> list[str]:
+        notes = list(self.measurer.notes)
+        if coarsened := describe_coarsening(self.net):
+            notes.append(f"{coarsened} Mean path length and duration follow betweenness.")
+        if self.sampled:
+            sizes = ", ".join(f"{measure} {count:,}" for measure, count in self.sampled.items())
+            notes.append(
+                f"To save time, some measures are estimated from random samples of the {self.net.node_count:,} "
+                f"nodes ({sizes}). Their errors are standard errors; --exact computes everything in full."
+            )
+        return notes

@@ -1,0 +1,182 @@
+"""The checked, sorted form of a temporal network, which every analysis takes."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
+
+import numpy as np
+import polars as pl
+
+from bateia.core.arrays import Bools, Ints
+from bateia.core.errors import InputError, quoted, suggest
+from bateia.core.words import counted, listed
+from bateia.network.clock import MAX_TICKS, Clock, Moment
+
+if TYPE_CHECKING:
+    from bateia.files import Source
+
+Node = str | int
+Kind = Literal["contacts", "travel", "intervals"]
+
+
+class Events(NamedTuple):
+    """Every row, sorted by start, source, target and end. Undirected rows have the lower node first.
+
+    `end` is the arrival of an edge or the end of an interval; for a contact it equals `start`.
+    """
+
+    source: Ints
+    target: Ints
+    start: Ints
+    end: Ints
+
+    @classmethod
+    def sort(cls, source: Ints, target: Ints, start: Ints, end: Ints, *, directed: bool) -> Self:
+        if not directed:
+            source, target = np.minimum(source, target), np.maximum(source, target)
+        frame = pl.DataFrame({"start": start, "source": source, "target": target, "end": end}).sort(pl.all())
+        return cls(*(frame[name].to_numpy(writable=True) for name in cls._fields))
+
+    def where(self, keep: Bools) -> Self:
+        return type(self)(*(column[keep] for column in self))
+
+    def repeats(self) -> Bools:
+        """Which rows equal the one before."""
+        repeated = np.arange(len(self.start)) > 0
+        for column in self:
+            repeated[1:] &= column[1:] == column[:-1]
+        return repeated
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TemporalNetwork:
+    """Who contacted whom, and when. Make one with `network.read` or `TemporalNetwork.from_frame`.
+
+    Attributes
+    ----------
+    nodes
+        A row per node, in the order of its text id `node`, with any attributes.
+    kind
+        `contacts`, edges with `travel` time, or `intervals`.
+    directed
+        Whether an edge can be crossed only from its source.
+    notes
+        What was assumed about the input, and what was left out.
+    """
+
+    nodes: pl.DataFrame
+    events: Events
+    clock: Clock
+    kind: Kind
+    directed: bool
+    name: str = "The frame"
+    notes: tuple[str, ...] = ()
+    step: int = 1
+    """The ticks between the instants at which an interval can be crossed."""
+    group: str | None = None
+    """The attribute that colours nodes."""
+    window_end: int | None = None
+
+    @classmethod
+    def from_frame(cls, frame: "Source", **options: Any) -> "TemporalNetwork":
+        """A network from a Polars or pandas frame. The options are those of `network.read`."""
+        from bateia.network.formats.edges import read
+
+        return read(frame, **options)
+
+    @property
+    def node_count(self) -> int:
+        return self.nodes.height
+
+    @property
+    def event_count(self) -> int:
+        return len(self.events.start)
+
+    @cached_property
+    def pairs(self) -> tuple[Ints, Ints]:
+        """The static view: the tails and heads of distinct links, both ways if undirected, without loops."""
+        source, target, *_ = self.events
+        keys = pl.Series((source.astype(np.int64) * self.node_count + target)[source != target])
+        tails, heads = np.divmod(keys.unique().sort().to_numpy(), self.node_count)
+        return (tails, heads) if self.directed else (np.r_[tails, heads], np.r_[heads, tails])
+
+    def index(self, node: Node, option: str = "--from") -> int:
+        """The position of a node that a user gave by its id or its name."""
+        wanted = pl.Series([str(node)]).str.normalize("NFC").item()
+        labels = self.nodes.select(pl.col("^(node|name)$"))
+        for column in labels:
+            found = (column == wanted).arg_true()
+            if len(found) == 1:
+                return int(found[0])
+            if len(found):
+                raise InputError(f"{len(found)} nodes are named {quoted(node)}. Give {option} an id instead.")
+        near = suggest(wanted, (label for column in labels for label in column.drop_nulls().head(50_000)))
+        raise InputError(f"{option}: no event read from {self.name} involves a node {quoted(node)}.{near}")
+
+    def per_node(self, **columns: Any) -> pl.DataFrame:
+        """A result with a row per node, in the order of `nodes`."""
+        return self.nodes.select("node").hstack([pl.Series(*column) for column in columns.items()])
+
+    def window(self, start: Moment | None = None, end: Moment | None = None) -> "TemporalNetwork":
+        """The events that begin in `[start, end)`, and the parts of intervals that lie in it."""
+        if start is None and end is None:
+            return self
+        low, high = (
+            limit if moment is None else math.ceil(self.clock.moment_ticks(moment, option))
+            for moment, option, limit in ((start, "--start", 0), (end, "--end", MAX_TICKS))
+        )
+        if start is not None and end is not None and high < low:
+            raise InputError(f"--end ({end}) comes before --start ({start}).")
+        low, high = (max(-MAX_TICKS, min(MAX_TICKS, tick)) for tick in (low, high))
+        events = self.events
+        if self.kind == "intervals":
+            clipped = np.maximum(events.start, low), np.minimum(events.end, high - 1)
+            events = Events.sort(events.source, events.target, *clipped, directed=True)
+        inside = (events.start >= low) & (events.start < high) & (events.start <= events.end)
+        if not inside.any():
+            first, last = map(self.clock.describe_moment, (self.events.start[0], self.events.end.max()))
+            raise InputError(f"{self.name} has no event between --start and --end. It runs from {first} to {last}.")
+        window_end = self.window_end if end is None else min(high, self.window_end or high)
+        return replace(self._keeping(events.where(inside), "outside the window"), window_end=window_end)
+
+    def only(self, values: str | Iterable[str], attribute: str | None = None) -> "TemporalNetwork":
+        """The events among nodes whose `attribute`, by default their group, has one of `values`."""
+        attribute = attribute or self.group
+        if attribute is None or attribute not in self.nodes.columns:
+            raise InputError(
+                f"--only needs a node attribute, and {self.name} has {listed(self.nodes.columns[1:]) or 'none'}. "
+                "Add attributes with --nodes, and choose one as in --only role=nurse."
+            )
+        wanted = [values] if isinstance(values, str) else [str(value) for value in values]
+        known = self.nodes[attribute].drop_nulls().unique().sort()
+        if unknown := [value for value in wanted if value not in known]:
+            raise InputError(
+                f"--only: no node has the {attribute} {quoted(unknown[0])}. "
+                f"There are {', '.join(map(quoted, known.head(20)))}."
+            )
+        chosen = self.nodes[attribute].is_in(wanted).fill_null(False).to_numpy()
+        among = chosen[self.events.source] & chosen[self.events.target]
+        if not among.any():
+            raise InputError(f"--only leaves no events: none joins two nodes of {listed(wanted)}.")
+        return self._keeping(self.events.where(among), f"with a node outside {listed(wanted)}")
+
+    def _keeping(self, events: Events, reason: str) -> "TemporalNetwork":
+        """The network of some of the events. Nodes that have none are dropped."""
+        active = np.zeros(self.node_count, bool)
+        active[events.source] = active[events.target] = True
+        renumbered = (np.cumsum(active) - 1).astype(np.uint32)
+        events = events._replace(source=renumbered[events.source], target=renumbered[events.target])
+        note = f"Left out: {counted(self.event_count - len(events.start), 'event')} {reason}."
+        return replace(self, nodes=self.nodes.filter(active), events=events, notes=(*self.notes, note))
+
+    def __repr__(self) -> str:
+        direction = "directed" if self.directed else "undirected"
+        sizes = f"{counted(self.node_count, 'node')}, {counted(self.event_count, 'event')}"
+        return f"<TemporalNetwork: {sizes}, {self.kind}, {direction}>"
+
+
+def ranked(frame: pl.DataFrame) -> pl.DataFrame:
+    """A per-node result with the highest value of its first measure on top, and ties in the order of ids."""
+    return frame.sort(frame.columns[1], descending=True, nulls_last=True, maintain_order=True)
