@@ -1,0 +1,1 @@
+"""Bateia beside its peers. Run with `python3 run.py bench`."""

@@ -1,0 +1,94 @@
+"""Time each case beside its peer. Arguments are patterns such as 'network closeness *'; with none, all run."""
+
+import contextlib
+import fnmatch
+import importlib
+import multiprocessing
+import pkgutil
+import statistics
+import threading
+import time
+from concurrent.futures import ProcessPoolExecutor
+
+import psutil
+
+from benchmarks import cases
+from benchmarks.contest import Unavailable
+
+MOST_REPEATS = 15
+SECONDS_EACH = 4
+
+
+def all_cases():
+    modules = (importlib.import_module(f"{cases.__name__}.{m.name}") for m in pkgutil.iter_modules(cases.__path__))
+    return {name: prepare for module in modules for name, prepare in module.cases()}
+
+
+def first_run(work):
+    """The answer, the seconds, and the most memory that this process and its children added, in MB."""
+    process, finished = psutil.Process(), threading.Event()
+    baseline = process.memory_info().rss
+    readings = [baseline]
+
+    def watch():
+        while not finished.wait(0.005):
+            with contextlib.suppress(psutil.Error):
+                readings.append(sum(p.memory_info().rss for p in [process, *process.children(recursive=True)]))
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    start = time.perf_counter()
+    try:
+        answer = work()
+    finally:
+        finished.set()
+    return answer, time.perf_counter() - start, (max(*readings, process.memory_info().rss) - baseline) / 1e6
+
+
+def median_seconds(work, first):
+    """Timed runs follow the first, which warms caches. Past half a minute that no longer matters."""
+    times = []
+    while first < 30 and len(times) < MOST_REPEATS and (sum(times) < SECONDS_EACH or (len(times) < 3 and first < 10)):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times or [first])
+
+
+def measure(name):
+    """The cells of a case's row, and whether its answers agree."""
+    try:
+        contest = all_cases()[name]()
+    except (Unavailable, ModuleNotFoundError) as reason:
+        return ["", "", "", "", "", f"skipped: {reason}"], True
+    answer, first, memory = first_run(contest.ours)
+    ours = median_seconds(contest.ours, first)
+    if contest.peer is None:
+        return [f"{ours:.3g} s", "", "", "", f"{memory:.0f} MB", ""], True
+    theirs, first, _ = first_run(contest.peer)
+    peer = median_seconds(contest.peer, first)
+    agreed = contest.agree is None or bool(contest.agree(answer, theirs))
+    verdict = "yardstick" if contest.agree is None else "agree" if agreed else "DIFFER"
+    return [
+        f"{ours:.3g} s",
+        contest.peer_name,
+        f"{peer:.3g} s",
+        f"{peer / ours:.3g}×",
+        f"{memory:.0f} MB",
+        verdict,
+    ], agreed
+
+
+def main(patterns):
+    names = [name for name in all_cases() if any(fnmatch.fnmatch(name, f"{p}*") for p in patterns or [""])]
+    if not names:
+        return "No case matches. The cases are:\n" + "\n".join(all_cases())
+    print("| Case | Bateia | Peer | Its time | Speed-up | Memory | Answers |\n|---|--:|---|--:|--:|--:|---|")
+    all_agreed = True
+    for name in names:
+        # A process for each case, so that none inherits another's memory or threads.
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            cells, agreed = process.submit(measure, name).result()
+        print("|", " | ".join([name, *cells]), "|", flush=True)
+        all_agreed &= agreed
+    return 0 if all_agreed else "Some answers differ."

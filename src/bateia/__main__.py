@@ -1,0 +1,3 @@
+from bateia.cli.main import main
+
+main()

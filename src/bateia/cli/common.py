@@ -1,0 +1,58 @@
+"""The options that verbs share, and the delivery of their findings."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from cyclopts import Parameter
+
+from bateia import report
+from bateia.core import progress
+
+if TYPE_CHECKING:
+    from bateia.report import Findings
+
+InputFile = Annotated[str, Parameter(allow_leading_hyphen=True)]
+
+
+@Parameter(name="*", group="Output")
+@dataclass(frozen=True, kw_only=True)
+class Output:
+    out: Path | None = None
+    """A folder for report.html, summary.json and every table."""
+    format: Literal["csv", "parquet", "xlsx"] = "csv"
+    """The format of the tables in that folder."""
+
+
+@Parameter(name="*", group="File layout")
+@dataclass(frozen=True, kw_only=True)
+class FileLayout:
+    header: Annotated[bool | None, Parameter(negative="--no-header")] = None
+    """Whether the first row names the columns."""
+    sheet: str | None = None
+    """The sheet of a workbook, by name or position."""
+    decimal: Literal["point", "comma"] | None = None
+    """The decimal mark, where values such as 1,234 leave it open."""
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    """The order of day, month and year, where values such as 01/02/24 leave it open."""
+
+
+def deliver(analyse: Callable[[], "Findings"], output: Output | None, default_folder: Path | None = None) -> None:
+    """Run an analysis with progress showing, then write its folder and print it."""
+    output = output or Output()
+    folder = output.out or default_folder
+    with progress.shown():
+        findings = analyse()
+        progress.update("Writing the report")
+        page = findings.save(folder, output.format) if folder else None
+    report.print_findings(findings)
+    if page:
+        print(f"\nReport: {page}", file=sys.stderr)
+
+
+def report_folder(file: str) -> Path:
+    """Where a `report` verb writes when no folder is given: `calls-report` for `data/calls.csv.gz`."""
+    stem = Path(Path(file).name.removesuffix(".gz")).stem
+    return Path(f"{'stdin' if file == '-' else stem}-report")

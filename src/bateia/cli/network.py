@@ -1,0 +1,196 @@
+"""`bateia network`."""
+
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from cyclopts import App, Parameter
+
+from bateia import network
+from bateia.cli.common import FileLayout, InputFile, Output, deliver, report_folder
+
+if TYPE_CHECKING:
+    from bateia.network import TemporalNetwork
+
+app = App(name="network", help="Temporal networks: who contacted whom, and when.")
+
+From = Parameter(name="--from", allow_leading_hyphen=True)
+To = Parameter(name="--to", allow_leading_hyphen=True)
+
+
+@Parameter(name="*", group="Network")
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    source: str | None = None
+    """The column of senders, by name or position from 1."""
+    target: str | None = None
+    """The column of receivers."""
+    time: str | None = None
+    """The column of times: numbers or dates."""
+    duration: str | None = None
+    """The column of travel times, or `none` to ignore one."""
+    arrival: str | None = None
+    """The column of arrival times, instead of travel times."""
+    time_end: str | None = None
+    """The column of the ends of intervals."""
+    directed: Annotated[bool | None, Parameter(negative="--undirected")] = None
+    """Whether edges go one way. By default they do, except in SocioPatterns and `% sym` files."""
+    step: str | None = None
+    """The grid on which intervals are crossed, such as 20s."""
+    origin: str | None = None
+    """The date of time zero, for times that are numbers."""
+    time_unit: str | None = None
+    """The length of one unit of time, such as ms, s, d or 20s."""
+    timezone: str | None = None
+    """The zone in which times are read and shown, such as Europe/Lisbon."""
+    start: str | None = None
+    """The first moment observed."""
+    end: str | None = None
+    """The first moment no longer observed."""
+    nodes: str | None = None
+    """A table of node attributes."""
+    group: str | None = None
+    """The attribute that colours nodes."""
+    only: str | None = None
+    """Keep only nodes of these groups (NUR,MED) or with these values (ward=3,4)."""
+
+
+def _read(file: str, reading: Reading | None, layout: FileLayout | None) -> "TemporalNetwork":
+    return network.read(file, **asdict(reading or Reading()), **asdict(layout or FileLayout()))
+
+
+@app.command(sort_key=0)
+def report(
+    file: InputFile,
+    /,
+    *,
+    scale: str | None = None,
+    exact: bool = False,
+    seed: int = 0,
+    reading: Reading | None = None,
+    layout: FileLayout | None = None,
+    output: Output | None = None,
+) -> None:
+    """Write a report: who spreads information, who bridges, and what a static view gets wrong.
+
+    Parameters
+    ----------
+    file
+        A table of edges, or - for standard input. The report goes to NAME-report unless --out is given.
+    scale
+        The delay that halves a node's worth in closeness. By default, the median fastest duration.
+    exact
+        Never sample, however long it takes.
+    seed
+        The seed of the samples taken from a large network.
+    """
+    deliver(
+        lambda: network.findings.report(_read(file, reading, layout), scale=scale, exact=exact, seed=seed),
+        output,
+        default_folder=report_folder(file),
+    )
+
+
+@app.command(sort_key=1)
+def centrality(
+    file: InputFile,
+    /,
+    *,
+    measure: list[str] | None = None,
+    kind: Literal["fastest", "shortest", "foremost"] = "fastest",
+    scale: str | None = None,
+    at: str | None = None,
+    normalized: Annotated[bool, Parameter(alias="--normalised")] = False,
+    damping: float = 0.85,
+    attenuation: float | None = None,
+    reading: Reading | None = None,
+    layout: FileLayout | None = None,
+    output: Output | None = None,
+) -> None:
+    """Rank the nodes by exact temporal measures.
+
+    Parameters
+    ----------
+    file
+        A table of edges, or - for standard input.
+    measure
+        With commas between them, any of: closeness, latency, betweenness, pooled, pagerank, katz, influence,
+        sources, degree, in_degree, out_degree, activity, burstiness. By default closeness and betweenness.
+    kind
+        The paths that betweenness counts.
+    scale
+        The delay that halves a node's worth in closeness. By default, the median fastest duration.
+    at
+        The moment of latency closeness. By default, the end of the observation.
+    normalized
+        Divide betweenness by the number of pairs of other nodes.
+    damping
+        The chance that a PageRank walker goes on.
+    attenuation
+        The weight of each hop in Katz. By default it suits the network's density.
+    """
+    deliver(
+        lambda: network.findings.centrality(
+            _read(file, reading, layout),
+            ",".join(measure) if measure else None,
+            kind=kind,
+            scale=scale,
+            at=at,
+            normalized=normalized,
+            damping=damping,
+            attenuation=attenuation,
+        ),
+        output,
+    )
+
+
+@app.command(sort_key=2)
+def reach(
+    file: InputFile,
+    /,
+    *,
+    from_node: Annotated[str | None, From] = None,
+    to_node: Annotated[str | None, To] = None,
+    reading: Reading | None = None,
+    layout: FileLayout | None = None,
+    output: Output | None = None,
+) -> None:
+    """Count how many nodes each one reaches and is reached by, or list them for one node.
+
+    Parameters
+    ----------
+    file
+        A table of edges, or - for standard input.
+    from_node
+        List the nodes that this one reaches, with the earliest arrival at each.
+    to_node
+        List the nodes that reach this one, with the latest departure from each.
+    """
+    deliver(lambda: network.findings.reach(_read(file, reading, layout), from_node, to_node), output)
+
+
+@app.command(sort_key=3)
+def paths(
+    file: InputFile,
+    /,
+    *,
+    from_node: Annotated[str, From],
+    to_node: Annotated[str | None, To] = None,
+    kind: Literal["fastest", "foremost", "latest", "shortest"] = "fastest",
+    reading: Reading | None = None,
+    layout: FileLayout | None = None,
+    output: Output | None = None,
+) -> None:
+    """Find the best time-respecting paths from a node, with their routes.
+
+    Parameters
+    ----------
+    file
+        A table of edges, or - for standard input.
+    from_node
+        Where the paths start.
+    to_node
+        Give only the path to this node, with the time of each hop.
+    kind
+        Least duration, earliest arrival, latest departure or fewest hops.
+    """
+    deliver(lambda: network.findings.paths(_read(file, reading, layout), from_node, to_node, kind), output)

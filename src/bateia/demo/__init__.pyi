@@ -1,0 +1,1 @@
+from .combined import findings as findings
