@@ -1,11 +1,12 @@
 """Temporal networks beside TGLib.
 
-Both sides start from a loaded, sorted edge list. Bateia's times include preparing its sweeps, and for
-closeness also finding the default scale.
+Both sides start from a loaded, sorted edge list. For the all-pairs measures, Bateia's times include preparing
+its sweeps, and for closeness also finding the default scale.
 """
 
 import io
 import tempfile
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -93,6 +94,11 @@ def in_tglib_order(net, graph, frame):
     return values[list(graph.getReverseNodeMap())]
 
 
+def afresh(measure, net):
+    """A copy of the network has none of the sweeps that an earlier call prepared."""
+    return lambda: measure(replace(net))
+
+
 def closeness(name):
     net, tgl, graph = both(name)
 
@@ -103,14 +109,14 @@ def closeness(name):
         return np.allclose(ours, list(theirs), rtol=1e-6)
 
     theirs = partial(tgl.temporal_closeness, graph, tgl.Distance_Type.Fastest)
-    return Contest(partial(network.closeness, net), theirs, "TGLib", agree)
+    return Contest(afresh(network.closeness, net), theirs, "TGLib", agree)
 
 
 def reach(name):
     net, tgl, graph = both(name)
     span = (0, int(net.events.end.max()) + 2)
     return Contest(
-        partial(network.reach, net),
+        afresh(network.reach, net),
         lambda: [tgl.number_of_reachable_nodes(graph, node, span) for node in range(graph.getNumberOfNodes())],
         "TGLib",
         lambda ours, theirs: np.array_equal(in_tglib_order(net, graph, ours) + 1, theirs),  # It counts the source.
@@ -121,11 +127,11 @@ def beside_closeness(measure, name):
     """For measures that no Python peer has."""
     net, tgl, graph = both(name)
     theirs = partial(tgl.temporal_closeness, graph, tgl.Distance_Type.Fastest)
-    return Contest(partial(measure, net), theirs, "TGLib closeness")
+    return Contest(afresh(measure, net), theirs, "TGLib closeness")
 
 
 def latency(name):
-    return Contest(partial(network.latency, load(name)))
+    return Contest(afresh(network.latency, load(name)))
 
 
 def read(name):
@@ -147,7 +153,7 @@ def paths(name):
     span = (0, int(net.events.end.max()) + 2)
     return Contest(
         partial(network.paths, net, "1", target),
-        lambda: tgl.minimum_duration_path(tgl.to_incident_lists(graph), *ends, span),
+        partial(tgl.minimum_duration_path, tgl.to_incident_lists(graph), *ends, span),
         "TGLib",
         lambda ours, theirs: ours["duration"].item() == theirs[len(theirs) - 1].t - theirs[0].t,
     )

@@ -1,9 +1,12 @@
 """The `bateia` command."""
 
+import gc
 import io
 import os
 import signal
+import socket
 import sys
+import threading
 from pathlib import Path
 
 from cyclopts import App, CycloptsError, Parameter
@@ -12,6 +15,8 @@ import bateia
 from bateia.cli import network
 from bateia.cli.common import Output, deliver
 from bateia.core.errors import InputError
+
+_INTERRUPTED = 130
 
 app = App(
     name="bateia",
@@ -35,11 +40,32 @@ def demo(*, seed: int = 0, output: Output | None = None) -> None:
 
 
 def main() -> None:
-    # Python's own handler would wait for the library call in progress to return.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    _exit_at_once_on_interrupt()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
-    sys.exit(run(sys.argv[1:]))
+    # Loading the libraries makes a million lasting objects, and the collector would keep walking over them.
+    gc.set_threshold(2_000_000)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)
+
+
+def _exit_at_once_on_interrupt() -> None:
+    """End on Ctrl-C from a thread of its own. That is safe, because files appear whole or not at all.
+
+    The main thread may be deep in a library call, and Polars makes it resume a blocked read after a signal.
+    """
+    receiver, sender = socket.socketpair()
+    sender.setblocking(False)
+    signal.signal(signal.SIGINT, lambda *_: os._exit(_INTERRUPTED))
+    signal.set_wakeup_fd(sender.detach())
+
+    def wait() -> None:
+        while receiver.recv(1)[0] != signal.SIGINT:
+            pass
+        os._exit(_INTERRUPTED)
+
+    threading.Thread(target=wait, daemon=True).start()
 
 
 def run(arguments: list[str]) -> int:

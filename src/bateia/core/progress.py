@@ -20,7 +20,7 @@ class _Display:
         """On a terminal, a line that is not kept is overwritten by the next."""
         with self.lock:
             if sys.stderr.isatty():
-                sys.stderr.write(f"\r\x1b[K{text}" + "\n" * keep)
+                sys.stderr.write(f"\r\x1b[K{text}\n" if keep else f"\r\x1b[K{text}")
             elif text:
                 sys.stderr.write(text + "\n")
             sys.stderr.flush()

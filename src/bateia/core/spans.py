@@ -58,5 +58,5 @@ def describe_seconds(seconds: float) -> str:
         return f"{seconds / (365.25 * 86400):,.1f} years"
     fitting = [unit for unit in SECONDS_IN if unit != "w" and SECONDS_IN[unit] <= seconds * (1 + 1e-9)]
     unit = fitting[-1] if fitting else "s"
-    amount = f"{seconds / SECONDS_IN[unit]:.3g}"
-    return f"{amount} {_UNIT_WORDS[unit]}" + "s" * (amount != "1")
+    amount = f"{seconds / float(SECONDS_IN[unit]):.3g}"
+    return f"1 {_UNIT_WORDS[unit]}" if amount == "1" else f"{amount} {_UNIT_WORDS[unit]}s"

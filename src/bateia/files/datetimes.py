@@ -115,7 +115,7 @@ def _uniform_iso(text: pl.Series) -> pl.Series | None:
     match = _ISO.fullmatch(str(text.first(ignore_nulls=True)))
     if not match or (text.str.len_bytes() != match.end()).any():
         return None
-    parsed = text.str.to_datetime("%Y-%m-%d" + f"{match[1]}%H:%M:%S" * bool(match[1]), strict=False)
+    parsed = text.str.to_datetime(f"%Y-%m-%d{match[1]}%H:%M:%S" if match[1] else "%Y-%m-%d", strict=False)
     return parsed if parsed.null_count() == text.null_count() else None
 
 

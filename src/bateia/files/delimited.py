@@ -30,7 +30,7 @@ def delimited_blocks(blocks: Iterator[str], origin: Origin) -> Iterator[Table]:
     origin.row_word, origin.separator = "line", separator
     origin.has_header, origin.preamble = found.has_header, found.preamble
     origin.notes.append(
-        f"{origin.name} was read as text separated by {_SEPARATOR_NAMES.get(separator, repr(separator))}, "
+        f"{origin.title} was read as text separated by {_SEPARATOR_NAMES.get(separator, repr(separator))}, "
         f"{'with' if found.has_header else 'without'} a header."
     )
     line = found.first_row + 1

@@ -30,8 +30,9 @@ def table_bytes(frame: pl.DataFrame, file_format: str) -> bytes:
 def csv_bytes(frame: pl.DataFrame) -> bytes:
     """CSV at full precision. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     names = pl.select(_defused(pl.lit(pl.Series(frame.columns, dtype=pl.String)))).to_series()
-    frame = frame.with_columns((cs.categorical() | cs.enum()).cast(pl.String), _iso(cs.datetime(), frame))
-    frame = frame.with_columns(_defused(pl.col(name)) for name in frame.select(cs.string()).columns)
+    frame = frame.with_columns((cs.categorical() | cs.enum()).cast(pl.String))
+    frame = frame.with_columns(_defused(cs.string()).name.keep())
+    frame = frame.with_columns(*_spelled_times(frame, zoned=False), *_spelled_times(frame, zoned=True))
     content = io.BytesIO()
     frame.rename(dict(zip(frame.columns, names, strict=True))).write_csv(content)
     return content.getvalue()
@@ -42,11 +43,9 @@ def _defused(text: pl.Expr) -> pl.Expr:
     return pl.when(~dangerous).then(text).otherwise("'" + text)
 
 
-def _iso(columns: cs.Selector, frame: pl.DataFrame) -> pl.Expr:
-    zoned = frame.select(cs.datetime(time_zone="*")).columns
-    return columns.map_batches(
-        lambda times: times.dt.to_string("%Y-%m-%d %H:%M:%S%.f" + "%:z" * (times.name in zoned)), pl.String
-    )
+def _spelled_times(frame: pl.DataFrame, *, zoned: bool) -> list[pl.Series]:
+    columns = frame.select(cs.datetime(time_zone="*" if zoned else None))
+    return [times.dt.to_string("%Y-%m-%d %H:%M:%S%.f%:z" if zoned else "%Y-%m-%d %H:%M:%S%.f") for times in columns]
 
 
 def _write_xlsx(frame: pl.DataFrame, content: io.BytesIO) -> None:
@@ -61,7 +60,7 @@ def _write_xlsx(frame: pl.DataFrame, content: io.BytesIO) -> None:
     # Excel knows no time zones, and keeps 15 digits of a number.
     too_long = [c.name for c in frame.select(cs.integer()) if (c.cast(pl.Float64).abs() >= 1e15).any()]
     frame = frame.with_columns(
-        _iso(cs.datetime(time_zone="*"), frame), (cs.by_name(too_long) | cs.decimal()).cast(pl.String)
+        *_spelled_times(frame, zoned=True), (cs.by_name(too_long) | cs.decimal()).cast(pl.String)
     )
     with xlsxwriter.Workbook(content, {"default_date_format": "yyyy-mm-dd hh:mm:ss"}) as book:
         sheet = book.add_worksheet()

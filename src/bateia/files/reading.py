@@ -50,8 +50,8 @@ def read_blocks(source: Source, **options: Unpack[FileOptions]) -> Iterator[Tabl
         origin = Origin("The frame", options)
         blocks = iter([_numbered(_as_polars(source), 1, origin)])
     held = None
+    progress.update(f"Reading {origin.title}")
     for block in blocks:
-        progress.update(f"Reading {origin.name}")
         block = _without_empty_rows(block)
         if block.frame.height:
             if held is not None:
@@ -60,6 +60,7 @@ def read_blocks(source: Source, **options: Unpack[FileOptions]) -> Iterator[Tabl
     if held is None:
         raise InputError(f"{origin.name} has no rows of data.")
     yield _without_total(held)
+    progress.update("Working")
     left_out = {
         "line above the table": len(origin.preamble),
         "comment line": origin.comment_rows,
@@ -68,7 +69,7 @@ def read_blocks(source: Source, **options: Unpack[FileOptions]) -> Iterator[Tabl
     for what, count in left_out.items():
         if count:
             plural = what.replace("line", "lines").replace("row", "rows")
-            origin.notes.append(f"Left out of {origin.name}: {counted(count, what, plural)}.")
+            origin.notes.append(f"Left out of {origin.title}: {counted(count, what, plural)}.")
 
 
 def _check(options: FileOptions) -> None:
@@ -170,5 +171,5 @@ def _without_total(block: Table) -> Table:
     if (label == cells[0]).sum() > 1:
         return block  # A name like any other.
     origin = block.origin
-    origin.notes.append(f"Left out of {origin.name}: the totals in {origin.row_word} {block.lines[-1]}.")
+    origin.notes.append(f"Left out of {origin.title}: the totals in {origin.row_word} {block.lines[-1]}.")
     return Table(block.frame.head(-1), block.lines.head(-1), origin)

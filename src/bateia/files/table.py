@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import PurePath
 from typing import Literal, NoReturn, TypedDict
 
 import polars as pl
@@ -35,6 +36,11 @@ class Origin:
     comment_rows: int = 0
     # The decimal mark or date order of each column, which the first block settles for the rest.
     conventions: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def title(self) -> str:
+        """The name without its folders, for notes: reports get shared, and a path may say whose it is."""
+        return PurePath(self.name).name
 
 
 @dataclass(frozen=True)
@@ -69,7 +75,8 @@ class Table:
         names = self.frame.columns
         if not self.origin.has_header:
             return f"It has no header, and its columns are 1 to {len(names)}."
-        return f"Its columns are {', '.join(map(quoted, names[:30]))}{', ...' * (len(names) > 30)}."
+        more = f" and {len(names) - 30} more" if len(names) > 30 else ""
+        return f"Its columns are {', '.join(map(quoted, names[:30]))}{more}."
 
     def text(self, column: str) -> pl.Series:
         """A column of names or identifiers. `007` stays `007`; a typed 7.0 is `7`."""

@@ -23,8 +23,8 @@ def read_sheet(content: bytes, origin: Origin) -> Table | None:
         reason = str(error).splitlines()[0]
         raise InputError(f"{origin.name} is not a workbook that can be read: {reason}") from error
     origin.has_header, origin.preamble = found.has_header, found.preamble
-    others = " Choose another with --sheet." * (len(book.sheet_names) > 1)
-    origin.notes.append(f"{origin.name} was read from its sheet {quoted(sheet)}.{others}")
+    others = " Choose another with --sheet." if len(book.sheet_names) > 1 else ""
+    origin.notes.append(f"{origin.title} was read from its sheet {quoted(sheet)}.{others}")
     frame = cells[found.first_row :].rename(dict(zip(cells.columns, found.names, strict=False)))
     frame = frame.select(*found.names, *(name for name in frame.columns[len(found.names) :] if frame[name].count()))
     return Table(frame, pl.int_range(frame.height, eager=True) + found.first_row + 1, origin)

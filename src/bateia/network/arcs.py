@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from bateia.core.arrays import Ints
-from bateia.network.temporal import TemporalNetwork
+from bateia.network.temporal import TemporalNetwork, once_per_network
 
 # Measures that count paths need a row per instant of an interval. This many take about 150 MB.
 INSTANT_BUDGET = 2_000_000
@@ -38,13 +38,11 @@ class Spells(NamedTuple):
         return float(np.sum(self.last - self.first + 1, dtype=float))
 
 
+@once_per_network
 def arcs_of(net: TemporalNetwork) -> Arcs:
-    """The network's timed edges. Intervals become a contact per step, or fewer with a warning."""
+    """The network's timed edges. Intervals become a contact per step, or fewer: see `describe_coarsening`."""
     if net.kind == "intervals":
-        spells = spells_of(net)
-        if note := describe_coarsening(net, spells):
-            warnings.warn(note, CoarseGridWarning, stacklevel=3)
-        return expand(spells, net.step, _coarsening(spells))
+        return expand(spells_of(net), net.step, _coarsening(spells_of(net)))
     events = net.events
     usable = (events.source != events.target) & ~events.repeats()
     tail, head, departure, arrival = events if usable.all() else events.where(usable)
@@ -53,6 +51,7 @@ def arcs_of(net: TemporalNetwork) -> Arcs:
     return Arcs(_weave(tail, head), _weave(head, tail), _weave(departure, departure), _weave(arrival, arrival))
 
 
+@once_per_network
 def spells_of(net: TemporalNetwork) -> Spells:
     source, target, start, end = net.events
     first, last = pl.col("first"), pl.col("last")
@@ -78,15 +77,20 @@ def expand(spells: Spells, step: int, every: int = 1) -> Arcs:
     return Arcs(spells.tail[spell[order]], spells.head[spell[order]], times, times)
 
 
-def describe_coarsening(net: TemporalNetwork, spells: Spells | None = None) -> str | None:
+def describe_coarsening(net: TemporalNetwork) -> str | None:
     """What to tell the user if `arcs_of` leaves instants out."""
-    every = _coarsening(spells or spells_of(net)) if net.kind == "intervals" else 1
+    every = _coarsening(spells_of(net)) if net.kind == "intervals" else 1
     if every == 1:
         return None
     return (
         "The intervals hold too many steps to count paths at each, so betweenness, PageRank and Katz cross them "
         f"at their start and every {net.clock.describe_span(every * net.step)}. Other measures use every step."
     )
+
+
+def warn_of_coarsening(net: TemporalNetwork) -> None:
+    if note := describe_coarsening(net):
+        warnings.warn(note, CoarseGridWarning, stacklevel=3)
 
 
 def _coarsening(spells: Spells) -> int:

@@ -10,6 +10,7 @@ from bateia.core.arrays import Ints
 from bateia.network.temporal import TemporalNetwork
 
 _DAY = 86400
+_FIRST_MONDAY = 4 * _DAY
 _ROUND_SECONDS = (
     *(1, 2, 5, 10, 20, 30),
     *(60 * minutes for minutes in (1, 2, 5, 10, 15, 20, 30)),
@@ -19,7 +20,7 @@ _ROUND_SECONDS = (
 
 
 class Periods(NamedTuple):
-    starts: list[datetime] | list[float]
+    bounds: list[datetime] | list[float]
     width: str
     """In words."""
     axis_title: str
@@ -28,9 +29,13 @@ class Periods(NamedTuple):
     last: Ints
     """The period in which an interval ends; for other events, the same as `first`."""
 
+    @property
+    def starts(self) -> list[datetime] | list[float]:
+        return self.bounds[:-1]
+
     def counts(self, rows: Ints, row_count: int, events: Ints | slice = slice(None)) -> Ints:
         """How many of `events` are under way in each period, in a row of its own for each value of `rows`."""
-        size = len(self.starts) + 1
+        size = len(self.bounds)
         begun, ended = (
             np.bincount(rows * size + period, minlength=row_count * size)
             for period in (self.first[events], self.last[events] + 1)
@@ -47,7 +52,7 @@ class Periods(NamedTuple):
 
 
 def periods_of(net: TemporalNetwork, most: int) -> Periods:
-    """About `most` periods at the most. On the calendar, days begin at local midnight."""
+    """About `most` periods at the most. On the calendar, days begin at local midnight and weeks on Monday."""
     clock, events = net.clock, net.events
     begins = clock.wall_seconds(events.start)
     ends = np.maximum(begins, clock.wall_seconds(events.end)) if net.kind == "intervals" else begins
@@ -57,17 +62,19 @@ def periods_of(net: TemporalNetwork, most: int) -> Periods:
     round_widths = [width for width in _ROUND_SECONDS if clock.has_unit and 0.5 < least <= width]
     width = float(round_widths[0]) if round_widths else _round_up(least)
     # A little is added because a time on a boundary may fall just short of it in floating point.
-    first, last = (np.floor(seconds / width + 1e-9) for seconds in (begins, ends))
-    seconds = (first.min() + np.arange(int(last.max() - first.min()) + 1)) * width
-    starts: list[datetime] | list[float]
+    shift = _FIRST_MONDAY if clock.epoch is not None and width % (7 * _DAY) == 0 else 0
+    first, last = (np.floor((seconds - shift) / width + 1e-9) for seconds in (begins, ends))
+    seconds = (first.min() + np.arange(int(last.max() - first.min()) + 2)) * width + shift
+    bounds: list[datetime] | list[float]
     if clock.epoch is not None:
-        starts, title = ([datetime(1970, 1, 1) + timedelta(seconds=second) for second in seconds], clock.timezone or "")
+        bounds = [datetime(1970, 1, 1) + timedelta(seconds=second) for second in seconds]
+        title = f"time ({clock.zone_shown})" if clock.zone_shown else "time"
     elif clock.has_unit and width >= 600:
-        starts, title = (seconds / 3600).round(2).tolist(), "hours from time zero"
+        bounds, title = (seconds / 3600).round(2).tolist(), "hours from time zero"
     else:
-        starts, title = (seconds / float(clock.unit)).tolist(), "time"
+        bounds, title = (seconds / float(clock.unit)).tolist(), "time"
     indices = ((period - first.min()).astype(np.int64) for period in (first, last))
-    return Periods(starts, clock.describe_span(width / tick), title, *indices)
+    return Periods(bounds, clock.describe_span(width / tick), title, *indices)
 
 
 def _round_up(value: float) -> float:

@@ -35,7 +35,13 @@ class Clock:
     """The Unix time at which the file's times are zero."""
     timezone: str | None = None
     shown_as: Literal["number", "decimal", "date"] = "number"
+    read_as_dates: bool = False
     date_order: str | None = None
+
+    @property
+    def zone_shown(self) -> str | None:
+        """The zone of the calendar, if it is known. Unix times are in UTC unless another is asked for."""
+        return self.timezone or ("UTC" if self.epoch == 0 and not self.read_as_dates else None)
 
     def times(self, ticks: Ints) -> pl.Series:
         """Times for a result: dates if the input had them or was put on the calendar, else its own numbers."""
@@ -78,7 +84,7 @@ class Clock:
             seconds = unix_seconds(files.parse_moment(moment, option, self.date_order), self.timezone, option)
             number = (seconds - self.epoch) / self.unit
         else:
-            if self.date_order is not None:
+            if self.read_as_dates:
                 raise InputError(f"{option} cannot be {quoted(moment)}: give a date, such as 2024-01-31.")
         return number * self.ticks_per_unit - self.zero
 
@@ -86,7 +92,7 @@ class Clock:
         units = ticks / self.ticks_per_unit
         if self.has_unit:
             return describe_seconds(units * float(self.unit))
-        return f"{rounded(units)} time unit" + "s" * (units != 1)
+        return "1 time unit" if units == 1 else f"{rounded(units)} time units"
 
     def describe_moment(self, tick: int) -> str:
         ticks = np.array([tick])

@@ -6,7 +6,7 @@ from bateia.core.arrays import Ints
 from bateia.network.arcs import INSTANT_BUDGET, Arcs, Spells, arcs_of, expand, spells_of
 from bateia.network.intervals import IntervalIndex, index_of
 from bateia.network.schedule import Schedule, schedule_of
-from bateia.network.temporal import TemporalNetwork
+from bateia.network.temporal import TemporalNetwork, once_per_network
 
 Course = Schedule | IntervalIndex
 
@@ -14,23 +14,40 @@ Course = Schedule | IntervalIndex
 _SHORT_INTERVAL_STEPS = 256
 
 
-def course_of(net: TemporalNetwork, *, backward: bool = False, arrive_by: int | None = None) -> Course:
-    """The network's edges that arrive by a given tick.
+@once_per_network
+def course_of(net: TemporalNetwork) -> Course:
+    return _of_spells(net, spells_of(net)) if net.kind == "intervals" else schedule_of(arcs_of(net), net.node_count)
 
-    `backward` turns every edge round and reads time back from `horizon(net)`, so that a search from a node
-    finds those that reach it.
-    """
+
+@once_per_network
+def counting_schedule(net: TemporalNetwork) -> Schedule:
+    """The course of the measures that count paths, which need a schedule however long the intervals are."""
+    course = course_of(net)
+    return course if isinstance(course, Schedule) else schedule_of(arcs_of(net), net.node_count)
+
+
+def course_until(net: TemporalNetwork, tick: int) -> Course:
+    """The course of the edges that have arrived by `tick`."""
+    if tick >= horizon(net):
+        return course_of(net)
     if net.kind == "intervals":
-        spells = _narrowed(spells_of(net), net, backward, arrive_by)
-        if spells.instants() > min(_SHORT_INTERVAL_STEPS * len(spells.first), INSTANT_BUDGET):
-            return index_of(spells, net.node_count, net.step)
-        return schedule_of(expand(spells, net.step), net.node_count)
+        spells = spells_of(net)
+        spells = spells._replace(last=np.minimum(spells.last, tick // net.step))
+        return _of_spells(net, Spells(*(column[spells.first <= spells.last] for column in spells)))
     arcs = arcs_of(net)
-    if arrive_by is not None:
-        arcs = Arcs(*(column[arcs.arrival <= arrive_by] for column in arcs))
-    if backward:
-        arcs = Arcs(arcs.head, arcs.tail, horizon(net) - arcs.arrival, horizon(net) - arcs.departure)
-    return schedule_of(arcs, net.node_count, backward=backward)
+    return schedule_of(Arcs(*(column[arcs.arrival <= tick] for column in arcs)), net.node_count)
+
+
+@once_per_network
+def backward_course(net: TemporalNetwork) -> Course:
+    """Every edge turned round, with time read back from `horizon(net)`: from a node, it leads to its sources."""
+    if net.kind == "intervals":
+        tail, head, first, last = spells_of(net)
+        end, order = horizon(net) // net.step, np.lexsort((-last, tail, head))
+        return _of_spells(net, Spells(head[order], tail[order], end - last[order], end - first[order]))
+    tail, head, departure, arrival = arcs_of(net)
+    turned = Arcs(head, tail, horizon(net) - arrival, horizon(net) - departure)
+    return schedule_of(turned, net.node_count, backward=True)
 
 
 def horizon(net: TemporalNetwork) -> int:
@@ -53,13 +70,7 @@ def batches(course: Course, sources: Ints, lanes: int) -> list[Ints]:
     return [sources[start : start + size] for start in range(0, len(sources), size)]
 
 
-def _narrowed(spells: Spells, net: TemporalNetwork, backward: bool, arrive_by: int | None) -> Spells:
-    if arrive_by is not None:
-        spells = spells._replace(last=np.minimum(spells.last, arrive_by // net.step))
-        spells = Spells(*(column[spells.first <= spells.last] for column in spells))
-    if backward:
-        end = horizon(net) // net.step
-        spells = Spells(spells.head, spells.tail, end - spells.last, end - spells.first)
-        order = np.lexsort((spells.first, spells.head, spells.tail))
-        spells = Spells(*(column[order] for column in spells))
-    return spells
+def _of_spells(net: TemporalNetwork, spells: Spells) -> Course:
+    if spells.instants() > min(_SHORT_INTERVAL_STEPS * len(spells.first), INSTANT_BUDGET):
+        return index_of(spells, net.node_count, net.step)
+    return schedule_of(expand(spells, net.step), net.node_count)

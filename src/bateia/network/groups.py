@@ -38,6 +38,12 @@ def groups_of(net: TemporalNetwork, attribute: str | None = None) -> pl.Series:
     return net.nodes[attribute].fill_null(UNGROUPED).alias("group")
 
 
+def largest_groups(groups: pl.Series, count: int) -> list[str]:
+    """The names of the `count` largest groups, in alphabetical order."""
+    sizes = groups.value_counts().sort("count", "group", descending=[True, False])
+    return sizes["group"].head(count).sort().to_list()
+
+
 def share_within_by_chance(net: TemporalNetwork) -> float:
     """The share of pairs of nodes that lie within one group."""
     sizes = groups_of(net).unique_counts().to_numpy().astype(float)

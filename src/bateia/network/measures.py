@@ -12,6 +12,7 @@ from bateia.core.errors import require_choice
 from bateia.core.spans import Span
 from bateia.core.words import rounded
 from bateia.network import activity, bridging, proximity, walks
+from bateia.network.arcs import describe_coarsening, warn_of_coarsening
 from bateia.network.bridging import BestPaths
 from bateia.network.clock import Moment
 from bateia.network.courses import course_of
@@ -19,6 +20,7 @@ from bateia.network.reachability import reach_counts
 from bateia.network.temporal import TemporalNetwork, ranked
 
 DEFAULT_MEASURES = ("closeness", "betweenness")
+_COUNT_PATHS = {"betweenness", "pooled", "pagerank", "katz"}
 
 
 def centrality(net: TemporalNetwork, measures: str | Iterable[str] = DEFAULT_MEASURES, **options: Any) -> pl.DataFrame:
@@ -28,7 +30,10 @@ def centrality(net: TemporalNetwork, measures: str | Iterable[str] = DEFAULT_MEA
     `sources`, `degree`, `in_degree`, `out_degree`, `activity` and `burstiness`. The options are those of their
     own functions: `scale`, `at`, `kind`, `normalized`, `damping` and `attenuation`.
     """
-    return ranked(Measurer(net, **options).table(measures))
+    table = Measurer(net, **options).table(measures)
+    if _COUNT_PATHS & {*table.columns}:
+        warn_of_coarsening(net)
+    return ranked(table)
 
 
 @dataclass
@@ -67,6 +72,8 @@ class Measurer:
         names = [name.strip().lower().replace("-", "_") for name in asked]
         for name in names:
             require_choice(name, recipes, "--measure")
+        if _COUNT_PATHS & {*names} and (note := describe_coarsening(net)):
+            self.notes.append(note)
         return net.per_node(**{name: recipes[name]() for name in dict.fromkeys(names)})
 
     def note_scale(self, ticks: float) -> None:

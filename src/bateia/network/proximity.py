@@ -12,7 +12,7 @@ from bateia.core.chunks import map_chunks
 from bateia.core.kernel import kernel
 from bateia.core.spans import Span
 from bateia.network.clock import MAX_TICKS, Moment
-from bateia.network.courses import Course, batches, course_of, senders
+from bateia.network.courses import Course, backward_course, batches, course_of, course_until, senders
 from bateia.network.fastest import LANES, Block, fastest_from
 from bateia.network.sampling import Estimate, estimate_total, sample_nodes
 from bateia.network.temporal import TemporalNetwork, ranked
@@ -81,7 +81,7 @@ def estimate_closeness(net: TemporalNetwork, targets: Ints, scale: Span | None) 
     given = None if scale is None else float(net.clock.span_ticks(scale, "--scale"))
     ticks = given or _median_scale(net, course_of(net))[0]
     total, squares = np.zeros((2, net.node_count))
-    for _, block in _blocks(course_of(net, backward=True), targets):
+    for _, block in _blocks(backward_course(net), targets):
         worth = np.where(block.duration < block.never, ticks / (ticks + block.duration), 0)
         total[block.nodes] += worth.sum(axis=1)
         squares[block.nodes] += (worth**2).sum(axis=1)
@@ -96,7 +96,7 @@ def latency_moment(net: TemporalNetwork, at: Moment | None) -> Fraction:
 
 
 def latency_at(net: TemporalNetwork, at: Fraction) -> Floats:
-    course = course_of(net, arrive_by=math.floor(at))
+    course = course_until(net, math.floor(at))
     leave_by = math.ceil(at) - 1
 
     def ages(sources: Ints) -> tuple[Ints, Floats]:

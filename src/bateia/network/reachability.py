@@ -6,7 +6,14 @@ import polars as pl
 from bateia.core.arrays import Ints
 from bateia.core.chunks import map_chunks
 from bateia.core.kernel import kernel
-from bateia.network.courses import Course, batches, course_of, horizon, senders
+from bateia.network.courses import (
+    Course,
+    backward_course,
+    batches,
+    course_of,
+    horizon,
+    senders,
+)
 from bateia.network.intervals import IntervalIndex, search
 from bateia.network.routes import earliest_arrivals
 from bateia.network.schedule import Schedule
@@ -39,7 +46,7 @@ def influence_set(net: TemporalNetwork, source: Node) -> pl.DataFrame:
 
 def source_set(net: TemporalNetwork, target: Node) -> pl.DataFrame:
     """The nodes that reach `target`, with the latest `departure` from each, latest first."""
-    nodes, ticks = earliest_arrivals(course_of(net, backward=True), net.index(target, "--to"))
+    nodes, ticks = earliest_arrivals(backward_course(net), net.index(target, "--to"))
     return net.nodes[nodes].select("node", departure=net.clock.times(horizon(net) - ticks))
 
 

@@ -53,7 +53,8 @@ def static_betweenness(net: TemporalNetwork, samples: int, seed: int) -> Estimat
     for batch in range(_ESTIMATE_BATCHES):
         progress.update("Static betweenness", batch, _ESTIMATE_BATCHES)
         halves = [_scores(networkit.centrality.EstimateBetweenness(way, each, False, True)) for way in both_ways]
-        batches.append(np.mean(halves, axis=0))
+        # NetworKit draws one source more than it is asked for, and does not divide by it.
+        batches.append(np.mean(halves, axis=0) * each / (each + 1))
     return Estimate(np.mean(batches, axis=0), np.std(batches, axis=0, ddof=1) / np.sqrt(len(batches)))
 
 

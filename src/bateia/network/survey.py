@@ -8,12 +8,11 @@ import polars as pl
 from bateia.core.arrays import Floats, Ints
 from bateia.core.spans import Span
 from bateia.network import bridging, proximity, reachability, static
-from bateia.network.arcs import arcs_of, describe_coarsening
-from bateia.network.courses import Course, course_of
+from bateia.network.arcs import describe_coarsening
+from bateia.network.courses import Course, backward_course, counting_schedule, course_of
 from bateia.network.intervals import IntervalIndex
 from bateia.network.measures import Measurer
 from bateia.network.sampling import Estimate, estimate_ratio, estimate_total, sample_nodes
-from bateia.network.schedule import schedule_of
 from bateia.network.temporal import TemporalNetwork
 
 # Sources times edges that each measure may take: some seconds on a laptop. Work, unlike time, is repeatable.
@@ -57,7 +56,7 @@ class _Surveyor:
         net = self.net
         closeness = self._closeness()
         influence, sources = self._reach()
-        schedule = schedule_of(arcs_of(net), net.node_count) if isinstance(self.course, IntervalIndex) else self.course
+        schedule = counting_schedule(net)
         census = bridging.census(schedule, "fastest", self._sample("betweenness", len(schedule.tail)))
         links = len(net.pairs[0]) + net.node_count
         drawn = self._sample("static betweenness", links)
@@ -111,7 +110,7 @@ class _Surveyor:
             hits = reachability.reach_counts(course, sample)[1].astype(float)
             return estimate_total(hits, hits, len(sample), self.net.node_count)
 
-        return reached_by(course_of(self.net, backward=True)), reached_by(self.course)
+        return reached_by(backward_course(self.net)), reached_by(self.course)
 
     def _compare(
         self, nodes: pl.DataFrame, census: bridging.Census, sample: Ints | None
@@ -156,8 +155,8 @@ class _Surveyor:
 
     def _notes(self) -> list[str]:
         notes = list(self.measurer.notes)
-        if coarsened := describe_coarsening(self.net):
-            notes.append(f"{coarsened} Mean path length and duration follow betweenness.")
+        if describe_coarsening(self.net):
+            notes.append("Mean temporal path length and duration use the same coarser grid as betweenness.")
         if self.sampled:
             sizes = ", ".join(f"{measure} {count:,}" for measure, count in self.sampled.items())
             notes.append(

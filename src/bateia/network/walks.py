@@ -8,9 +8,10 @@ import polars as pl
 from bateia.core.arrays import Floats, Ints
 from bateia.core.errors import InputError
 from bateia.core.kernel import kernel
-from bateia.network.arcs import Arcs, arcs_of
+from bateia.network.arcs import Arcs, arcs_of, warn_of_coarsening
 from bateia.network.counts import TOO_MANY, add
-from bateia.network.schedule import Schedule, chain_keys, schedule_of, sorting_order
+from bateia.network.courses import counting_schedule
+from bateia.network.schedule import Schedule, chain_keys, sorting_order
 from bateia.network.temporal import TemporalNetwork, ranked
 
 
@@ -21,6 +22,7 @@ def pagerank(net: TemporalNetwork, damping: float = 0.85) -> pl.DataFrame:
     that leaves its node, choosing evenly among simultaneous ones. This is the temporal PageRank of
     Rozenshtein and Gionis (ECML PKDD 2016), made independent of the order of rows. It costs one pass.
     """
+    warn_of_coarsening(net)
     return ranked(net.per_node(pagerank=pagerank_values(net, damping)))
 
 
@@ -31,6 +33,7 @@ def katz(net: TemporalNetwork, attenuation: float | None = None) -> pl.DataFrame
     so that neither single edges nor the longest walks decide alone. After Béres, Pálovics, Oláh and
     Benczúr, Applied Network Science 3 (2018), without decay. It costs one pass.
     """
+    warn_of_coarsening(net)
     return ranked(net.per_node(katz=katz_and_attenuation(net, attenuation)[0]))
 
 
@@ -49,7 +52,7 @@ def katz_and_attenuation(net: TemporalNetwork, attenuation: float | None) -> tup
         attenuation = min(0.5, len(arcs.tail) / onward) if onward else 0.5
     if not 0 < attenuation <= 1:
         raise InputError(f"--attenuation cannot be {attenuation}. Give a number above 0 and at most 1.")
-    schedule = schedule_of(arcs, net.node_count)
+    schedule = counting_schedule(net)
     weights = _weigh_walks(schedule, float(attenuation), False)
     if not weights.max() < TOO_MANY:
         logs = _weigh_walks(schedule, float(attenuation), True)

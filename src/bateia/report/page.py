@@ -2,6 +2,8 @@
 
 import base64
 import html
+import math
+import re
 from collections.abc import Mapping
 from datetime import date, datetime
 from importlib import resources
@@ -30,15 +32,22 @@ def render_page(findings: Findings) -> str:
     has_charts = any(isinstance(section, Chart) for section in findings.sections)
     # Only Plotly's script is needed; its Python objects would add half a second to every report.
     plotly = (resources.files("plotly") / "package_data/plotly.min.js").read_text("utf-8") if has_charts else ""
-    return environment.get_template("page.html").render(
-        findings=findings, sections=list(map(_prepared, findings.sections)), plotly=plotly
-    )
+    sentences = list(map(_with_lead, findings.sentences))
+    sections = list(map(_prepared, findings.sections))
+    page = environment.get_template("page.html")
+    return page.render(findings=findings, sentences=sentences, sections=sections, plotly=plotly)
 
 
 def figure_of(chart: Chart) -> dict[str, Any]:
     """The chart as Plotly's JSON."""
     layout = {"colorway": PALETTE, **chart.layout}
     return dict(_plain({"data": chart.traces, "layout": layout, "frames": chart.frames}))
+
+
+def _with_lead(sentence: str) -> tuple[str, str]:
+    """A sentence's topic, such as 'Bridges:', if it opens with one, and the rest."""
+    lead = re.match(r"[^\d.:(]{1,40}:(?= )", sentence)
+    return (lead[0], sentence[lead.end() :]) if lead else ("", sentence)
 
 
 def _prepared(section: Section) -> dict[str, Any]:
@@ -64,6 +73,8 @@ def _plain(value: Any) -> Any:
         return html.escape(value, quote=False)
     if isinstance(value, Mapping):
         return {key: item if key == "hovertemplate" else _plain(item) for key, item in value.items()}
+    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
+        return np.ma.masked_invalid(value).tolist()
     if isinstance(value, np.ndarray | np.generic):
         return _plain(value.tolist())
     if isinstance(value, list | tuple | range | pl.Series):
@@ -71,4 +82,4 @@ def _plain(value: Any) -> Any:
     if isinstance(value, date):
         # Plotly has no time zones, so it is given the time on the wall.
         return (value.replace(tzinfo=None) if isinstance(value, datetime) else value).isoformat()
-    return None if value != value else value
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -6,7 +6,7 @@ import polars as pl
 from bateia.network.binning import Periods
 from bateia.network.findings.naming import labels
 from bateia.network.findings.sentences import WEEKDAYS
-from bateia.network.groups import groups_of
+from bateia.network.groups import groups_of, largest_groups
 from bateia.network.rhythm import Cycle
 from bateia.network.temporal import TemporalNetwork
 from bateia.report import NEUTRAL, PALETTE, SEQUENTIAL, Chart
@@ -51,9 +51,10 @@ def rhythm_chart(net: TemporalNetwork, cycles: dict[str, Cycle]) -> Chart:
             }
         )
         layout[f"xaxis{suffix}"] = {"title": {"text": title}}
-    note = "Mean events per hour or day." + " Counted from time zero, not from midnight." * (not dated)
-    grey = " Grey patterns are too weak to tell from chance." * any(not cycle.is_clear for cycle in cycles.values())
-    return Chart("Rhythm", note + grey, traces, layout, height=260)
+    note = "Mean events per hour or day." if dated else "Mean events per hour or day, counted from time zero."
+    if not all(cycle.is_clear for cycle in cycles.values()):
+        note += " The grey pattern is too weak to tell from chance."
+    return Chart("Rhythm", note, traces, layout, height=260)
 
 
 def degree_chart(nodes: pl.DataFrame) -> Chart:
@@ -115,8 +116,8 @@ def bridges_chart(net: TemporalNetwork, nodes: pl.DataFrame) -> Chart:
 
 
 def matrix_chart(net: TemporalNetwork, matrix: pl.DataFrame) -> Chart:
-    sizes = groups_of(net).value_counts().sort("count", "group", descending=[True, False])
-    names = sizes["group"].head(_MATRIX_GROUPS).sort().to_list()
+    groups = groups_of(net)
+    names = largest_groups(groups, _MATRIX_GROUPS)
     cells = {(one, other): (events, rate) for one, other, events, rate in matrix.rows()}
     events, rates = np.moveaxis(np.array([[cells.get((one, other), (0, 0)) for other in names] for one in names]), 2, 0)
     heat = {
@@ -135,6 +136,7 @@ def matrix_chart(net: TemporalNetwork, matrix: pl.DataFrame) -> Chart:
     }
     axis = {"type": "category", "showgrid": False}
     note = f"Events per pair of nodes, by {net.group}" + (", from each row to each column." if net.directed else ".")
-    note += f" Only the {len(names)} largest of {sizes.height:,} groups are drawn." * (sizes.height > len(names))
+    if groups.n_unique() > len(names):
+        note += f" Only the {len(names)} largest of {groups.n_unique():,} groups are drawn."
     layout = {"xaxis": axis, "yaxis": axis | {"autorange": "reversed"}}
     return Chart("Contacts between groups", note, [heat], layout, height=min(700, 200 + 30 * len(names)))

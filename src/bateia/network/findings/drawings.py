@@ -1,116 +1,109 @@
 """The report's pictures of individual nodes: the timeline, and the network with its time slider."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from bateia.core.arrays import Ints
+from bateia.core.arrays import Floats, Ints
 from bateia.network.arrangement import Core
 from bateia.network.binning import Periods, periods_of
 from bateia.network.findings.naming import labels
-from bateia.network.groups import groups_of
+from bateia.network.groups import groups_of, largest_groups
 from bateia.network.temporal import TemporalNetwork
 from bateia.report import NEUTRAL, PALETTE, SEQUENTIAL, Chart
 
 _TIMELINE_PERIODS = 180
 _SLIDER_PERIODS = 40
 _DRAWN_LINKS = 700
+_LABELLED_NODES = 30
+
+
+class _Group(NamedTuple):
+    name: str
+    colour: str
+    members: Ints
 
 
 def timeline(net: TemporalNetwork, core: Core) -> Chart:
     periods = periods_of(net, _TIMELINE_PERIODS)
     counts = _events_by_node(net, core, periods)
-    size = len(core.nodes)
     marks = 10 ** np.arange(len(str(counts.max())))
+    # Shades are logarithmic, and start high enough for a single event to show.
+    shades = np.where(counts > 0, np.log10(3 * np.maximum(counts, 1)).round(2), np.nan)
+    colour_bar = {"thickness": 10, "len": 180, "lenmode": "pixels", "y": 1, "yanchor": "top", "outlinewidth": 0}
     heat = {
         "type": "heatmap",
-        "x": periods.starts,
-        "y": _distinct(labels(net, net.nodes["node"][core.nodes], in_sentence=False)),
-        "z": np.where(counts > 0, np.log10(2 * np.maximum(counts, 1)).round(2), np.nan),
+        "x": periods.bounds,
+        "y": _distinct(_names(net, core)),
+        "z": shades,
         "customdata": counts,
         "zmin": 0,
         "colorscale": SEQUENTIAL,
+        "colorbar": colour_bar | {"tickvals": np.log10(3 * marks), "ticktext": marks},
         "hoverongaps": False,
-        "colorbar": {
-            "thickness": 10,
-            "len": 200,
-            "lenmode": "pixels",
-            "y": 1,
-            "yanchor": "top",
-            "outlinewidth": 0,
-            "tickvals": np.log10(2 * marks),
-            "ticktext": marks,
-        },
-        "hovertemplate": "%{y}<br>%{x}: %{customdata:,} events<extra></extra>",
+        "hovertemplate": "%{y}<br>around %{x}: %{customdata:,} events<extra></extra>",
     }
     layout = {
         "xaxis": {"title": {"text": periods.axis_title}, "showgrid": False},
         "yaxis": {"type": "category", "autorange": "reversed", "showgrid": False, "tickfont": {"size": 9}},
     }
-    note = (
-        f"Each node's events per {periods.width}, with frequent neighbours next to each other.{_filter_note(net, core)}"
-    )
-    return Chart("Timeline", note, [heat], layout, height=min(1000, max(260, 90 + 12 * size)))
+    note = f"Each node's events per {periods.width}, with frequent neighbours next to each other."
+    height = min(1000, max(260, 90 + 12 * len(core.nodes)))
+    return Chart("Timeline", note + _filter_note(net, core), [heat], layout, height=height)
 
 
 def drawing(net: TemporalNetwork, core: Core) -> Chart:
     periods = periods_of(net, _SLIDER_PERIODS)
-    ends, link_counts = _events_by_link(net, core, periods)
-    node_counts = _events_by_node(net, core, periods)
+    ends, by_link = _events_by_link(net, core, periods)
+    by_node = _events_by_node(net, core, periods)
     groups = _coloured_groups(net, core)
     positions = core.positions.round(3)
+    totals = by_node.sum(axis=1)
+    moments = [[_links(positions[ends], by_link.sum(axis=1)), *_markers(groups, totals, totals.max())]]
+    for links, nodes in zip(by_link.T, by_node.T, strict=True):
+        moments.append([_links(positions[ends], links), *_markers(groups, nodes, by_node.max())])
 
-    def moment(links: Ints, nodes: Ints, busiest: int) -> list[dict[str, Any]]:
-        """What changes as the slider moves: the links, and the size of the nodes."""
-        drawn = np.argsort(-links, kind="stable")[: min(_DRAWN_LINKS, np.count_nonzero(links))]
-        x, y = (np.c_[positions[ends[drawn], axis], np.full(len(drawn), np.nan)].ravel() for axis in (0, 1))
-        sizes = (5 + 14 * np.sqrt(nodes / max(1, busiest))).round(1)
-        return [
-            {"x": x, "y": y},
-            *(
-                {
-                    "customdata": nodes[members],
-                    "marker": {"size": sizes[members], "opacity": np.where(nodes[members], 1, 0.25)},
-                }
-                for _, _, members in groups
-            ),
-        ]
-
-    whole = moment(link_counts.sum(axis=1), node_counts.sum(axis=1), node_counts.sum(axis=1).max())
-    parts = [moment(links, nodes, node_counts.max()) for links, nodes in zip(link_counts.T, node_counts.T, strict=True)]
-    frames = [{"name": str(number), "data": data} for number, data in enumerate([whole, *parts])]
-    names = np.array(labels(net, net.nodes["node"][core.nodes]), object)
-    traces = [
-        whole[0]
-        | {
-            "type": "scatter",
-            "mode": "lines",
-            "hoverinfo": "skip",
-            "showlegend": False,
-            "line": {"color": "rgba(139,146,156,0.35)", "width": 0.8},
-        }
-    ]
-    traces += [
-        part
-        | {
-            "type": "scatter",
-            "mode": "markers+text" if len(names) <= 30 else "markers",
-            "name": name,
-            "x": positions[members, 0],
-            "y": positions[members, 1],
-            "text": names[members],
+    line = {"color": "rgba(139,146,156,0.35)", "width": 0.8}
+    traces = [{**moments[0][0], "mode": "lines", "line": line, "hoverinfo": "skip", "showlegend": False}]
+    names = pl.Series(_names(net, core))
+    for group, markers in zip(groups, moments[0][1:], strict=True):
+        fixed = {
+            "mode": "markers+text" if len(names) <= _LABELLED_NODES else "markers",
+            "name": group.name,
+            "x": positions[group.members, 0],
+            "y": positions[group.members, 1],
+            "text": names[group.members],
             "textposition": "top center",
-            "marker": part["marker"] | {"color": colour, "line": {"width": 0}},
             "hovertemplate": "%{text}: %{customdata:,} events<extra></extra>",
         }
-        for (name, colour, members), part in zip(groups, whole[1:], strict=True)
-    ]
+        traces.append(fixed | markers)
     hidden = {"visible": False, "range": [-1.12, 1.12]}
     layout = {"xaxis": hidden, "yaxis": hidden, "showlegend": len(groups) > 1, **_time_controls(periods)}
+    frames = [{"name": str(number), "data": moment} for number, moment in enumerate(moments)]
     note = f"Move the slider through periods of {periods.width}. Nodes keep their place, and grow with their events."
-    note += f" At most the {_DRAWN_LINKS} busiest links of a period are drawn." * (len(ends) > _DRAWN_LINKS)
+    if len(ends) > _DRAWN_LINKS:
+        note += f" At most the {_DRAWN_LINKS} busiest links of a period are drawn."
     return Chart("The network over time", note + _filter_note(net, core), traces, layout, frames, height=680)
+
+
+def _links(segments: Floats, events: Ints) -> dict[str, Any]:
+    """The busiest links as one line, broken between them."""
+    drawn = np.argsort(-events, kind="stable")[: min(_DRAWN_LINKS, int(np.count_nonzero(events)))]
+    x, y = np.concatenate([segments[drawn], np.full((len(drawn), 1, 2), np.nan)], axis=1).reshape(-1, 2).T
+    return {"x": x, "y": y}
+
+
+def _markers(groups: list[_Group], events: Ints, busiest: int) -> list[dict[str, Any]]:
+    sizes = (5 + 14 * np.sqrt(events / max(1, busiest))).round(1)
+    opacity = np.where(events, 1, 0.25)
+    return [
+        {
+            "customdata": events[members],
+            "marker": {"color": colour, "size": sizes[members], "opacity": opacity[members], "line": {"width": 0}},
+        }
+        for _, colour, members in groups
+    ]
 
 
 def _time_controls(periods: Periods) -> dict[str, Any]:
@@ -125,29 +118,17 @@ def _time_controls(periods: Periods) -> dict[str, Any]:
         {"label": "Play", "method": "animate", "args": [None, animation(500) | {"fromcurrent": True}]},
         {"label": "Pause", "method": "animate", "args": [[None], animation(0)]},
     ]
-    unit = f" {periods.axis_title}".removesuffix(" time").rstrip()
+    readout = {"prefix": f"{periods.axis_title}: ", "xanchor": "right"}
+    corner = {"x": 0, "xanchor": "left", "y": 0, "yanchor": "top"}
     return {
         "margin": {"b": 110, "l": 30, "r": 50},
-        "sliders": [
-            {
-                "steps": steps,
-                "y": 0,
-                "pad": {"t": 14},
-                "currentvalue": {"prefix": f"Period{f' ({unit.strip()})' * bool(unit)}: ", "xanchor": "right"},
-            }
-        ],
-        "updatemenus": [
-            {
-                "type": "buttons",
-                "direction": "left",
-                "buttons": buttons,
-                "x": 0,
-                "xanchor": "left",
-                "y": 0,
-                "yanchor": "top",
-            }
-        ],
+        "sliders": [{"steps": steps, "y": 0, "pad": {"t": 14}, "currentvalue": readout}],
+        "updatemenus": [{"type": "buttons", "direction": "left", "buttons": buttons, **corner}],
     }
+
+
+def _names(net: TemporalNetwork, core: Core) -> list[str]:
+    return labels(net, net.nodes["node"][core.nodes], in_sentence=False)
 
 
 def _events_by_node(net: TemporalNetwork, core: Core, periods: Periods) -> Ints:
@@ -166,15 +147,15 @@ def _events_by_link(net: TemporalNetwork, core: Core, periods: Periods) -> tuple
     return np.c_[np.divmod(keys, len(core.nodes))], periods.counts(links, len(keys), among)
 
 
-def _coloured_groups(net: TemporalNetwork, core: Core) -> list[tuple[str, str, Ints]]:
-    """The name, colour and members of each group. Those beyond the palette share grey."""
-    groups = groups_of(net)[core.nodes] if net.group else pl.Series("group", ["nodes"] * len(core.nodes))
-    largest = groups.value_counts().sort("count", "group", descending=[True, False])["group"].head(len(PALETTE)).sort()
-    coloured = [
-        (name, colour, (groups == name).arg_true().to_numpy()) for name, colour in zip(largest, PALETTE, strict=False)
-    ]
-    rest = (~groups.is_in(largest.implode())).arg_true().to_numpy()
-    return coloured + [("other groups", NEUTRAL, rest)] * bool(len(rest))
+def _coloured_groups(net: TemporalNetwork, core: Core) -> list[_Group]:
+    """The largest groups each get a colour. Those beyond the palette share grey."""
+    if not net.group:
+        return [_Group("nodes", PALETTE[0], np.arange(len(core.nodes)))]
+    groups = groups_of(net)[core.nodes]
+    names = largest_groups(groups, len(PALETTE))
+    coloured = [_Group(name, PALETTE[i], np.flatnonzero(groups == name)) for i, name in enumerate(names)]
+    rest = np.flatnonzero(~groups.is_in(names))
+    return [*coloured, _Group("other groups", NEUTRAL, rest)] if len(rest) else coloured
 
 
 def _distinct(names: list[str]) -> list[str]:

@@ -1,14 +1,11 @@
 """The `report` verb: everything that a first look at a network should show."""
 
-from warnings import catch_warnings
-
 import numpy as np
 import polars as pl
 
 from bateia.core import progress
 from bateia.core.spans import Span
 from bateia.core.words import percent, rounded
-from bateia.network.arcs import CoarseGridWarning
 from bateia.network.arrangement import core_of
 from bateia.network.binning import periods_of
 from bateia.network.findings import charts, drawings, sentences
@@ -41,8 +38,7 @@ def report(net: TemporalNetwork, *, scale: Span | None = None, exact: bool = Fal
     On a large network the costly measures come from samples drawn with `seed`, with their standard errors,
     unless `exact` is set. `scale` is that of `network.closeness`.
     """
-    with catch_warnings(action="ignore", category=CoarseGridWarning):  # The survey notes it.
-        found = survey(net, scale, exact=exact, seed=seed)
+    found = survey(net, scale, exact=exact, seed=seed)
     progress.update("Drawing")
     rhythms, periods, core = cycles(net), periods_of(net, _ACTIVITY_PERIODS), core_of(net)
     events = pl.Series("events", periods.counts(np.zeros(net.event_count, np.int64), 1)[0])

@@ -1,30 +1,27 @@
 """The verbs that answer one question: `centrality`, `reach` and `paths`."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from typing import Any
-from warnings import catch_warnings
 
 import polars as pl
 
 from bateia.core.errors import InputError
 from bateia.core.words import counted, percent
 from bateia.network import reachability, routes
-from bateia.network.arcs import CoarseGridWarning
 from bateia.network.findings.naming import labels, ranking, title_of, with_attributes
 from bateia.network.measures import DEFAULT_MEASURES, Measurer
 from bateia.network.routes import PathKind
 from bateia.network.temporal import Node, TemporalNetwork, ranked
 from bateia.report import Findings, Listing, Section
 
+_HOPS_IN_WORDS = 20
 _SORT_HINT = "Click a heading to sort."
 
 
 def centrality(net: TemporalNetwork, measures: str | Iterable[str] | None = None, **options: Any) -> Findings:
     """The nodes ranked by exact measures. The arguments are those of `network.centrality`."""
     measurer = Measurer(net, **options)
-    with _coarsening_noted(measurer.notes):
-        table = ranked(measurer.table(measures or DEFAULT_MEASURES))
+    table = ranked(measurer.table(measures or DEFAULT_MEASURES))
     sentences = [
         f"{measure.replace('_', ' ').capitalize()}: {ranking(net, table, measure) or 'no node scores'}."
         for measure in table.columns[1:]
@@ -66,19 +63,12 @@ def paths(net: TemporalNetwork, source: Node, target: Node | None = None, kind: 
         span = net.clock.describe_span(float(table["duration"][0]) * net.clock.ticks_per_unit)
         hops = counted(table["hops"][0], "hop")
         sentences = [f"The {kind} path from {start} to {_label(net, target)} takes {span} and {hops}."]
-        sentences += [
-            f"{tail} → {head} at {departure}" + f", arriving at {arrival}" * (arrival != departure) + "."
-            for tail, head, departure, arrival in tables["legs"].head(20).rows()
-        ]
-    notes = [f"Durations are in units of {net.clock.describe_span(net.clock.ticks_per_unit)}."] * net.clock.has_unit
+        for tail, head, departure, arrival in tables["legs"].head(_HOPS_IN_WORDS).rows():
+            ending = "" if arrival == departure else f", arriving at {arrival}"
+            sentences.append(f"{tail} → {head} at {departure}{ending}.")
+    unit = net.clock.describe_span(net.clock.ticks_per_unit)
+    notes = [f"Durations are in units of {unit}."] if net.clock.has_unit else []
     return _answer(net, f"{kind.capitalize()} paths", sentences, tables, {"targets": table.height}, notes)
-
-
-@contextmanager
-def _coarsening_noted(notes: list[str]) -> Iterator[None]:
-    with catch_warnings(record=True, action="always", category=CoarseGridWarning) as caught:
-        yield
-    notes.extend(dict.fromkeys(str(w.message) for w in caught if w.category is CoarseGridWarning))
 
 
 def _label(net: TemporalNetwork, node: Node) -> str:

@@ -18,20 +18,21 @@ def spreaders(net: TemporalNetwork, found: Survey) -> list[str]:
     if widest is None:
         return ["No node reaches another: no edge between two nodes can be crossed."]
     scale = net.clock.describe_span(found.settings["scale"] * net.clock.ticks_per_unit)
+    quickest = ranking(net, found.nodes, "closeness") or "no node scores"
     return [
-        f"Most influential. Of the {counted(net.node_count - 1, 'other node')} that a message could reach, {widest}.",
-        f"Fastest spreaders. By closeness, in which a node reached after {scale} counts half, "
-        f"{ranking(net, found.nodes, 'closeness') or 'no node scores'}.",
+        f"Most influential: counting how many of the {counted(net.node_count - 1, 'other')} each node can reach, "
+        f"{widest}.",
+        f"Fastest spreaders: by closeness, in which a node reached after {scale} counts half, {quickest}.",
     ]
 
 
 def bridges(net: TemporalNetwork, found: Survey) -> list[str]:
     leading = ranking(net, found.nodes, "betweenness")
     if leading is None:
-        return ["Bridges. There are none: no fastest path passes through a third node."]
+        return ["Bridges: there are none, since no fastest path passes through a third node."]
     share = found.nodes["betweenness"].to_numpy().max() / found.nodes["influence"].to_numpy().sum()
     return [
-        f"Bridges. By betweenness, {leading}. "
+        f"Bridges: by betweenness, {leading}. "
         f"First place means carrying the fastest path for {percent(share)} of connected pairs."
     ]
 
@@ -43,12 +44,12 @@ def static_errors(net: TemporalNetwork, found: Survey) -> list[str]:
     if lost[0] is None or static_hops is None or hops is None or duration is None:
         return []
     if lost[0]:
-        opening = f"Of the pairs that it connects, {_share(lost)} have no path that runs forward in time."
+        opening = f"of the pairs that it connects, {_share(lost)} have no path that runs forward in time."
     else:
-        opening = "It is right about who can reach whom, but not about how."
+        opening = "it is right about who can reach whom, but not about how."
     span = net.clock.describe_span(duration * net.clock.ticks_per_unit)
     sentence = (
-        f"What a static view gets wrong. {opening} Its paths average {static_hops:.1f} hops; "
+        f"What a static view gets wrong: {opening} Its paths average {static_hops:.1f} hops; "
         f"the fastest real ones take {hops:.1f} hops and {span}."
     )
     return [" ".join([sentence, *_misranked(net, found.nodes)])]
@@ -57,15 +58,15 @@ def static_errors(net: TemporalNetwork, found: Survey) -> list[str]:
 def rhythm(net: TemporalNetwork, cycles: dict[str, Cycle]) -> list[str]:
     if not cycles:
         if net.clock.has_unit:
-            return ["Rhythm. The data is too short or too coarse to show a daily or weekly rhythm."]
-        return ["Rhythm. Times are plain numbers; --time-unit lets the report look for a daily or weekly rhythm."]
+            return ["Rhythm: the data is too short or too coarse to show a daily or weekly rhythm."]
+        return ["Rhythm: times are plain numbers; --time-unit lets the report look for a daily or weekly rhythm."]
     condition = "" if net.clock.has_unit else ", if times are seconds"
     clear = [
-        f"{name.capitalize()} rhythm{condition}. {_peak_and_trough(net, name, cycle)}"
+        f"{name.capitalize()} rhythm{condition}: {_peak_and_trough(net, name, cycle)}"
         for name, cycle in cycles.items()
         if cycle.is_clear
     ]
-    return clear or [f"Rhythm. No {' or '.join(cycles)} rhythm stands out from chance{condition}."]
+    return clear or [f"Rhythm: no {' or '.join(cycles)} rhythm stands out from chance{condition}."]
 
 
 def bursts(found: Survey) -> list[str]:
@@ -76,7 +77,7 @@ def bursts(found: Survey) -> list[str]:
     median = float(np.median(values))
     verdict = "comes in bursts" if median > 0.15 else "is regular" if median < -0.25 else "is close to random in time"
     return [
-        f"Activity {verdict}: nodes with ten events or more have a median burstiness of {median:.2f}, "
+        f"Bursts: activity {verdict}. Nodes with ten events or more have a median burstiness of {median:.2f}, "
         "where -1 is clockwork, 0 is chance and 1 is the burstiest."
     ]
 
@@ -87,7 +88,7 @@ def groups(net: TemporalNetwork, matrix: pl.DataFrame) -> list[str]:
     across = distinct.filter(one != other).sort("events", descending=True, maintain_order=True)
     within = 1 - across["events"].to_numpy().sum() / distinct["events"].to_numpy().sum()
     sentence = (
-        f"Groups. {percent(within).capitalize()} of contacts stay within one {net.group}, "
+        f"Groups: {percent(within)} of contacts stay within one {net.group}, "
         f"against {percent(share_within_by_chance(net))} if nodes mixed at random."
     )
     for source, target, events, _ in across.head(1).rows():
@@ -115,29 +116,23 @@ def _misranked(net: TemporalNetwork, nodes: pl.DataFrame) -> list[str]:
         for row in far.sort(pl.col(high) / pl.col(low), "node").head(1).rows(named=True):
             name = labels(net, pl.Series([row["node"]]))[0]
             sentences.append(
-                f"As a bridge it {verb} {name}: rank {row['static']:,}, against {row['temporal']:,} in time."
+                f"As a bridge it {verb} {name}: static rank {row['static']:,}, temporal rank {row['temporal']:,}."
             )
     return sentences
 
 
 def _peak_and_trough(net: TemporalNetwork, name: str, cycle: Cycle) -> str:
+    slot, whole = ("hour", "day") if name == "daily" else ("day", "week")
+
     def when(phase: int) -> str:
         if net.clock.epoch is None:
-            return f"in {'hour' if name == 'daily' else 'day'} {phase + 1}"
-        return f"at {phase:02}:00" if name == "daily" else f"on {WEEKDAYS[phase]}"
+            return f"in {slot} {phase + 1} of the {whole}"
+        return f"at {phase:02}:00 {net.clock.zone_shown or ''}".strip() if name == "daily" else f"on {WEEKDAYS[phase]}"
 
-    means = cycle.mean_events
-    peak, trough = int(means.argmax()), int(means.argmin())
-    if net.clock.epoch is None:
-        counted_from = f" of each {'day' if name == 'daily' else 'week'}, counted from time zero,"
+    means = cycle.mean_events.round(1)
+    sentence = f"activity peaks {when(int(means.argmax()))}, with {rounded(means.max())} events per {slot}, and "
+    if (silent := int((cycle.mean_events == 0).sum())) > 1:
+        sentence += f"stops for {counted(silent, slot)} of the {whole}."
     else:
-        zone = net.clock.timezone or ("UTC" if net.clock.date_order is None else "")
-        counted_from = f" {zone}" * bool(zone and name == "daily")
-    silent = int((means == 0).sum())
-    unit = "hour" if name == "daily" else "day"
-    low = (
-        f"{counted(silent, unit)} of the {len(means)} have none"
-        if silent > 1
-        else (f"it is lowest {when(trough)}, with {rounded(round(means[trough], 1))}")
-    )
-    return f"Activity peaks {when(peak)}{counted_from} with {rounded(round(means[peak], 1))} events per {unit}; {low}."
+        sentence += f"is lowest {when(int(means.argmin()))}, with {rounded(means.min())}."
+    return sentence if net.clock.epoch is not None else f"{sentence} Each {whole} is counted from time zero."

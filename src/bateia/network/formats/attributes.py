@@ -45,9 +45,9 @@ def read_attributes(source: Source, ids: pl.Series, notes: list[str]) -> pl.Data
     frame = frame.filter(first_of_its_kind).rename(renames, strict=False)
     known = int(frame["node"].is_in(ids.implode()).sum())
     if known < len(ids):
-        notes.append(f"{name} gives no attributes for {counted(len(ids) - known, 'node')}.")
+        notes.append(f"{table.origin.title} gives no attributes for {counted(len(ids) - known, 'node')}.")
     if known < frame.height:
-        notes.append(f"Left out: {counted(frame.height - known, 'node')} of {name} without any event.")
+        notes.append(f"Left out: {counted(frame.height - known, 'node')} of {table.origin.title} without any event.")
     return frame
 
 

@@ -135,7 +135,8 @@ def _describe_roles(table: Table, roles: Roles, group_columns: list[str]) -> str
 
     used = {role: column for role, column in vars(roles).items() if column}
     parts = [f"{role.replace('_', ' ')} {shown(column)}" for role, column in used.items()]
-    parts += [f"groups {listed(group_columns)}"] * bool(group_columns)
+    if group_columns:
+        parts.append(f"groups {listed(group_columns)}")
     unused = [shown(name) for name in table.frame.columns if name not in (*used.values(), *group_columns)]
     ignored = f" Not used: {listed(unused[:12])}; --duration or --time-end can name one." if unused else ""
     return f"Columns: {', '.join(parts)}.{ignored}"
@@ -155,11 +156,12 @@ def _choose_direction(table: Table, roles: Roles, directed: bool | None) -> bool
 
 
 def _describe_oddities(events: Events) -> list[str]:
-    loops, repeats = int((events.source == events.target).sum()), int(events.repeats().sum())
-    return [
-        *[f"{counted(loops, 'self-loop')}: counted as activity, ignored by paths."] * bool(loops),
-        *[f"{counted(repeats, 'repeated row')}: counted as activity, and once by paths."] * bool(repeats),
-    ]
+    notes = []
+    if loops := int((events.source == events.target).sum()):
+        notes.append(f"{counted(loops, 'self-loop')}: counted as activity, ignored by paths.")
+    if repeats := int(events.repeats().sum()):
+        notes.append(f"{counted(repeats, 'repeated row')}: counted as activity, and once by paths.")
+    return notes
 
 
 def _filtered(net: TemporalNetwork, only: str | Iterable[str] | None) -> TemporalNetwork:

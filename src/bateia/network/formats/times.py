@@ -130,8 +130,17 @@ def _dated(table: Table, columns: list[str], calendar: Calendar, unit: Fraction)
     timezone = calendar.timezone or zones[0]
     if timezone:
         table.origin.notes.append(f"Times are shown in {timezone}.")
-    order = table.origin.options.get("date_order") or table.origin.conventions.get(columns[0], "")
-    return exact, Clock(0, 1, unit, True, Fraction(0), timezone, "date", order)
+    order = table.origin.options.get("date_order") or table.origin.conventions.get(columns[0])
+    return exact, Clock(
+        0,
+        unit=unit,
+        has_unit=True,
+        epoch=Fraction(0),
+        timezone=timezone,
+        shown_as="date",
+        read_as_dates=True,
+        date_order=order,
+    )
 
 
 def _share_date_order(table: Table, columns: list[str]) -> None:

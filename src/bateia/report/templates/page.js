@@ -4,6 +4,7 @@ function chartTheme() {
   const axis = { gridcolor: line, linecolor: line, zeroline: false, automargin: true, title: { standoff: 8 } };
   const control = { bgcolor: line, bordercolor: line };
   return {
+    data: { heatmap: [{ textfont: { color: ink } }] },
     layout: {
       paper_bgcolor: card,
       plot_bgcolor: card,
