@@ -11,6 +11,7 @@ from bateia.demo import office
 from bateia.network import survey
 from bateia.network.arrangement import core_of
 from bateia.network.rhythm import cycles
+from bateia.network.static import core_numbers
 from bateia.report import Chart
 from bateia.report.page import figure_of
 from tests.network.naive import Case, by_node, contacts
@@ -142,3 +143,10 @@ def test_frequent_neighbours_sit_together():
     distances = np.linalg.norm(core.positions[:, None] - core.positions, axis=2)
     together = teams[:, None] == teams
     assert distances[together].mean() < 0.6 * distances[~together].mean()
+
+
+def test_the_core_of_a_star_that_talks_both_ways():
+    hub, leaves = np.zeros(50_000, int), np.arange(1, 50_001)
+    net = of_columns(np.r_[hub, leaves], np.r_[leaves, hub], 0)
+    assert set(core_numbers(net)) == {1}
+    assert net.index(0) in core_of(net).nodes

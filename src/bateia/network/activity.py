@@ -27,10 +27,8 @@ def burstiness(net: TemporalNetwork) -> pl.DataFrame:
 
 def degrees(net: TemporalNetwork) -> dict[str, Ints]:
     tails, heads = net.pairs
-    nodes = net.node_count
-    either_way = pl.Series(np.minimum(tails, heads) * nodes + np.maximum(tails, heads)).unique().to_numpy()
-    ends = {"degree": np.concatenate(np.divmod(either_way, nodes)), "in_degree": heads, "out_degree": tails}
-    return {name: np.bincount(column, minlength=nodes) for name, column in ends.items()}
+    ends = {"degree": np.concatenate(net.links), "in_degree": heads, "out_degree": tails}
+    return {name: np.bincount(column, minlength=net.node_count) for name, column in ends.items()}
 
 
 def activity(net: TemporalNetwork) -> Ints:

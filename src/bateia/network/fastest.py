@@ -39,7 +39,7 @@ def fastest_from(course: Course, sources: Ints, leave_by: int = MAX_TICKS) -> Bl
 def _search_each(index: IntervalIndex, sources: Ints, leave_by: int) -> Block:
     latest, duration = (np.full((len(sources), index.nodes), -1), np.full((len(sources), index.nodes), MAX_TICKS))
     for lane, source in enumerate(sources):
-        labels = search(index, source, leave_by=leave_by // index.step)
+        labels = search(index, source, "times", leave_by // index.step)
         node, _, hops, departure, arrival = (column[1:] for column in labels)
         np.maximum.at(latest[lane], node, departure * index.step)
         np.minimum.at(duration[lane], node, np.maximum(hops - 1, arrival - departure) * index.step)

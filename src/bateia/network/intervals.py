@@ -3,9 +3,10 @@
 A label `(hops, arrival, departure)` stands for one sequence of intervals: leaving at any step `d` up to
 `departure`, it arrives at `max(arrival, d + hops - 1)`. The search is breadth first and takes neighbours in
 the order of their names, so a label matters only if no earlier one arrives as early and may leave as late.
+Where the routes are not wanted, labels whose times overlap merge into one, which leaves far fewer.
 """
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from bateia.network.arcs import Spells
 from bateia.network.clock import MAX_TICKS
 
 MAX_LABELS = 50_000_000
+_NEVER_MERGE = -2 * MAX_TICKS
 
 
 class IntervalIndex(NamedTuple):
@@ -47,15 +49,15 @@ def index_of(spells: Spells, nodes: int, step: int) -> IntervalIndex:
     return IntervalIndex(links, spells.head[starts], bounds, spells.first, spells.last, nodes, step)
 
 
-def search(index: IntervalIndex, source: int, *, leave_by: int = MAX_TICKS, departures: bool = True) -> Labels:
-    """Every label that some best path from `source` needs, in steps.
-
-    Without `departures`, only arrivals are told apart, which is enough for reach and much less work.
-    """
-    room = 4 * (index.nodes + len(index.first))
+def search(
+    index: IntervalIndex, source: int, wanted: Literal["routes", "times", "arrivals"], leave_by: int = MAX_TICKS
+) -> Labels:
+    """Labels, in steps, for the best paths from `source`. The less is `wanted` of them, the less work it is."""
+    latest = -MAX_TICKS if wanted == "arrivals" else leave_by
+    room = 16 * index.nodes + 4 * len(index.first)
     while True:
         table = np.empty((len(Labels._fields), room), np.int64)
-        if count := _search(index, source, leave_by, leave_by if departures else -MAX_TICKS, table):
+        if count := _search(index, int(source), leave_by, latest, wanted != "routes", table):
             return Labels(*table[:, :count])
         if room > MAX_LABELS:
             raise InputError(f"These intervals allow over {MAX_LABELS:,} best routes from one node. Raise --step.")
@@ -63,43 +65,59 @@ def search(index: IntervalIndex, source: int, *, leave_by: int = MAX_TICKS, depa
 
 
 @kernel
-def _search(index: IntervalIndex, source: int, leave_by: int, latest: int, table: Ints) -> int:
+def _search(index: IntervalIndex, source: int, leave_by: int, latest: int, merging: bool, table: Ints) -> int:
     """Fill `table` with labels and return their number, or 0 if it is too small."""
     node, parent, hops, departure, arrival = table[0], table[1], table[2], table[3], table[4]
-    # Each node's undominated (arrival, departure) pairs, both rising, in a block that doubles as it fills.
-    stairs = np.empty((2 * len(node), 2), np.int64)
+    # Each node's undominated arrivals and departures, both rising, in a block that doubles as it fills.
+    early, late = np.empty(2 * len(node), np.int64), np.empty(2 * len(node), np.int64)
     blocks = np.zeros((index.nodes, 3), np.int64)
     node[0], parent[0], hops[0], departure[0], arrival[0] = source, 0, 0, latest, -1
-    count, used, group = 1, 0, 0
+    count, used, group, round_end = 1, 0, 0, 1
     while group < count:
         # The labels of one sequence of nodes stand together, by rising arrival.
-        group_end = group + 1
-        while group_end < count and node[group_end] == node[group] and parent[group_end] == parent[group]:
+        tail, group_end = node[group], group + 1
+        while not merging and group_end < count and node[group_end] == tail and parent[group_end] == parent[group]:
             group_end += 1
-        for link in range(index.links[node[group]], index.links[node[group] + 1]):
+        overlap = hops[group] + 1 if merging else _NEVER_MERGE
+        for link in range(index.links[tail], index.links[tail + 1]):
             head, spell, end, opened = index.head[link], index.spells[link], index.spells[link + 1], count
-            if head == source:
-                continue
-            for label in range(group, group_end):
+            for label in range(group, group_end if head != source else group):
                 spell = _first_above(index.last, spell, end, arrival[label])
                 while spell < end and (group > 0 or index.first[spell] <= leave_by):
                     arrives = max(arrival[label] + 1, index.first[spell])
                     leaves = min(departure[label], index.last[spell] - hops[group])
-                    if count == len(node) or used + 2 * blocks[head, 1] + 2 > len(stairs):
-                        return 0
-                    after = _climb(stairs, blocks, used, head, arrives, leaves)
-                    if after >= 0:
-                        used = after
-                        if count > opened and arrival[count - 1] == arrives:
+                    start, size = blocks[head, 0], blocks[head, 1]
+                    place = _first_above(early, start, start + size, arrives)
+                    if place == start or late[place - 1] < leaves:
+                        if count == len(node) or used + 2 * size + 2 > len(early):
+                            return 0
+                        used, place = _climb(early, late, blocks[head], used, place - start, arrives, leaves, overlap)
+                        if count > opened and arrival[count - 1] == early[place]:
                             count -= 1
                         node[count], parent[count], hops[count] = head, group, hops[group] + 1
-                        departure[count], arrival[count] = leaves, arrives
+                        departure[count], arrival[count] = late[place], early[place]
                         count += 1
                     if leaves == departure[label]:
                         break  # Later spells would arrive later and leave no later.
                     spell += 1
         group = group_end
+        if merging and group == round_end:
+            count = round_end = _drop_superseded(table, group, count, early, late, blocks)
     return count
+
+
+@kernel
+def _drop_superseded(table: Ints, first: int, end: int, early: Ints, late: Ints, blocks: Ints) -> int:
+    """Of the labels from `first` to `end`, keep those still on their node's staircase. Returns the new end."""
+    kept = first
+    for label in range(first, end):
+        node, departure, arrival = table[0, label], table[3, label], table[4, label]
+        place = _first_above(early, blocks[node, 0], blocks[node, 0] + blocks[node, 1], arrival) - 1
+        if early[place] == arrival and late[place] == departure:
+            for field in range(len(table)):
+                table[field, kept] = table[field, label]
+            kept += 1
+    return kept
 
 
 @kernel
@@ -114,26 +132,30 @@ def _first_above(values: Ints, low: int, high: int, limit: int) -> int:
 
 
 @kernel
-def _climb(stairs: Ints, blocks: Ints, used: int, node: int, arrives: int, leaves: int) -> int:
-    """Add a pair to a node's staircase. Returns how much of `stairs` is then in use, or -1 if it is dominated."""
-    start, size, room = blocks[node, 0], blocks[node, 1], blocks[node, 2]
-    low = _first_above(stairs[:, 0], start, start + size, arrives) - start
-    if low and stairs[start + low - 1, 1] >= leaves:
-        return -1
+def _climb(
+    early: Ints, late: Ints, block: Ints, used: int, low: int, arrives: int, leaves: int, overlap: int
+) -> tuple[int, int]:
+    """Put an undominated label on a staircase after its first `low` steps, in place of those it beats or overlaps.
+
+    `block` is the staircase's start, size and room. Returns how much of the arrays is in use, and the label's place.
+    """
+    start, size, room = block[0], block[1], block[2]
     high = low
-    if low and stairs[start + low - 1, 0] == arrives:
+    while low and (early[start + low - 1] == arrives or arrives <= late[start + low - 1] + overlap):
         low -= 1
-    while high < size and stairs[start + high, 1] <= leaves:
+        arrives = early[start + low]
+    while high < size and (late[start + high] <= leaves or early[start + high] <= leaves + overlap):
+        leaves = max(leaves, late[start + high])
         high += 1
     if size == room:
         for entry in range(size):
-            stairs[used + entry, 0], stairs[used + entry, 1] = (stairs[start + entry, 0], stairs[start + entry, 1])
+            early[used + entry], late[used + entry] = early[start + entry], late[start + entry]
         start, room = used, 2 * size + 2
         used += room
     shift = low + 1 - high
     for moved in range(size - high if shift else 0):
         entry = start + (size - 1 - moved if shift > 0 else high + moved)
-        stairs[entry + shift, 0], stairs[entry + shift, 1] = stairs[entry, 0], stairs[entry, 1]
-    stairs[start + low, 0], stairs[start + low, 1] = arrives, leaves
-    blocks[node, 0], blocks[node, 1], blocks[node, 2] = start, size + shift, room
-    return used
+        early[entry + shift], late[entry + shift] = early[entry], late[entry]
+    early[start + low], late[start + low] = arrives, leaves
+    block[0], block[1], block[2] = start, size + shift, room
+    return used, start + low

@@ -70,7 +70,7 @@ def reach_counts(course: Course, among: Ints | None = None) -> tuple[Ints, Ints]
 def _count_by_search(index: IntervalIndex, sources: Ints) -> tuple[Ints, Ints]:
     reached = np.zeros((len(sources), index.nodes), bool)
     for lane, source in enumerate(sources):
-        reached[lane, search(index, source, departures=False).node[1:]] = True
+        reached[lane, search(index, source, "arrivals").node[1:]] = True
     return reached.sum(axis=1), reached.sum(axis=0)
 
 

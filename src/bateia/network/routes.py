@@ -1,6 +1,5 @@
 """Best paths from one node, with the route itself."""
 
-from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -73,9 +72,12 @@ def legs(net: TemporalNetwork, source: Node, target: Node, kind: PathKind = "fas
 
 def earliest_arrivals(course: Course, source: int) -> tuple[Ints, Ints]:
     """The nodes that `source` reaches, soonest first, and the tick at which it does."""
-    labels = _labels(course, source, "foremost")
+    if isinstance(course, IntervalIndex):
+        labels, step = search(course, source, "arrivals"), course.step
+    else:
+        labels, step = _labels(course, source, "foremost"), 1
     best = _least_per_node(labels.node, [labels.arrival], course.nodes)
-    return labels.node[best], labels.arrival[best]
+    return labels.node[best], labels.arrival[best] * step
 
 
 def _best_labels(net: TemporalNetwork, source: Node, target: Node | None, kind: PathKind) -> tuple[Labels, Ints]:
@@ -95,7 +97,7 @@ def _best_labels(net: TemporalNetwork, source: Node, target: Node | None, kind: 
 def _labels(course: Course, source: int, kind: PathKind) -> Labels:
     """Every path from `source` that may be best, with its times in ticks."""
     if isinstance(course, IntervalIndex):
-        node, parent, hops, departure, arrival = search(course, source)
+        node, parent, hops, departure, arrival = search(course, source, "routes")
         if kind == "latest":
             arrival = np.maximum(arrival, departure + hops - 1)
         departure = np.minimum(departure, arrival - hops + 1)
@@ -121,25 +123,30 @@ def _least_per_node(node: Ints, keys: list[Ints], nodes: int, only: int | None =
 
 def _timed(net: TemporalNetwork, route: Ints, departure: int) -> list[tuple[int, int]]:
     """The departure and arrival of each hop along `route`, leaving at `departure`."""
-    arcs = spells_of(net) if net.kind == "intervals" else arcs_of(net)
-    following = np.full(net.node_count, -1)
-    following[route[:-1]] = route[1:]
-    on_route = pl.DataFrame({"tail": arcs.tail}).with_row_index().filter(following[arcs.tail] == arcs.head)
-    leaving = dict(on_route.group_by("tail").agg("index").iter_rows())
     times = []
     if net.kind == "intervals":
-        instant = departure // net.step
-        for tail, _ in pairwise(route):
-            instant = min(max(instant, arcs[2][spell]) for spell in leaving[tail] if arcs[3][spell] >= instant)
+        spells, instant = spells_of(net), departure // net.step
+        for choices in _edges_along(route, spells.tail, spells.head, net.node_count):
+            instant = min(max(instant, spells.first[spell]) for spell in choices if spells.last[spell] >= instant)
             times.append((instant * net.step, instant * net.step))
             instant += 1
         return times
-    leaves, ready = chain_keys(arcs)  # type: ignore[arg-type]
-    now = 2 * departure
-    for tail, _ in pairwise(route):
-        now, arc = min((ready[arc], arc) for arc in leaving[tail] if leaves[arc] >= now)
-        times.append((arcs[2][arc], arcs[3][arc]))
+    arcs, now = arcs_of(net), 2 * departure
+    leaves, ready = chain_keys(arcs)
+    for choices in _edges_along(route, arcs.tail, arcs.head, net.node_count):
+        now, arc = min((ready[arc], arc) for arc in choices if leaves[arc] >= now)
+        times.append((arcs.departure[arc], arcs.arrival[arc]))
     return times
+
+
+def _edges_along(route: Ints, tails: Ints, heads: Ints, nodes: int) -> list[list[int]]:
+    """For each hop of `route`, the edges that make it."""
+    following = np.full(nodes, -1)
+    following[route[:-1]] = route[1:]
+    leaving: dict[int, list[int]] = {node: [] for node in route[:-1]}
+    for edge in np.flatnonzero(following[tails] == heads):
+        leaving[tails[edge]].append(edge)
+    return list(leaving.values())
 
 
 @kernel

@@ -60,12 +60,14 @@ def static_betweenness(net: TemporalNetwork, samples: int, seed: int) -> Estimat
 
 def core_numbers(net: TemporalNetwork) -> Floats:
     """The largest k such that a node belongs to a part in which all have k links or more."""
-    return _scores(networkit.centrality.CoreDecomposition(_graph(net.node_count, *net.pairs)))
+    # Undirected, because NetworKit writes out of bounds when links in and out together outnumber the nodes.
+    graph = _graph(net.node_count, *net.links, directed=False)
+    return _scores(networkit.centrality.CoreDecomposition(graph, enforceBucketQueueAlgorithm=True))
 
 
-def _graph(nodes: int, tails: Ints, heads: Ints) -> Any:
+def _graph(nodes: int, tails: Ints, heads: Ints, *, directed: bool = True) -> Any:
     networkit.setNumberOfThreads(thread_count())
-    graph = networkit.Graph(nodes, directed=True)
+    graph = networkit.Graph(nodes, directed=directed)
     graph.addEdges((tails.astype(np.uint64), heads.astype(np.uint64)))
     return graph
 

@@ -20,11 +20,13 @@ BUDGETS = {
     "reach": 1.5e12,
     "closeness": 6e10,
     "betweenness": 2e9,
-    "static paths": 1e9,
-    "static betweenness": 3e8,
-    "interval search": 1e8,
+    "static paths": 5e8,
+    "static betweenness": 2e8,
+    "reach over long intervals": 1.5e8,
+    "closeness over long intervals": 4e7,
 }
 _SMALLEST_SAMPLE = 64
+_EDGES_PER_NODE = 4  # What a node costs, for sparse networks.
 
 Mean = tuple[float | None, float | None]
 """A value and, if it comes from a sample, its standard error."""
@@ -58,7 +60,7 @@ class _Surveyor:
         influence, sources = self._reach()
         schedule = counting_schedule(net)
         census = bridging.census(schedule, "fastest", self._sample("betweenness", len(schedule.tail)))
-        links = len(net.pairs[0]) + net.node_count
+        links = len(net.pairs[0])
         drawn = self._sample("static betweenness", links)
         static_bridges = static.static_betweenness(net, net.node_count if drawn is None else len(drawn), self.seed)
         estimates = {
@@ -77,7 +79,8 @@ class _Surveyor:
 
     def _sample(self, measure: str, edges: int, budget: str | None = None) -> Ints | None:
         """As many random nodes as the measure's budget allows, or None if it allows them all."""
-        count = max(1, int(BUDGETS[budget or measure] / max(edges, 1)) // _SMALLEST_SAMPLE) * _SMALLEST_SAMPLE
+        affordable = int(BUDGETS[budget or measure] / (edges + _EDGES_PER_NODE * self.net.node_count))
+        count = max(1, affordable // _SMALLEST_SAMPLE) * _SMALLEST_SAMPLE
         if self.exact or 1.25 * count >= self.net.node_count:
             return None
         if self._shuffled is None:
@@ -87,8 +90,8 @@ class _Surveyor:
 
     def _course_sample(self, measure: str) -> Ints | None:
         if isinstance(self.course, IntervalIndex):
-            return self._sample(measure, len(self.course.first), "interval search")
-        return self._sample(measure, len(self.course.tail) + self.net.node_count)
+            return self._sample(measure, len(self.course.first), f"{measure} over long intervals")
+        return self._sample(measure, len(self.course.tail))
 
     def _closeness(self) -> Estimate:
         targets = self._course_sample("closeness")

@@ -97,12 +97,22 @@ class TemporalNetwork:
         return len(self.events.start)
 
     @cached_property
-    def pairs(self) -> tuple[Ints, Ints]:
-        """The static view: the tails and heads of distinct links, both ways if undirected, without loops."""
+    def links(self) -> tuple[Ints, Ints]:
+        """The lower and the higher node of each pair that has any event, in either direction."""
         source, target, *_ = self.events
-        keys = pl.Series((source.astype(np.int64) * self.node_count + target)[source != target])
-        tails, heads = np.divmod(keys.unique().sort().to_numpy(), self.node_count)
-        return (tails, heads) if self.directed else (np.r_[tails, heads], np.r_[heads, tails])
+        return self._distinct(np.minimum(source, target), np.maximum(source, target))
+
+    @cached_property
+    def pairs(self) -> tuple[Ints, Ints]:
+        """The static view: the tails and heads of distinct edges, both ways if undirected."""
+        if self.directed:
+            return self._distinct(self.events.source, self.events.target)
+        low, high = self.links
+        return np.r_[low, high], np.r_[high, low]
+
+    def _distinct(self, one: Ints, other: Ints) -> tuple[Ints, Ints]:
+        keys = pl.Series((one.astype(np.int64) * self.node_count + other)[one != other])
+        return np.divmod(keys.sort().unique(maintain_order=True).to_numpy(), self.node_count)
 
     def index(self, node: Node, option: str = "--from") -> int:
         """The position of a node that a user gave by its id or its name."""
