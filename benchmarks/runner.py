@@ -61,12 +61,14 @@ def measure(name):
         contest = all_cases()[name]()
     except (Unavailable, ModuleNotFoundError) as reason:
         return ["", "", "", "", "", f"skipped: {reason}"], True
+    if contest.peer is not None:
+        # The peer goes first: TGLib, for one, can be twice as slow on a heap that others have used.
+        theirs, first, _ = first_run(contest.peer)
+        peer = median_seconds(contest.peer, first)
     answer, first, memory = first_run(contest.ours)
     ours = median_seconds(contest.ours, first)
     if contest.peer is None:
         return [f"{ours:.3g} s", "", "", "", f"{memory:.0f} MB", ""], True
-    theirs, first, _ = first_run(contest.peer)
-    peer = median_seconds(contest.peer, first)
     agreed = contest.agree is None or bool(contest.agree(answer, theirs))
     verdict = "yardstick" if contest.agree is None else "agree" if agreed else "DIFFER"
     return [

@@ -43,8 +43,9 @@ def cases():
     for case in (read, latency, paths, pagerank, katz, burstiness):
         for name in ("CollegeMsg", "MathOverflow"):
             yield f"network {case.__name__} {name}", partial(case, name)
-    for name in ("CollegeMsg", "MathOverflow"):
+    for name in ("CollegeMsg", "email-Eu-core"):
         yield f"network command centrality {name}", partial(centrality_command, name)
+    for name in ("CollegeMsg", "MathOverflow"):
         yield f"network command reach {name}", partial(command_alone, "reach", name)
         yield f"network command paths {name}", partial(command_alone, "paths", name, "--from", "1")
     yield "network command report CollegeMsg", report_command

@@ -45,20 +45,26 @@ def _parse(text: str, first_line: int, names: list[str], separator: str, origin:
         text, comments = re.subn(rf"(?m)^[#%](?:{blank}.*)?$", "", text)
         origin.comment_rows += comments
         origin.empty_rows -= comments  # They remain as empty lines, to keep the numbering.
-    if separator == " " and (text.startswith(" ") or any(odd in text for odd in ("\t", "  ", " \n", "\n "))):
-        tidy = pl.Series([text]).str.replace_all(r"(?m)^[ \t]+|[ \t]+$", "").str.replace_all(r"[ \t]+", " ")
-        text = tidy.item()
+    if separator == " ":
+        text = _single_spaced(text)
     frame = _parse_regular(text, names, separator)
     if frame is None:
         return _parse_irregular(text, first_line, names, separator, origin)
-    if " " in text or "\t" in text or '"' in text or not text.isascii():
+    if not text.isascii() or any(mark in text for mark in ' \t"' if mark != separator):
         frame = frame.select(pl.all().str.strip_chars().replace("", None))
     return Table(frame, pl.int_range(first_line, first_line + frame.height, eager=True), origin)
 
 
+def _single_spaced(text: str) -> str:
+    whole = pl.Series([text])
+    if not text.startswith(" ") and not whole.str.contains_any(["\t", "  ", " \n", "\n "]).item():
+        return text
+    return str(whole.str.replace_all(r"(?m)^[ \t]+|[ \t]+$", "").str.replace_all(r"[ \t]+", " ").item())
+
+
 def _parse_regular(text: str, names: list[str], separator: str) -> pl.DataFrame | None:
     """Polars' reading, if each line is one row that fits the header."""
-    if f'{separator} "' in text:
+    if '"' in text and f'{separator} "' in text:
         return None
     # One spare column takes a trailing separator. The first line tells Polars the width.
     ruler = separator * len(names) + "\n"

@@ -144,7 +144,7 @@ def _edges_along(route: Ints, tails: Ints, heads: Ints, nodes: int) -> list[list
     following = np.full(nodes, -1)
     following[route[:-1]] = route[1:]
     leaving: dict[int, list[int]] = {node: [] for node in route[:-1]}
-    for edge in np.flatnonzero(following[tails] == heads):
+    for edge in np.flatnonzero(following[tails] == heads).tolist():
         leaving[tails[edge]].append(edge)
     return list(leaving.values())
 

@@ -104,7 +104,7 @@ def _number_nodes(table: Table, roles: Roles) -> tuple[pl.Series, pl.Series, pl.
     """The sorted ids, and the position among them of each row's source and target."""
     ends = [table.text(roles.source), table.text(roles.target)]
     for side in ends:
-        table.reject(side.is_null() | (side == ""), side.name, "is not a node. Fill it in or remove the row.")
+        table.reject(side.fill_null("") == "", side.name, "is not a node. Fill it in or remove the row.")
     if konect_kind(table) == "bip":
         ends[1] = ends[1] + "'"
         table.origin.notes.append("The two sides of a bipartite file share ids, so targets are named 1', 2', ...")

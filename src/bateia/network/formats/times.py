@@ -228,12 +228,12 @@ def _ticks(
         f"The times of {table.origin.name} need more than 18 digits from the first to the last. "
         "Round them, or narrow their range."
     )
-    scaled = []
-    for counts, own in columns:
-        factor = int(per_unit / own)
-        if max(factor, factor * int(counts.cast(pl.Int128).abs().max())) >= 10**37:  # type: ignore[arg-type]
-            raise too_fine
-        scaled.append(counts.cast(pl.Int128) * pl.Series([factor], dtype=pl.Int128))
+    factors = [int(per_unit / column.per_unit) for column in columns]
+    largest = max(max(1, *map(abs, column.extremes())) * per_unit for column in columns)
+    if largest >= 1e37:
+        raise too_fine
+    wide = pl.Int128 if largest >= MAX_TICKS else pl.Int64
+    scaled = [c.counts.cast(wide) * pl.Series([factor], dtype=wide) for c, factor in zip(columns, factors, strict=True)]
     start, end = scaled[0], scaled[0] + scaled[1] if is_duration else scaled[-1]
     zero = int(start.min())  # type: ignore[arg-type]
     width = max(int(start.max()), int(end.max())) - min(zero, int(end.min()))  # type: ignore[arg-type]
@@ -241,12 +241,12 @@ def _ticks(
     excess = next(10**digits for digits in range(40) if width < 10**digits * (MAX_TICKS - 1))
     if excess > 1:
         distinct = pl.concat([start, end]).n_unique()
-        start, end = (values // pl.Series([excess], dtype=pl.Int128) for values in (start, end))
+        start, end = (values // pl.Series([excess], dtype=wide) for values in (start, end))
         if per_unit % (excess * fineness) or pl.concat([start, end]).n_unique() < distinct:
             raise too_fine
         zero, per_unit = zero // excess, per_unit // excess
         table.origin.notes.append(f"Times in column {time} are kept to {1 / per_unit:g}; no two became equal.")
-    first = pl.Series([zero], dtype=pl.Int128)
+    first = pl.Series([zero], dtype=wide)
     return (start - first).cast(pl.Int64).to_numpy(), (end - first).cast(pl.Int64).to_numpy(), zero, per_unit
 
 
