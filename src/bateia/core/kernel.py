@@ -23,7 +23,7 @@ def kernel(function: Function) -> Function:
     stamp = _stamp_of_imports(function)
     # Numba names its cache files after the function, and watches only the function's own file.
     function.__qualname__ += f"_{stamp}"
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     compiled.bateia_stamp = stamp
     try:  # noqa: SIM105
         compiled.enable_caching()

@@ -15,7 +15,7 @@ def listed(items: Sequence[str]) -> str:
 
 def rounded(number: float) -> str:
     """A number for reading: four significant digits, but never fewer than its whole part has."""
-    return f"{number:,.0f}" if 1000 <= abs(number) < 1e15 else f"{number:.4g}"
+    return f"{number:,.0f}" if 1000 <= abs(number) < 1e15 else f"{number or 0:.4g}"
 
 
 def percent(share: float) -> str:

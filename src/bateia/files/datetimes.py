@@ -8,15 +8,16 @@ import polars as pl
 from bateia.core.errors import InputError, quoted
 from bateia.files.table import Origin, Table
 
+# Unicode classes such as \d and \w would make these take milliseconds to compile, on every use.
 _TIME_OF_DAY = (
-    r"(?P<hour>\d{1,2})[:h](?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d{1,9}))?)?"
+    r"(?P<hour>[0-9]{1,2})[:h](?P<minute>[0-9]{2})(?::(?P<second>[0-9]{2})(?:[.,](?P<fraction>[0-9]{1,9}))?)?"
     r"(?: ?(?P<half>[ap])\.?m\.?)?"
 )
 _DATE = (
-    r"(?i)^(?:\p{L}{3,9},? )??"  # a weekday
-    r"(?P<first>\d{4}|\d{1,2}|\p{L}{3,9})(?: de |[-/. ]+)(?P<middle>\d{1,2}|\p{L}{3,9})(?: de |[-/., ]+)"
-    rf"(?P<last>\d{{4}}|\d{{1,2}})(?:[T ,]+{_TIME_OF_DAY}"
-    r" ?(?P<zone>Z|UTC|GMT|(?P<sign>[-+])(?P<zone_hours>\d\d):?(?P<zone_minutes>\d\d)?)?)?$"
+    r"(?i)^(?:[a-záç]{3,9},? )??"  # a weekday
+    r"(?P<first>[0-9]{4}|[0-9]{1,2}|[a-záç]{3,9})(?: de |[-/. ]+)(?P<middle>[0-9]{1,2}|[a-záç]{3,9})(?: de |[-/., ]+)"
+    rf"(?P<last>[0-9]{{4}}|[0-9]{{1,2}})(?:[T ,]+{_TIME_OF_DAY}"
+    r" ?(?P<zone>Z|UTC|GMT|(?P<sign>[-+])(?P<zone_hours>[0-9]{2}):?(?P<zone_minutes>[0-9]{2})?)?)?$"
 )
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d:\d\d)?")
 _MONTH_NAMES = (
@@ -55,17 +56,19 @@ def dates(table: Table, column: str, *, usual_order: Literal["dmy", "mdy"] | Non
     zoned = parts["zone"].is_not_null()
     if zoned.any():
         reject(~zoned, "has no UTC offset, while other times in the column have one.")
-    readings = {order: _calendar_days(parts, order) for order in ("dmy", "mdy", "ymd")}
     order = table.origin.options.get("date_order") or table.origin.conventions.get(column)
     if order is None:
+        readings = {order: _calendar_days(parts, order) for order in ("dmy", "mdy")}
         order = min(usual_order or "dmy", "dmy", "mdy", key=lambda order: readings[order].null_count())
-        differs = readings["dmy"].ne_missing(readings["mdy"])
+        days, differs = readings[order], readings["dmy"].ne_missing(readings["mdy"])
         if not (usual_order or readings["dmy"].has_nulls() or readings["mdy"].has_nulls()):
             reject(differs, "may be day first or month first. Give --date-order dmy or --date-order mdy.")
         if differs.any():
             table.origin.conventions[column] = order
-    reject(readings[order].is_null(), f"is not a date in the order {order}. See --date-order.")
-    moments = _add_time_of_day(readings[order], parts)
+    else:
+        days = _calendar_days(parts, order)
+    reject(days.is_null(), f"is not a date in the order {order}. See --date-order.")
+    moments = _add_time_of_day(days, parts) if parts["hour"].count() else days.cast(pl.Datetime("us"))
     reject(moments.is_null(), "is not a time that exists.")
     moments = moments.dt.replace_time_zone("UTC" if zoned.any() else None)
     return text.replace_strict(distinct, moments, default=None, return_dtype=moments.dtype)
@@ -122,8 +125,8 @@ def _uniform_iso(text: pl.Series) -> pl.Series | None:
 def _calendar_days(parts: pl.DataFrame, order: str) -> pl.Series:
     """The days that the parts name, null where none. A leading year or a month's name overrides `order`."""
     first, middle, last = pl.col("first"), pl.col("middle"), pl.col("last")
-    year_first = first.str.contains(r"^\d{4}$") | (pl.lit(order == "ymd") & (last.str.len_bytes() < 4))
-    month_first = first.str.contains(r"\D") | (pl.lit(order == "mdy") & middle.str.contains(r"\d"))
+    year_first = first.str.contains("^[0-9]{4}$") | (pl.lit(order == "ymd") & (last.str.len_bytes() < 4))
+    month_first = first.str.contains("[^0-9]") | (pl.lit(order == "mdy") & middle.str.contains("[0-9]"))
     year = pl.when(year_first).then(first).otherwise(last)
     month = pl.when(month_first & ~year_first).then(first).otherwise(middle).str.to_lowercase()
     day = pl.when(year_first).then(last).when(month_first).then(middle).otherwise(first)

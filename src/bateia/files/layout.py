@@ -38,6 +38,8 @@ def choose_separator(lines: Sequence[str]) -> str:
     best, best_score = ",", 0.0
     # Commas also stand in decimals and spaces in names, so they must do clearly better than the others.
     for separator, trust in (("\t", 1.0), (";", 1.0), ("|", 1.0), (",", 0.8), (" ", 0.55)):
+        if len(body) * trust <= best_score or not any(separator in line for line in body):
+            continue
         widths = Counter(len(row) for row in split_rows(body, separator) if row)
         width, count = max(widths.items(), key=lambda item: item[::-1], default=(1, 0))
         agreeing = sum(widths.values()) - widths[1] if separator in "\t;" else count
@@ -55,7 +57,7 @@ def split_rows(lines: Sequence[str], separator: str) -> list[list[str]]:
     try:
         for row in reader:
             rows.extend([] for _ in range(reader.line_num - len(rows) - 1))
-            rows.append([cell.strip().replace("\n", " ") for cell in row])
+            rows.append(list(map(str.strip, row)))
     except csv.Error:
         pass  # An enormous cell. The rows above it are enough to go on.
     return rows
@@ -147,7 +149,8 @@ def _distinct(names: Row, width: int) -> list[str]:
     """A name for every column: its position where it has none, and a suffix where one repeats."""
     result: dict[str, None] = {}
     for position in range(1, max(width, len(names)) + 1):
-        name = names[position - 1] if position <= len(names) and names[position - 1] else str(position)
+        name = names[position - 1].replace("\n", " ") if position <= len(names) else ""
+        name = name or str(position)
         while name in result:
             name = f"{name}_{position}"
         result[name] = None
