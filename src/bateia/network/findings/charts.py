@@ -13,6 +13,7 @@ from bateia.report import NEUTRAL, PALETTE, SEQUENTIAL, Chart
 
 _MATRIX_GROUPS = 40
 _SCATTERED_NODES = 300
+_LABELLED_BRIDGES = 3
 
 
 def activity_chart(net: TemporalNetwork, periods: Periods, events: pl.Series) -> Chart:
@@ -106,8 +107,14 @@ def bridges_chart(net: TemporalNetwork, nodes: pl.DataFrame) -> Chart:
             "hovertemplate": "%{text}<br>static %{x:.2%}, temporal %{y:.2%}<extra></extra>",
         },
     ]
+    furthest = shown.top_k(_LABELLED_BRIDGES, by=(pl.col("betweenness") - pl.col("static_betweenness")).abs())
+    captions = [
+        {"x": static, "y": temporal, "text": name, "showarrow": False, "yshift": 13}
+        for name, (_, static, temporal) in zip(labels(net, furthest["node"]), furthest.rows(), strict=True)
+    ]
     layout = {
         "showlegend": False,
+        "annotations": captions,
         "xaxis": {"title": {"text": "share of static betweenness"}, "tickformat": "~%"},
         "yaxis": {"title": {"text": "share of temporal betweenness"}, "tickformat": "~%"},
     }
@@ -128,6 +135,7 @@ def matrix_chart(net: TemporalNetwork, matrix: pl.DataFrame) -> Chart:
         "customdata": events,
         "colorscale": SEQUENTIAL,
         "zmin": 0,
+        "zmax": rates.max() or 1,
         "xgap": 2,
         "ygap": 2,
         "texttemplate": "%{z:,.1f}" if len(names) <= 12 else "",

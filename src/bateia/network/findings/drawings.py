@@ -39,6 +39,7 @@ def timeline(net: TemporalNetwork, core: Core) -> Chart:
         "z": shades,
         "customdata": counts,
         "zmin": 0,
+        "zmax": np.log10(3 * counts.max()),
         "colorscale": SEQUENTIAL,
         "colorbar": colour_bar | {"tickvals": np.log10(3 * marks), "ticktext": marks},
         "hoverongaps": False,

@@ -77,7 +77,7 @@ def bursts(found: Survey) -> list[str]:
     median = float(np.median(values))
     verdict = "comes in bursts" if median > 0.15 else "is regular" if median < -0.25 else "is close to random in time"
     return [
-        f"Bursts: activity {verdict}. Nodes with ten events or more have a median burstiness of {median:.2f}, "
+        f"Timing: activity {verdict}. Nodes with ten events or more have a median burstiness of {median:.2f}, "
         "where -1 is clockwork, 0 is chance and 1 is the burstiest."
     ]
 
