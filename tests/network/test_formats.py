@@ -1,4 +1,5 @@
-from datetime import UTC, datetime, timedelta
+import uuid
+from datetime import UTC, datetime, time, timedelta
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,16 @@ def route(net, source="a", target="c"):
     [
         (f"1 2 {T}\n2 3 {T + 60}\n", True),
         ("1 2 0\n2 3 60\n", True),
+        ("# time in seconds\n1 2 0\n# 1 3 5\n2 3 60\n", True),
+        (f"# SRC DST UNIXTS\n1 2 {T} 1\n2 3 {T + 60} 1\n", True),
+        ("from,to,time,source\n1,2,0,web\n2,3,60,app\n", True),
+        ("to_user,fromUser,time\n2,1,0\n3,2,60\n", True),
+        ('from,to,time,cc\n1,2,0,"x; y"\n2,3,60,x;y\n', True),
+        ("from,to,start_date,start_time\n1,2,2024-01-01,23:59:30\n2,3,2024-01-02,00:00:30\n", True),
+        ("from,to,Date Sent,Time Sent,length\n1,2,20240101,10:00,0:05:00\n2,3,20240101,10:01,0:01:00\n", True),
+        ("1 2 2024-01-01 12:59 PM\n2 3 2024-01-01 01:00 PM\n", True),
+        ("1,2,1 de janeiro de 2024 10:00\n2,3,1 de janeiro de 2024 10:01\n", True),
+        ("from,to,time\n1,2,10:00\n2,3,10:01\n", True),
         (f"1,2,-5,{T}\n2,3,9,{T + 60}\n", True),
         (f"% sym unweighted\n% 2 3 3\n1 2 1 {T}\n2 3 1 {T + 60}\n", False),
         ("% asym positive\n1 2 900 1\n2 3 5 61\n", True),
@@ -79,6 +90,13 @@ def test_ids_stay_text(save):
         ("from,to,time,duration\na,b,2024-01-01 10:00,0:01:30\nb,c,2024-01-01 11:00,0:00:01\n", {}, "travel", 3601),
         ("from,to,time,duration\na,b,2024-01-01 10:00,60\nb,c,2024-01-01 11:00,2\n", {"time_unit": "m"}, "travel", 62),
         ("from,to,start,end\na,b,01/02/24,03/02/24\nb,c,05/02/24,13/02/24\n", {}, "intervals", 2 * 86400),
+        (
+            "u,v,date,departure,arrival\na,b,2024-01-01,10:00,11:00\nb,c,2024-01-02,9:00,10:00\n",
+            {},
+            "travel",
+            86400,
+        ),
+        ("from,to,time,duration\na,b,20240131,1\nb,c,20240201,1\n", {"time_unit": "d"}, "travel", 2),
         ("from,to,time\na,b,20240131\nb,c,20240201\n", {}, "contacts", 86400),
     ],
 )
@@ -120,6 +138,13 @@ def test_a_zone_makes_durations_right_across_a_clock_change(save):
         ("source,target,weight\na,b,1\n", {}, "which column is the time.*--time"),
         ("source,time,weight\na,1,1\n", {}, "which column is the target.*--target"),
         ("1 2 1\n2 3 2\n3 4 3\n", {}, "which column is the time.*--time"),
+        ("from,to,sender,recipient,time\na,b,c,d,1\n", {}, "which column is the source"),
+        ("1,a,b,2024-01-01\n2,b,c,2024-01-02\n", {}, "which column is the source"),
+        ("1 2 400 2001\n2 1 3 2019\n1 3 90 2003\n", {}, "which column is the time"),
+        ("from,to,time\n1,2,100,5\n2,3,200,7\n", {}, "line 2: 4 cells"),
+        (f"ann,bob,NA\nb,c,{T}\nc,d,{T}\n", {}, "line 1, column 3: 'NA'"),
+        ("from,to,time\na,b,24-01-30\nb,c,24-02-01\n", {}, "--date-order ymd"),
+        ("from,to,start,end\na,b,2024-01-01,9999-12-31\n", {}, "line 2.*still open"),
         ("% sym\n1 2 100\n2 3 900\n", {}, "which column is the time"),
         ("source,target,time\na,b,1\n", {"time": "tme"}, "no column 'tme' for --time.*Did you mean 'time'"),
         ("source,target,time\na,b,1\n", {"source": 1, "target": 1}, "different column"),
@@ -186,3 +211,24 @@ def test_attribute_files_without_a_header_or_with_a_conflict(save):
     assert net.nodes[net.group].to_list() == ["x", "x", "y"]
     with pytest.raises(InputError, match=r"line 3.*listed again"):
         network.read(edges, nodes=save("node,role\na,x\na,y\n", "nodes.csv"))
+
+
+def test_untidy_frames():
+    hours = {"date": pd.to_datetime(["2024-01-01", "2024-01-02"]), "time": [time(15), time(9)]}
+    ids = [uuid.UUID(int=number) for number in range(3)]
+    assert route(network.read(pd.DataFrame({"from": ids[:2], "to": ids[1:], **hours})), ids[0], ids[2])[2] == 18 * 3600
+    assert route(network.read(pd.DataFrame([["a", " b", 10], ["b", "c ", 35]])))[2] == 25
+    dates = pl.Series(["2024-01-01", "2024-01-02"], dtype=pl.Categorical)
+    assert route(network.read(pl.DataFrame({"from": ["a", "b"], "to": ["b", "c"], "date": dates})))[2] == 86400
+
+
+def test_compact_dates_as_options(save):
+    assert network.read(save(f"a b {T}\nb c {T + 86400}\n"), start="20231115").event_count == 1
+    assert route(network.read(save("a b 0\nb c 60\n"), origin="20240101"))[0] == datetime(2024, 1, 1)
+
+
+def test_row_numbers_in_a_node_file_are_not_its_key(save):
+    edges = save("source,target,time\n0,1,1\n1,2,2\n")
+    nodes = save(",person,Role\n0,2,A\n1,1,A\n2,0,B\n3,,C\n4,,D\n", "nodes.csv")
+    assert network.read(edges, nodes=nodes).nodes["Role"].to_list() == ["B", "A", "A"]
+    assert network.read(edges, nodes=nodes, only="role=A").event_count == 1

@@ -81,7 +81,7 @@ def test_samples_are_unbiased_and_their_errors_honest(monkeypatch):
     ("text", "words"),
     [
         ("a>b@1 b>c@2", "b leads with 1"),
-        ("a>b@1 b>a@2", "all 2 nodes tie"),
+        ("a>b@1 b>c@1 c>a@1", "all 3 nodes tie"),
         ("a>z@1 b>z@1 c>z@1 d>z@1 e>z@1", "5 nodes tie for first place"),
         ("a>z@1 b>z@1", "a and b tie for first place"),
         ("a>b@1 a>c@1 x>z@1 y>z@1 w>z@1", "3 nodes tie behind"),
@@ -150,3 +150,12 @@ def test_the_core_of_a_star_that_talks_both_ways():
     net = of_columns(np.r_[hub, leaves], np.r_[leaves, hub], 0)
     assert set(core_numbers(net)) == {1}
     assert net.index(0) in core_of(net).nodes
+
+
+def test_coarse_times_are_not_called_regular_or_daily():
+    rng = np.random.default_rng(0)
+    days = np.datetime64("2024-01-01") + rng.integers(100, size=3000)
+    net = of_columns(*rng.integers(30, size=(2, 3000)), days, timezone="America/New_York")
+    text = " ".join(network.findings.report(net).sentences)
+    assert "regular" not in text
+    assert "Daily" not in text

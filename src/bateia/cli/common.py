@@ -31,6 +31,8 @@ class Output:
 class FileLayout:
     header: Annotated[bool | None, Parameter(negative="--no-header")] = None
     """Whether the first row names the columns."""
+    separator: str | None = None
+    """The character between cells, or tab or space."""
     sheet: str | None = None
     """The sheet of a workbook, by name or position."""
     decimal: Literal["point", "comma"] | None = None

@@ -1,7 +1,8 @@
 from .datetimes import dates as dates
+from .datetimes import is_time_of_day as is_time_of_day
 from .datetimes import looks_like_dates as looks_like_dates
 from .datetimes import parse_moment as parse_moment
-from .datetimes import with_time_of_day as with_time_of_day
+from .datetimes import spelled_dates as spelled_dates
 from .export import csv_bytes as csv_bytes
 from .export import table_bytes as table_bytes
 from .folder import write_folder as write_folder

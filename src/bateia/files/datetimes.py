@@ -12,13 +12,15 @@ from bateia.files.table import Origin, Table
 _TIME_OF_DAY = (
     r"(?P<hour>[0-9]{1,2})[:h](?P<minute>[0-9]{2})(?::(?P<second>[0-9]{2})(?:[.,](?P<fraction>[0-9]{1,9}))?)?"
     r"(?: ?(?P<half>[ap])\.?m\.?)?"
+    r" ?(?P<zone>Z|UTC|GMT|(?P<sign>[-+])(?P<zone_hours>[0-9]{2}):?(?P<zone_minutes>[0-9]{2})?)?"
 )
 _DATE = (
     r"(?i)^(?:[a-záç]{3,9},? )??"  # a weekday
     r"(?P<first>[0-9]{4}|[0-9]{1,2}|[a-záç]{3,9})(?: de |[-/. ]+)(?P<middle>[0-9]{1,2}|[a-záç]{3,9})(?: de |[-/., ]+)"
-    rf"(?P<last>[0-9]{{4}}|[0-9]{{1,2}})(?:[T ,]+{_TIME_OF_DAY}"
-    r" ?(?P<zone>Z|UTC|GMT|(?P<sign>[-+])(?P<zone_hours>[0-9]{2}):?(?P<zone_minutes>[0-9]{2})?)?)?$"
+    rf"(?P<last>[0-9]{{4}}|[0-9]{{1,2}})(?:[T ,]+{_TIME_OF_DAY})?$"
 )
+_HOURS = f"(?i)^{_TIME_OF_DAY}$"
+_COMPACT = "^((?:19|20)[0-9]{2})(0[1-9]|1[0-2])(0[1-9]|[12][0-9]|3[01])(?:([0-2][0-9])([0-5][0-9])([0-5][0-9])?)?$"
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d:\d\d)?")
 _MONTH_NAMES = (
     "january february march april may june july august september october november december",
@@ -42,7 +44,7 @@ def dates(table: Table, column: str, *, usual_order: Literal["dmy", "mdy"] | Non
         return values.cast(pl.Datetime("us"))
     if values.dtype == pl.Datetime:
         return values
-    text = table.text(column)
+    text = spelled_dates(table.text(column))
     if (parsed := _uniform_iso(text)) is not None:
         return parsed
     distinct = text.drop_nulls().unique(maintain_order=True)
@@ -63,8 +65,14 @@ def dates(table: Table, column: str, *, usual_order: Literal["dmy", "mdy"] | Non
         days, differs = readings[order], readings["dmy"].ne_missing(readings["mdy"])
         if not (usual_order or readings["dmy"].has_nulls() or readings["mdy"].has_nulls()):
             reject(differs, "may be day first or month first. Give --date-order dmy or --date-order mdy.")
+        # Year-first dates are written with hyphens, so there two-digit years leave a third reading.
+        if not usual_order and not _calendar_days(parts, "ymd").has_nulls():
+            year_first = distinct.str.contains("^[0-9]{2}-[0-9]{2}-[0-9]{2}([T ]|$)")
+            reject(year_first, "may have its year first or last. Give --date-order ymd, dmy or mdy.")
         if differs.any():
             table.origin.conventions[column] = order
+            if not usual_order:
+                table.origin.notes.append(f"Dates in column {quoted(column)} are in the order {order}.")
     else:
         days = _calendar_days(parts, order)
     reject(days.is_null(), f"is not a date in the order {order}. See --date-order.")
@@ -76,30 +84,33 @@ def dates(table: Table, column: str, *, usual_order: Literal["dmy", "mdy"] | Non
 
 def looks_like_dates(values: pl.Series) -> bool:
     """Whether a column is typed as dates, or most of its first values have the form of one."""
-    if values.dtype != pl.String:
+    if values.dtype not in (pl.String, pl.Categorical, pl.Enum) and not values.dtype.is_integer():
         return values.dtype in (pl.Date, pl.Datetime)
-    head = values.head(200).drop_nulls()
-    if head.cast(pl.Float64, strict=False).count() == len(head):
-        return False
-    parts = head.str.extract_groups(_DATE).struct.unnest()
-    dated = _calendar_days(parts, "dmy").is_not_null() | _calendar_days(parts, "mdy").is_not_null()
-    return 2 * dated.sum() > len(head)
+    head = values.head(200).drop_nulls().cast(pl.String)
+    if _are_compact(head):
+        return _are_compact(values.cast(pl.String))
+    return 2 * sum(map(is_date, head)) > len(head)
 
 
-def with_time_of_day(table: Table, column: str, other: str) -> Table | None:
-    """The table with `other` joined to the dates in `column`, if it holds the times of day that they lack."""
-    if not all(table.frame[name].dtype in (pl.String, pl.Date, pl.Time) for name in (column, other)):
-        return None
-    days, hours = table.text(column), table.text(other)
-    if not looks_like_dates(days) or 2 * hours.head(200).str.contains(f"(?i)^{_TIME_OF_DAY}").sum() <= min(
-        200, len(hours)
-    ):
-        return None
-    days = days.str.strip_suffix(" 00:00:00")  # A workbook's dates all carry midnight.
-    if days.str.contains(":", literal=True).any():
-        return None
-    table.reject(hours.is_null() & days.is_not_null(), other, "is not a time of day.")
-    return Table(table.frame.with_columns((days + " " + hours).alias(column)), table.lines, table.origin)
+def is_date(text: str) -> bool:
+    """Whether a text has the form of a date, with or without a time."""
+    match = re.match(_DATE, text)
+    return match is not None and all(part.isdecimal() or part.lower() in _MONTHS for part in match.group(1, 2))
+
+
+def is_time_of_day(text: str) -> bool:
+    return re.match(_HOURS, text) is not None
+
+
+def spelled_dates(text: pl.Series) -> pl.Series:
+    """A column of dates such as 20240131 or 202401311430 as ISO 8601. Any other comes back as it is."""
+    if not (_are_compact(text.head(200)) and _are_compact(text)):
+        return text
+    return text.str.replace(_COMPACT, "$1-$2-$3 $4:$5:$6").str.strip_chars_end(" :")
+
+
+def _are_compact(text: pl.Series) -> bool:
+    return text.count() > 0 and text.str.contains(_COMPACT).all()
 
 
 def parse_moment(moment: object, option: str, order: str | None = None) -> pl.Series:

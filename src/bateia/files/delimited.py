@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
 
 import polars as pl
@@ -12,39 +13,62 @@ from bateia.core.errors import InputError
 from bateia.files import layout
 from bateia.files.table import Origin, Table
 
-_SEPARATOR_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces", "|": "bars"}
-_LEADING_REMARKS = re.compile(r"(?:(?:[#%].*|\s*)\n)*")
+_MOST_LEADING_COMMENTS = 5000
 
 
 def delimited_blocks(blocks: Iterator[str], origin: Origin) -> Iterator[Table]:
     """Parse blocks of whole lines. The first settles the layout."""
     first = next(blocks, "")
-    # Comments may outnumber the rows that are probed, so they do not count towards them.
-    remarks = _LEADING_REMARKS.match(first, 0, 1 << 16)
-    probed = layout.PROBED_ROWS + (remarks[0].count("\n") if remarks else 0)
-    lines = first.split("\n", probed)[:probed]
-    separator = layout.choose_separator(lines)
-    found = layout.probe(layout.split_rows(lines, separator), origin.options.get("header"))
+    lines = first.split("\n", _MOST_LEADING_COMMENTS + layout.PROBED_ROWS)[:-1] or [""]
+    skipped = next((number for number, line in enumerate(lines) if line.strip() and line[0] not in "#%"), 0)
+    lines = lines[: skipped + layout.PROBED_ROWS]
+    separator = origin.options.get("separator") or layout.choose_separator(lines)
+    separator = {"tab": "\t", "space": " "}.get(separator, separator)
+    comment = layout.comment_pattern(separator)
+    rows = layout.split_rows([comment.sub("", line) for line in lines], separator)
+    found = layout.probe(rows, origin.options.get("header"))
     if found is None:
         return
-    origin.row_word, origin.separator = "line", separator
-    origin.has_header, origin.preamble = found.has_header, found.preamble
+    if not found.has_header:
+        found = _after_comments(found, lines, separator, origin.options.get("header") is None)
+    above = lines[: found.first_row - found.has_header]
+    origin.preamble = [line for line in above if line.strip(f" {separator}")]
+    origin.row_word, origin.separator, origin.has_header = "line", separator, found.has_header
     origin.notes.append(
-        f"{origin.title} was read as text separated by {_SEPARATOR_NAMES.get(separator, repr(separator))}, "
+        f"{origin.title} was read as text separated by {layout.SEPARATORS.get(separator, repr(separator))}, "
         f"{'with' if found.has_header else 'without'} a header."
     )
     line = found.first_row + 1
     for text in chain([first.split("\n", found.first_row)[-1]], blocks):
-        yield _parse(text, line, found.names, separator, origin)
+        yield _parse(_without_comments(text, comment, origin), line, found.names, separator, origin)
         line += text.count("\n")
 
 
+def _after_comments(found: layout.Layout, lines: list[str], separator: str, may_name: bool) -> layout.Layout:
+    """Start a headerless table below its comments. The last may be a header, as in `# city,size`."""
+    comment, start = layout.comment_pattern(separator), found.first_row
+    while start < len(lines) and (comment.match(lines[start]) or not lines[start].strip()):
+        start += 1
+    names = layout.split_rows([lines[start - 1].lstrip("#% ")], separator)[0] if start else []
+    # Any remark of as many words would fit a table separated by spaces.
+    fits = separator != " " and len(names) == len(found.names) > 1 and not any(map(layout.is_value, names))
+    if may_name and fits and comment.match(lines[start - 1]):
+        return layout.Layout(start, layout.distinct_names(names), has_header=True)
+    return replace(found, first_row=start)
+
+
+def _without_comments(text: str, comment: re.Pattern[str], origin: Origin) -> str:
+    """Comments become empty lines, which keeps the numbering."""
+    if "#" not in text and "%" not in text:
+        return text
+    text, comments = comment.subn("", text)
+    origin.comment_rows += comments
+    origin.empty_rows -= comments
+    origin.marked_rows += text.count("\n#") + text.startswith("#")
+    return text
+
+
 def _parse(text: str, first_line: int, names: list[str], separator: str, origin: Origin) -> Table:
-    if "#" in text or "%" in text:
-        blank = r"[ \t]" if separator == " " else rf" [^\n{re.escape(separator)}]*$"
-        text, comments = re.subn(rf"(?m)^[#%](?:{blank}.*)?$", "", text)
-        origin.comment_rows += comments
-        origin.empty_rows -= comments  # They remain as empty lines, to keep the numbering.
     if separator == " ":
         text = _single_spaced(text)
     frame = _parse_regular(text, names, separator)
@@ -90,10 +114,11 @@ def _parse_irregular(text: str, first_line: int, names: list[str], separator: st
             if any(cells[len(names) :]):
                 raise InputError(
                     f"{origin.name}, line {line}: {len(cells)} cells where the table has {len(names)} columns. "
-                    f"Put quotes around a cell that holds {separator!r}."
+                    f"Put quotes around a cell that holds {separator!r}, or see --separator and --no-header."
                 )
             rows.append(cells[: len(names)] + [None] * (len(names) - len(cells)))
             lines.append(line)
+            origin.multiline_rows += first_line + reader.line_num > line + 1
             line = first_line + reader.line_num
     except csv.Error as error:
         raise InputError(

@@ -4,7 +4,7 @@ import polars as pl
 
 from bateia.files.table import Table
 
-_MISSING = r"(?i)^(na|n/a|n\.a\.|nan|null|none|nd|-|--|\.|\?|#[\w/!?]+)$"
+MISSING = r"(?i)^(na|n/a|n\.a\.|nan|null|none|nd|-|--|\.|\?|#[\w/!?]+)$"
 _FORMS = {
     mark: rf"^[-+]?(([1-9]\d{{0,2}}({grouping}\d{{3}})+|\d+)({point}\d*)?|{point}\d+)([eE][-+]?\d+)?$"
     for mark, point, grouping in (("point", r"\.", "[, ']"), ("comma", ",", "[. ']"))
@@ -34,7 +34,7 @@ def number_text(table: Table, column: str) -> pl.Series:
         table.origin.conventions[column] = "point"
         return text
     text = text.str.normalize("NFKC").str.replace("−", "-", literal=True).str.strip_chars()
-    text = text.set(text.str.contains(_MISSING).fill_null(False), None)
+    text = text.set(text.str.contains(MISSING).fill_null(False), None)
     if _decimal_mark(table, column, text, settled) == "comma":
         return text.str.replace_all(r"[. ']", "").str.replace(",", ".", literal=True)
     return text.str.replace_all(r"[, ']", "")

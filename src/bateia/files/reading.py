@@ -13,6 +13,7 @@ from bateia.core import progress
 from bateia.core.errors import InputError, require_choice
 from bateia.core.words import counted
 from bateia.files.delimited import delimited_blocks
+from bateia.files.layout import distinct_names
 from bateia.files.opening import display_name, open_bytes, text_blocks
 from bateia.files.table import FileOptions, Origin, Table
 
@@ -48,7 +49,7 @@ def read_blocks(source: Source, **options: Unpack[FileOptions]) -> Iterator[Tabl
         blocks = _file_blocks(os.fspath(source), origin)
     else:
         origin = Origin("The frame", options)
-        blocks = iter([_numbered(_as_polars(source), 1, origin)])
+        blocks = iter([_numbered(_as_polars(source, origin), 1, origin)])
     held = None
     progress.update(f"Reading {origin.title}")
     for block in blocks:
@@ -61,20 +62,28 @@ def read_blocks(source: Source, **options: Unpack[FileOptions]) -> Iterator[Tabl
         raise InputError(f"{origin.name} has no rows of data.")
     yield _without_total(held)
     progress.update("Working")
-    left_out = {
-        "line above the table": len(origin.preamble),
-        "comment line": origin.comment_rows,
-        "empty row": origin.empty_rows,
-    }
-    for what, count in left_out.items():
-        if count:
-            plural = what.replace("line", "lines").replace("row", "rows")
-            origin.notes.append(f"Left out of {origin.title}: {counted(count, what, plural)}.")
+    origin.notes += _counted_oddities(origin)
+
+
+def _counted_oddities(origin: Origin) -> list[str]:
+    left_out = [
+        (len(origin.preamble), "line", " above the table"),
+        (origin.comment_rows, "comment line", ""),
+        (origin.empty_rows, "empty row", ""),
+    ]
+    kept = [(origin.marked_rows, "starting with #"), (origin.multiline_rows, "with a quoted cell of several lines")]
+    return [
+        *(f"Left out of {origin.title}: {counted(count, noun)}{where}." for count, noun, where in left_out if count),
+        *(f"Read as data from {origin.title}: {counted(count, 'row')} {what}." for count, what in kept if count),
+    ]
 
 
 def _check(options: FileOptions) -> None:
     if unknown := options.keys() - FileOptions.__optional_keys__:
         raise TypeError(f"Unexpected keyword argument {unknown.pop()!r}.")
+    separator = options.get("separator") or ","
+    if separator not in ("tab", "space") and (len(separator.encode()) != 1 or separator in '"\r\n'):
+        raise InputError(f"--separator cannot be {separator!r}. Give one character, tab or space.")
     require_choice(options.get("decimal") or "point", ("point", "comma"), "--decimal")
     require_choice(options.get("date_order") or "dmy", ("dmy", "mdy", "ymd"), "--date-order")
 
@@ -124,15 +133,17 @@ def _json_blocks(texts: Iterator[str], origin: Origin) -> Iterator[Table]:
         start += frame.height
 
 
-def _as_polars(frame: Any) -> pl.DataFrame:
+def _as_polars(frame: Any, origin: Origin) -> pl.DataFrame:
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):
         return frame.lazy().collect()
     if not type(frame).__module__.startswith("pandas") and not hasattr(frame, "iloc"):
         raise TypeError(f"Expected a path or a Polars or pandas frame, not {type(frame).__name__}.")
     if any(name is not None and name not in frame.columns for name in frame.index.names):
         frame = frame.reset_index()
+    origin.has_header = list(frame.columns) != list(range(frame.shape[1]))
+    names = distinct_names([str(name) if origin.has_header else "" for name in frame.columns])
     # Column by column, because Polars' own conversion needs pyarrow.
-    return pl.DataFrame([_from_pandas(values).alias(str(name)) for name, values in frame.items()])
+    return pl.DataFrame({name: _from_pandas(frame.iloc[:, position]) for position, name in enumerate(names)})
 
 
 def _from_pandas(values: Any) -> pl.Series:
@@ -144,7 +155,9 @@ def _from_pandas(values: Any) -> pl.Series:
         array = array.astype(array.dtype.name.replace("[s]", "[ms]"))
     if array.dtype.kind != "O" and not (values.dtype.kind in "iu" and values.hasnans):
         return pl.Series(array, nan_to_null=True)
-    return pl.Series(values.to_numpy(dtype=object, na_value=None).tolist(), strict=False)
+    cells = values.to_numpy(dtype=object, na_value=None).tolist()
+    series = pl.Series(cells, strict=False)
+    return pl.Series([None if cell is None else str(cell) for cell in cells]) if series.dtype == pl.Object else series
 
 
 def _numbered(frame: pl.DataFrame, first: int, origin: Origin) -> Table:

@@ -16,6 +16,7 @@ class FileOptions(TypedDict, total=False):
     """What a file may leave ambiguous. Each is worked out from the file when it is absent or None."""
 
     header: bool | None
+    separator: str | None
     sheet: str | int | None
     decimal: Literal["point", "comma"] | None
     date_order: Literal["dmy", "mdy", "ymd"] | None
@@ -34,6 +35,8 @@ class Origin:
     notes: list[str] = field(default_factory=list)
     empty_rows: int = 0
     comment_rows: int = 0
+    marked_rows: int = 0
+    multiline_rows: int = 0
     # The decimal mark or date order of each column, which the first block settles for the rest.
     conventions: dict[str, str] = field(default_factory=dict)
 
@@ -86,6 +89,8 @@ class Table:
         if values.dtype.is_float():
             return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
         text = values.cast(pl.String)
+        if self.origin.separator is None:  # Delimited text was trimmed as it was read.
+            text = text.str.strip_chars().replace("", None)
         is_ascii = text.str.len_bytes().equals(text.str.len_chars())
         return text if is_ascii else text.str.normalize("NFC")
 

@@ -22,7 +22,8 @@ def read_sheet(content: bytes, origin: Origin) -> Table | None:
     except fastexcel.FastExcelError as error:
         reason = str(error).splitlines()[0]
         raise InputError(f"{origin.name} is not a workbook that can be read: {reason}") from error
-    origin.has_header, origin.preamble = found.has_header, found.preamble
+    origin.has_header = found.has_header
+    origin.preamble = [" ".join(filter(None, row)) for row in head[: found.first_row - found.has_header] if any(row)]
     others = " Choose another with --sheet." if len(book.sheet_names) > 1 else ""
     origin.notes.append(f"{origin.title} was read from its sheet {quoted(sheet)}.{others}")
     frame = cells[found.first_row :].rename(dict(zip(cells.columns, found.names, strict=False)))

@@ -1,8 +1,8 @@
 """Times are held as whole ticks from the first event, so that they compare and subtract exactly."""
 
+import re
 from dataclasses import dataclass
 from datetime import date, datetime
-from decimal import Decimal
 from fractions import Fraction
 from typing import Literal
 
@@ -73,19 +73,21 @@ class Clock:
 
     def moment_ticks(self, moment: Moment, option: str) -> Fraction:
         """A time that a user gave, as one of the file's numbers or as a date. It may fall between ticks."""
-        try:
-            number = Fraction(Decimal(str(moment)))
-        except (ArithmeticError, ValueError):
-            if self.epoch is None:
-                raise InputError(
-                    f"{option} cannot be {quoted(moment)}: the times are plain numbers. "
-                    "Give a number, or put them on the calendar with --origin."
-                ) from None
-            seconds = unix_seconds(files.parse_moment(moment, option, self.date_order), self.timezone, option)
-            number = (seconds - self.epoch) / self.unit
-        else:
+        text = str(moment).strip()
+        # On Unix times, 20240131 is far likelier a date than a moment in 1970.
+        is_date = self.epoch == 0 and files.looks_like_dates(pl.Series([text]))
+        if not is_date and re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?", text):
             if self.read_as_dates:
                 raise InputError(f"{option} cannot be {quoted(moment)}: give a date, such as 2024-01-31.")
+            number = Fraction(text)
+        elif self.epoch is None:
+            raise InputError(
+                f"{option} cannot be {quoted(moment)}: the times are plain numbers. "
+                "Give a number, or put them on the calendar with --origin."
+            )
+        else:
+            seconds = unix_seconds(files.parse_moment(moment, option, self.date_order), self.timezone, option)
+            number = (seconds - self.epoch) / self.unit
         return number * self.ticks_per_unit - self.zero
 
     def describe_span(self, ticks: float) -> str:

@@ -28,7 +28,7 @@ def cycles(net: TemporalNetwork) -> dict[str, Cycle]:
     Times without a unit are taken as seconds.
     """
     seconds = net.clock.wall_seconds(net.events.start)
-    grain = float(np.gcd.reduce(net.events.start - net.events.start[0]) * net.clock.unit / net.clock.ticks_per_unit)
+    grain = np.gcd.reduce(np.rint((seconds - seconds[0]).clip(max=_LONGEST_SPAN)).astype(np.int64))
     found = {}
     shift = 0 if net.clock.epoch is None else _THURSDAY
     for name, slot, period, first in (("daily", _HOUR, 24, 0), ("weekly", _DAY, 7, shift)):

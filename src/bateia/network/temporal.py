@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import polars as pl
 
+from bateia import files
 from bateia.core.arrays import Bools, Ints
 from bateia.core.errors import InputError, quoted, suggest
 from bateia.core.words import counted, listed
@@ -155,8 +156,9 @@ class TemporalNetwork:
 
     def only(self, values: str | Iterable[str], attribute: str | None = None) -> "TemporalNetwork":
         """The events among nodes whose `attribute`, by default their group, has one of `values`."""
-        attribute = attribute or self.group
-        if attribute is None or attribute not in self.nodes.columns:
+        spellings = {files.folded(name): name for name in self.nodes.columns}
+        attribute = spellings.get(files.folded(attribute)) if attribute else self.group
+        if attribute is None:
             raise InputError(
                 f"--only needs a node attribute, and {self.name} has {listed(self.nodes.columns[1:]) or 'none'}. "
                 "Add attributes with --nodes, and choose one as in --only role=nurse."

@@ -48,7 +48,7 @@ def ranking(
 
     names = labels(net, nodes["node"].head(_NAMED))
     tied = level_with(0)
-    if tied == net.node_count > 1:
+    if tied == net.node_count > 2:
         return f"all {tied:,} nodes tie at {worded(values[0])}, so it ranks nobody"
     if tied > _NAMED:
         return f"{tied:,} nodes tie for first place at {worded(values[0])}, among them {listed(names)}"

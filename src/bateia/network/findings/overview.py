@@ -52,7 +52,7 @@ def report(net: TemporalNetwork, *, scale: Span | None = None, exact: bool = Fal
         *sentences.bridges(net, found),
         *sentences.static_errors(net, found),
         *sentences.rhythm(net, rhythms),
-        *sentences.bursts(found),
+        *sentences.bursts(net, found),
     ]
     sections: list[Section] = [charts.activity_chart(net, periods, events)]
     if any(cycle.is_clear for cycle in rhythms.values()):

@@ -20,8 +20,7 @@ def spreaders(net: TemporalNetwork, found: Survey) -> list[str]:
     scale = net.clock.describe_span(found.settings["scale"] * net.clock.ticks_per_unit)
     quickest = ranking(net, found.nodes, "closeness") or "no node scores"
     return [
-        f"Most influential: counting how many of the {counted(net.node_count - 1, 'other')} each node can reach, "
-        f"{widest}.",
+        f"Most influential: by the number of other nodes reached, out of {net.node_count - 1:,}, {widest}.",
         f"Fastest spreaders: by closeness, in which a node reached after {scale} counts half, {quickest}.",
     ]
 
@@ -46,7 +45,7 @@ def static_errors(net: TemporalNetwork, found: Survey) -> list[str]:
     if lost[0]:
         opening = f"of the pairs that it connects, {_share(lost)} have no path that runs forward in time."
     else:
-        opening = "it is right about who can reach whom, but not about how."
+        opening = "it does connect the right pairs, but it knows nothing of delay."
     span = net.clock.describe_span(duration * net.clock.ticks_per_unit)
     sentence = (
         f"What a static view gets wrong: {opening} Its paths average {static_hops:.1f} hops; "
@@ -69,10 +68,12 @@ def rhythm(net: TemporalNetwork, cycles: dict[str, Cycle]) -> list[str]:
     return clear or [f"Rhythm: no {' or '.join(cycles)} rhythm stands out from chance{condition}."]
 
 
-def bursts(found: Survey) -> list[str]:
-    # With few events the measure cannot come near 1, whatever their timing.
-    values = found.nodes.filter(pl.col("activity") >= 10)["burstiness"].drop_nulls().to_numpy()
-    if not len(values):
+def bursts(net: TemporalNetwork, found: Survey) -> list[str]:
+    # With few events the measure cannot come near 1, and where they fill most instants it nears -1.
+    instants = np.count_nonzero(np.diff(net.events.start)) + 1
+    busy = found.nodes.filter(pl.col("activity") >= 10)
+    values = busy["burstiness"].drop_nulls().to_numpy()
+    if not len(values) or (np.median(values) <= 0.15 and np.median(busy["activity"].to_numpy()) > instants / 5):
         return []
     median = float(np.median(values))
     verdict = "comes in bursts" if median > 0.15 else "is regular" if median < -0.25 else "is close to random in time"
@@ -87,8 +88,9 @@ def groups(net: TemporalNetwork, matrix: pl.DataFrame) -> list[str]:
     distinct = matrix if net.directed else matrix.filter(one <= other)
     across = distinct.filter(one != other).sort("events", descending=True, maintain_order=True)
     within = 1 - across["events"].to_numpy().sum() / distinct["events"].to_numpy().sum()
+    topic = "Groups" if net.group == "group" else f"Groups by {net.group}"
     sentence = (
-        f"Groups: {percent(within)} of contacts stay within one {net.group}, "
+        f"{topic}: {percent(within)} of contacts stay within one group, "
         f"against {percent(share_within_by_chance(net))} if nodes mixed at random."
     )
     for source, target, events, _ in across.head(1).rows():

@@ -29,26 +29,40 @@ def read_attributes(source: Source, ids: pl.Series, notes: list[str]) -> pl.Data
     """A row per node of the file, as text: its id under `node`, any name under `name`, and the other columns."""
     table = files.read_table(source)
     first = table.frame.columns[0]
-    if table.origin.has_header and not table.find(_ID) and first in ids and source != "-":
-        table = files.read_table(source, header=False)  # All words, and the first row is a node like the rest.
-    name = table.origin.name
-    matches = {column: table.text(column).is_in(ids.implode()).sum() for column in table.frame.columns}
-    key = table.find(_ID)
-    key = key if key and matches[key] else max(matches, key=lambda column: matches[column])
-    if not matches[key]:
-        raise InputError(f"No column of {name} holds the network's nodes, such as {quoted(ids[0])}.")
-    frame = pl.DataFrame([table.text(column) for column in table.frame.columns])
-    first_of_its_kind = frame.select(pl.struct(pl.all()).is_first_distinct()).to_series()
-    table.reject(first_of_its_kind & ~frame[key].is_first_distinct(), key, "is listed again with other attributes.")
-    label = table.find(_NAME)
-    renames = {"node": "node_attribute"} | ({label: "name"} if label else {}) | {key: "node"}
-    frame = frame.filter(first_of_its_kind).rename(renames, strict=False)
+    # A file of words alone seems to have a header even where its first row is a node. '1' is a blank name.
+    if table.origin.has_header and first in ids and first != "1" and not table.find(_ID) and source != "-":
+        table = files.read_table(source, header=False)
+    columns = [table.text(column.name) for column in table.frame if not column.dtype.is_nested()]
+    key = _key_column(table, columns, ids)
+    frame = pl.DataFrame(columns)
+    is_new = frame.select(pl.struct(pl.all()).is_first_distinct() & pl.col(key).is_not_null()).to_series()
+    table.reject(is_new & ~frame[key].is_first_distinct(), key, "is listed again with other attributes.")
+    frame = frame.filter(is_new).rename(_attribute_names(table, frame.columns, key))
+    notes.append(f"Nodes are matched to {table.origin.title} by its column {quoted(key)}.")
     known = int(frame["node"].is_in(ids.implode()).sum())
     if known < len(ids):
         notes.append(f"{table.origin.title} gives no attributes for {counted(len(ids) - known, 'node')}.")
     if known < frame.height:
         notes.append(f"Left out: {counted(frame.height - known, 'node')} of {table.origin.title} without any event.")
     return frame
+
+
+def _key_column(table: Table, columns: list[pl.Series], ids: pl.Series) -> str:
+    """The column named like an id, or else the one that holds the most nodes."""
+    matches = {column.name: float(column.unique().is_in(ids.implode()).sum()) for column in columns}
+    if table.origin.has_header and "1" in matches:
+        matches["1"] -= 0.5  # Unnamed row numbers give way to a named column.
+    named, best = table.find(_ID), max(matches, key=lambda name: matches[name])
+    if matches[best] <= 0:
+        raise InputError(f"No column of {table.origin.name} holds the network's nodes, such as {quoted(ids[0])}.")
+    return named if named and matches.get(named) else best
+
+
+def _attribute_names(table: Table, columns: list[str], key: str) -> dict[str, str]:
+    label = "name" if "name" in columns else table.find(_NAME)
+    unnamed = {name: f"attribute {name}" for name in columns if name.isdecimal() and not table.origin.has_header}
+    displaced = {"node": "node attribute"} if "node" in columns else {}
+    return unnamed | displaced | ({label: "name"} if label in columns and label else {}) | {key: "node"}
 
 
 def choose_group(nodes: pl.DataFrame, wanted: str | None) -> str | None:
@@ -62,5 +76,5 @@ def choose_group(nodes: pl.DataFrame, wanted: str | None) -> str | None:
             )
         return attributes[files.folded(wanted)]
     few = [name for name in attributes.values() if 1 < nodes[name].n_unique() <= min(_MOST_GROUPS, nodes.height - 1)]
-    usual = [attributes[name] for name in _GROUP if name in attributes]
+    usual = [attributes[name] for name in _GROUP if name in attributes and nodes[attributes[name]].count()]
     return next(iter(usual + [name for name in few if name != "name"]), None)

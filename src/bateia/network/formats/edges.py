@@ -63,7 +63,7 @@ def read(
         A table of node attributes, the attribute that colours nodes, and a filter: `"NUR,MED"`, `"ward=3"`
         or a list of groups.
     **layout
-        `header`, `sheet`, `decimal` and `date_order`, where the file leaves them ambiguous.
+        `header`, `separator`, `sheet`, `decimal` and `date_order`, where the file leaves them ambiguous.
 
     Examples
     --------
@@ -88,6 +88,11 @@ def read(
         notes.append("Times are taken as seconds, as SocioPatterns records them; --origin gives them a date.")
     events = Events.sort(sources.to_numpy(), targets.to_numpy(), starts, ends, directed=directed)
     notes += _describe_oddities(events)
+    if roles.duration:
+        notes.append(
+            f"Durations are travel times, in units of {clock.describe_span(clock.ticks_per_unit)}: nothing is passed "
+            "on before it has arrived. See --time-unit, and --duration none."
+        )
     grid = 1
     if kind == "intervals":
         common = max(1, int(np.gcd.reduce(np.r_[starts, ends])))

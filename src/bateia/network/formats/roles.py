@@ -1,29 +1,16 @@
 """Which column is the source, the target, the time, and the duration or end."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-import polars as pl
-
-from bateia import files
 from bateia.core.errors import InputError, quoted
 from bateia.files import Table
-from bateia.network.formats.times import unix_unit
+from bateia.network.formats.inference import as_numbers, time_candidates
+from bateia.network.formats.names import named_ends, named_for
+from bateia.network.formats.split_dates import join_split_dates
 
 Column = str | int
 
-_ALIASES = {
-    "source": "source src from sender origin caller u i node1 node_a source_id src_id from_id sender_id "
-    "from_node from_node_id id1 user1 person1 origem de remetente fonte emissor",
-    "target": "target dst dest tgt to receiver recipient destination callee v j node2 node_b target_id dst_id "
-    "to_id receiver_id recipient_id to_node to_node_id id2 user2 person2 destino para destinatario alvo receptor",
-    "time": "timestamp datetime date_time time t ts start start_time time_start t_start begin onset departure "
-    "departure_time date when unix_time unixts created_at sent_at data_hora tempo instante inicio partida data "
-    "hora horario day dia",
-    "duration": "duration travel travel_time traversal_time transition_time duracao tempo_de_viagem",
-    "arrival": "arrival arrival_time chegada",
-    "time_end": "end end_time time_end t_end end_date terminus fim termino",
-}
 _EXTENTS = ("duration", "arrival", "time_end")
 _SOCIOPATTERNS_SECONDS = 20
 
@@ -36,11 +23,11 @@ class Roles:
     duration: str | None = None
     arrival: str | None = None
     time_end: str | None = None
-    time_of_day: str | None = None
 
 
 def choose_roles(table: Table, given: dict[str, Column | None]) -> tuple[Table, Roles]:
-    """Settle the roles that `given` leaves open. A time of day in a column of its own is joined to its date."""
+    """Settle the roles that `given` leaves open. In the table returned, split dates and times are joined."""
+    table = _named_by_comment(table)
     chosen = {
         role: table.column(column, _option(role))
         for role, column in given.items()
@@ -51,22 +38,18 @@ def choose_roles(table: Table, given: dict[str, Column | None]) -> tuple[Table, 
     if table.frame.width < 3:
         raise InputError(f"{table.origin.name} needs a source, a target and a time. {table.describe_columns()}")
     extent_given = any(given[role] is not None for role in _EXTENTS)
-    for role, aliases in _ALIASES.items():
-        if role not in chosen and not (role in _EXTENTS and extent_given):
-            found = (table.find([alias]) for alias in aliases.split())
-            if name := next((name for name in found if name and name not in chosen.values()), None):
-                chosen[role] = name
+    for role in ("time",) if extent_given else ("time", *_EXTENTS):
+        if role not in chosen and (name := named_for(role, _free(table, chosen))):
+            chosen[role] = name
     _require_one_extent(table, chosen)
-    # Words in a comment that happen to be as many as the columns are no header.
-    named = table.origin.has_header and (bool(chosen) or not "".join(table.origin.preamble[-1:]).startswith("#"))
     if "time" not in chosen:
-        chosen["time"] = _time_by_values(table, chosen, named)
-    table = _join_time_of_day(table, chosen)
-    free = [name for name in table.frame.columns if name not in chosen.values()]
-    missing = [role for role in ("source", "target") if role not in chosen]
-    if len(free) < len(missing) or (named and missing and (len(missing), len(free)) != (2, 2)):
-        raise _cannot_find(table, missing[0])
-    return table, Roles(**(chosen | dict(zip(missing, free, strict=False))))
+        chosen["time"] = _time_by_values(table, chosen)
+    moments = [chosen[role] for role in ("time", "arrival", "time_end") if role in chosen]
+    table, joined = join_split_dates(table, moments, _free(table, chosen))
+    if joined:
+        table.origin.notes.append(f"Dates and times of day were joined, using {', '.join(map(quoted, joined))}.")
+    ends = _ends(table, chosen, [name for name in _free(table, chosen) if name not in joined])
+    return replace(table, frame=table.frame.drop(joined)), Roles(**chosen, **ends)
 
 
 def konect_kind(table: Table) -> str | None:
@@ -80,12 +63,12 @@ def is_sociopatterns(table: Table, roles: Roles) -> bool:
     names = table.frame.columns[:3]
     in_order = names == [roles.time, roles.source, roles.target]
     plain = not table.origin.has_header or [name.lower() for name in names] == ["t", "i", "j"]
-    return in_order and plain and _as_numbers(table, roles.time) is not None
+    return in_order and plain and as_numbers(table, roles.time) is not None
 
 
 def in_seconds_by_habit(table: Table, roles: Roles) -> bool:
     """SocioPatterns' sensors record every 20 seconds, which tells the unit of such a file."""
-    times = _as_numbers(table, roles.time) if is_sociopatterns(table, roles) else None
+    times = as_numbers(table, roles.time) if is_sociopatterns(table, roles) else None
     return times is not None and bool(((times - times[0]) % _SOCIOPATTERNS_SECONDS == 0).all())
 
 
@@ -109,86 +92,57 @@ def _require_one_extent(table: Table, chosen: dict[str, str]) -> None:
         )
 
 
-def _join_time_of_day(table: Table, chosen: dict[str, str]) -> Table:
-    names = table.frame.columns
-    position = names.index(chosen["time"])
-    others = [name for name in names if name not in chosen.values()]
-    neighbours = [name for name in names[position + 1 : position + 2] if name in others]
-    hours = [name for name in others if files.folded(name) in ("time", "hour", "hora", "horario")]
-    day = table.find(["date", "data", "day", "dia"])
-    pairings = [(chosen["time"], hour) for hour in hours + neighbours if not table.origin.has_header or hour in hours]
-    for date, hour in pairings + [(name, chosen["time"]) for name in others if name == day]:
-        if joined := files.with_time_of_day(table, date, hour):
-            chosen.update(time=date, time_of_day=hour)
-            return joined
-    return table
+def _free(table: Table, chosen: dict[str, str]) -> list[str]:
+    return [name for name in table.frame.columns if name not in chosen.values()]
 
 
-def _time_by_values(table: Table, chosen: dict[str, str], named: bool) -> str:
-    names = table.frame.columns
-    free = [name for name in names if name not in chosen.values() and not table.frame[name].dtype.is_nested()]
-    dated = [name for name in free if files.looks_like_dates(table.frame[name])]
-    if len(dated) == 1:
-        return dated[0]
+def _named_by_comment(table: Table) -> Table:
+    """Take a line such as `# from to time` for the header, but only if it names all three."""
+    words = "".join(table.origin.preamble[-1:]).lstrip("#%").split()
+    names_all = named_for("time", words) and all(len(found) == 1 for found in named_ends(words).values())
+    fits = len(set(words)) == len(words) <= table.frame.width and not set(words) & set(table.frame.columns)
+    if table.origin.has_header or not (names_all and fits):
+        return table
+    renamed = table.frame.rename(dict(zip(table.frame.columns, words, strict=False)))
+    return Table(renamed, table.lines, replace(table.origin, has_header=True))
+
+
+def _time_by_values(table: Table, chosen: dict[str, str]) -> str:
     if konect_kind(table):
-        free = [name for name in free if name in names[3:4]]
-    elif not named and not chosen.keys() & {"source", "target"}:
-        free = [name for name in free if name in names[:1] + names[2:4]]
-    numbers = {name: values for name in free if (values := _as_numbers(table, name)) is not None}
-    unix = [name for name, values in numbers.items() if unix_unit(*values.quantile([0.01, 0.99]))]  # type: ignore[arg-type]
-    if not named and not dated and not (len(unix) == 1 and unix[0] != names[0]):
-        unix = _likeliest_times(table, numbers)
-    if len(unix) != 1 or dated:
+        candidates = table.frame.columns[3:4]
+    else:
+        by_layout = not table.origin.has_header and not chosen.keys() & {"source", "target"}
+        candidates = time_candidates(table, _free(table, chosen), by_layout=by_layout)
+        if not candidates and not table.origin.has_header and len(_free(table, chosen)) == 1:
+            candidates = _free(table, chosen)
+    if len(candidates) != 1 or candidates[0] in chosen.values():
         raise _cannot_find(table, "time")
-    return unix[0]
+    return candidates[0]
 
 
-def _likeliest_times(table: Table, numbers: dict[str, pl.Series]) -> list[str]:
-    """The columns of a headerless file that its values leave as candidates for the time."""
-    first, second, third = table.frame.columns[:3]
-    # The second column holds nodes in every layout, and the other column of nodes shares its values.
-    with_first, with_third = (_overlap(table.text(second), table.text(name)) for name in (first, third))
-    candidates = dict(numbers)
-    if len(numbers) > 1 and first in numbers:
-        counts_up = numbers[first].n_unique() == _spread(numbers[first]) + 1
-        if with_first > max(0.1, 1.5 * with_third):
-            del candidates[first]
-        elif with_third > max(0.1, 3 * with_first) and not counts_up:
-            return [first]
-    candidates = {name: values for name, values in candidates.items() if _spread(values)} or candidates
-    if len(candidates) < 2:
-        return list(candidates)
-
-    def signs(name: str) -> int:
-        values, rivals = candidates[name], [v for other, v in candidates.items() if other != name]
-        return (
-            all(_spread(values) > 2 * _spread(rival) for rival in rivals)
-            + all(values.n_unique() > 2 * rival.n_unique() for rival in rivals)
-            + (values.is_sorted() and not any(rival.is_sorted() for rival in rivals))
-        )
-
-    scores = {name: signs(name) for name in candidates}
-    best, runner_up = sorted(scores, key=lambda name: -scores[name])[:2]
-    # Edge lists are often sorted by their first column, so there the signs prove nothing.
-    is_clear = best != first and scores[best] > 0 and (not scores[runner_up] or scores[best] > scores[runner_up] + 1)
-    return [best] if is_clear else list(candidates)
+def _ends(table: Table, chosen: dict[str, str], free: list[str]) -> dict[str, str]:
+    """The source and the target, where they are not chosen yet: by name, or else the first free columns."""
+    missing = [role for role in ("source", "target") if role not in chosen]
+    named = {role: names for role, names in named_ends(free).items() if role in missing and names}
+    for role, names in named.items():
+        if len(names) > 1:
+            raise _cannot_find(table, role)
+    ends = {role: names[0] for role, names in named.items()}
+    if len(set(ends.values())) < len(ends):
+        raise _cannot_find(table, "target")
+    missing = [role for role in missing if role not in ends]
+    if not missing:
+        return ends
+    if table.origin.has_header:
+        is_clear = len(missing) == len(free) == 2
+    else:
+        is_clear = len(free) == len(missing) or (len(free) > len(missing) and not _numbers_rows(table, free))
+    if not is_clear:
+        raise _cannot_find(table, missing[0])
+    return dict(zip(missing, free, strict=False))
 
 
-def _as_numbers(table: Table, column: str) -> pl.Series | None:
-    """The column's numbers, if most cells are. A bad time is then reported as that, with its line."""
-    text = table.frame[column].cast(pl.String)
-    values = text.cast(pl.Float64, strict=False)
-    if values.has_nulls():
-        values = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-    values = values.filter(values.is_finite())
-    return values if 2 * len(values) >= len(text) else None
-
-
-def _spread(values: pl.Series) -> float:
-    return float(values.to_numpy().max() - values.to_numpy().min())
-
-
-def _overlap(one: pl.Series, other: pl.Series) -> float:
-    one, other = one.unique(), other.unique()
-    union = pl.concat([one, other]).n_unique()
-    return (len(one) + len(other) - union) / union
+def _numbers_rows(table: Table, free: list[str]) -> bool:
+    """Whether the first free column counts the rows, beside a column of names."""
+    first = as_numbers(table, free[0])
+    return first is not None and bool((first.diff() == 1).all()) and as_numbers(table, free[1]) is None

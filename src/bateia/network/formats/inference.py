@@ -1,0 +1,79 @@
+"""The column of times, told from its values."""
+
+import polars as pl
+
+from bateia import files
+from bateia.files import Table
+from bateia.network.formats.times import unix_unit
+
+_WEIGHT_RATIO = 100
+_ROWS_TO_TRUST_ORDER = 20
+
+
+def time_candidates(table: Table, free: list[str], *, by_layout: bool) -> list[str]:
+    """Those of the `free` columns that may be the time. Unless there is exactly one, it is unclear.
+
+    Dates and Unix times speak for themselves. Other numbers are weighed only `by_layout`, in a file that may
+    be `u v t`, `u v weight t` or `t u v`.
+    """
+    if dated := [name for name in free if files.looks_like_dates(table.frame[name])]:
+        return dated
+    names = table.frame.columns
+    if by_layout:
+        free = [name for name in free if name in names[:1] + names[2:4]]
+    numbers = {name: values for name in free if (values := as_numbers(table, name)) is not None}
+    unix = [name for name, values in numbers.items() if unix_unit(*values.quantile([0.01, 0.99]))]  # type: ignore[arg-type]
+    # Telephone numbers look like Unix times too, so a first column must prove more.
+    if not by_layout or (len(unix) == 1 and unix[0] != names[0]):
+        return unix
+    if names[0] in numbers and len(numbers) > 1:
+        numbers = _settle_first_column(table, numbers)
+    return _likeliest(numbers, first=names[0])
+
+
+def as_numbers(table: Table, column: str) -> pl.Series | None:
+    """The column's numbers, if most cells are. A bad time is then reported as that, with its line."""
+    if not (table.frame[column].dtype.is_numeric() or table.frame[column].dtype == pl.String):
+        return None
+    values = table.frame[column].cast(pl.Float64, strict=False)
+    if values.has_nulls():
+        values = table.text(column).str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    values = values.filter(values.is_finite())
+    return values if 2 * len(values) >= table.frame.height else None
+
+
+def _settle_first_column(table: Table, numbers: dict[str, pl.Series]) -> dict[str, pl.Series]:
+    """The second column holds nodes in every layout, and the other column of nodes shares its values."""
+    first, second, third = table.frame.columns[:3]
+    with_first, with_third = (_overlap(table.text(second), table.text(name)) for name in (first, third))
+    counts_up_like_ids = numbers[first].n_unique() == _spread(numbers[first]) + 1
+    if with_first > max(0.1, 1.5 * with_third):
+        return {name: values for name, values in numbers.items() if name != first}
+    if with_third > max(0.1, 3 * with_first) and not counts_up_like_ids:
+        return {first: numbers[first]}
+    return numbers
+
+
+def _likeliest(numbers: dict[str, pl.Series], first: str) -> list[str]:
+    numbers = {name: values for name, values in numbers.items() if _spread(values)} or numbers
+
+    def beats(name: str, rival: str) -> bool:
+        own, other = numbers[name], numbers[rival]
+        if rival == first:  # Ids: an edge list is often sorted by them, so their order says nothing.
+            return _spread(own) > 2 * _spread(other) or (own.is_sorted() and not other.is_sorted())
+        if len(own) >= _ROWS_TO_TRUST_ORDER and own.is_sorted() != other.is_sorted():
+            return own.is_sorted()
+        return _spread(own) > _WEIGHT_RATIO * _spread(other) and not other.is_between(1900, 2100).all()
+
+    winners = [name for name in numbers if name != first and all(beats(name, r) for r in numbers if r != name)]
+    return winners or list(numbers)
+
+
+def _spread(values: pl.Series) -> float:
+    return float(values.to_numpy().max() - values.to_numpy().min())
+
+
+def _overlap(one: pl.Series, other: pl.Series) -> float:
+    one, other = one.unique(), other.unique()
+    union = pl.concat([one, other]).n_unique()
+    return (len(one) + len(other) - union) / union
