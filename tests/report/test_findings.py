@@ -6,7 +6,7 @@ import sys
 import polars as pl
 import pytest
 
-from bateia.report import Findings, Listing, Picture, print_findings
+from bateia.report import Findings, Listing, Part, Picture, print_findings
 
 TABLE = pl.DataFrame({"name": ["[bold]a\x1b[31m", *(f"n{i}" for i in range(99))], "value": [1 / 3] * 100})
 FINDINGS = Findings(
@@ -48,6 +48,20 @@ def test_folder(tmp_path, file_format):
     assert (tmp_path / "new/model/weights.json").read_bytes() == b"[]"
     assert "<strong>Topic:</strong> it was &lt;b&gt;found" in page
     assert base64.b64encode(b"\x89PNG").decode() in page
+
+
+def test_a_wide_table_shows_the_columns_that_fit(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "40")
+    wide = pl.DataFrame({f"column_{n}": [n] for n in range(9)})
+    *_, header, _, _, footer = repr(Findings("", [], {"main": wide})).splitlines()
+    assert header.split() == [f"column_{n}" for n in range(4)]
+    assert footer.startswith("4 of 9 columns")
+
+
+def test_parts_keep_their_own_words_and_are_linked():
+    page = Findings("Whole", [], {"main": TABLE}, sections=[Part(FINDINGS)]).html()
+    assert '<a href="#part-1">A &lt;title&gt;</a>' in page
+    assert page.index('id="part-1"') < page.index("Much was assumed")
 
 
 def test_notebook_forms():

@@ -1,6 +1,7 @@
 from .findings import Chart as Chart
 from .findings import Findings as Findings
 from .findings import Listing as Listing
+from .findings import Part as Part
 from .findings import Picture as Picture
 from .findings import Section as Section
 from .terminal import print_findings as print_findings

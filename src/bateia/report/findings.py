@@ -43,7 +43,14 @@ class Picture:
     png: bytes
 
 
-Section = Chart | Listing | Picture
+@dataclass(frozen=True)
+class Part:
+    """A whole analysis within a longer page."""
+
+    findings: "Findings"
+
+
+Section = Chart | Listing | Picture | Part
 
 
 @dataclass(frozen=True, repr=False)

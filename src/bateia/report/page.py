@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from bateia.report.cells import shown_column
-from bateia.report.findings import Chart, Findings, Listing, Section
+from bateia.report.findings import Chart, Findings, Listing, Part, Section
 from bateia.report.theme import PALETTE
 
 _LISTED_ROWS = 2000
@@ -29,19 +29,30 @@ def render_page(findings: Findings) -> str:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    has_charts = any(isinstance(section, Chart) for section in findings.sections)
     # Only Plotly's script is needed; its Python objects would add half a second to every report.
-    plotly = (resources.files("plotly") / "package_data/plotly.min.js").read_text("utf-8") if has_charts else ""
-    sentences = list(map(_with_lead, findings.sentences))
-    sections = list(map(_prepared, findings.sections))
-    page = environment.get_template("page.html")
-    return page.render(findings=findings, sentences=sentences, sections=sections, plotly=plotly)
+    script = resources.files("plotly") / "package_data/plotly.min.js"
+    plotly = script.read_text("utf-8") if _has_charts(findings) else ""
+    return environment.get_template("page.html").render(page=_body(findings), plotly=plotly)
 
 
 def figure_of(chart: Chart) -> dict[str, Any]:
     """The chart as Plotly's JSON."""
     layout = {"colorway": PALETTE, **chart.layout}
     return dict(_plain({"data": chart.traces, "layout": layout, "frames": chart.frames}))
+
+
+def _has_charts(findings: Findings) -> bool:
+    return any(isinstance(s, Chart) or (isinstance(s, Part) and _has_charts(s.findings)) for s in findings.sections)
+
+
+def _body(findings: Findings) -> dict[str, Any]:
+    return {
+        "title": findings.title,
+        "highlights": findings.highlights,
+        "sentences": list(map(_with_lead, findings.sentences)),
+        "sections": list(map(_prepared, findings.sections)),
+        "assumptions": findings.assumptions,
+    }
 
 
 def _with_lead(sentence: str) -> tuple[str, str]:
@@ -51,6 +62,8 @@ def _with_lead(sentence: str) -> tuple[str, str]:
 
 
 def _prepared(section: Section) -> dict[str, Any]:
+    if isinstance(section, Part):
+        return _body(section.findings) | {"kind": "part"}
     common = {"title": section.title, "note": section.note}
     if isinstance(section, Chart):
         return common | {"kind": "chart", "figure": figure_of(section), "height": section.height}

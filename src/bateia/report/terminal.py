@@ -4,6 +4,7 @@ import io
 import shutil
 import sys
 import textwrap
+from itertools import accumulate
 
 import polars as pl
 
@@ -12,6 +13,8 @@ from bateia.report.cells import printable, shown_column
 from bateia.report.findings import Findings
 
 _SHOWN_ROWS = 25
+_WIDEST_UNFOLDED = 20
+_GAP = 2
 
 
 def print_findings(findings: Findings) -> None:
@@ -48,15 +51,18 @@ def _aligned(frame: pl.DataFrame) -> str:
     from rich.table import Table
     from rich.text import Text
 
+    head, width = frame.head(_SHOWN_ROWS), shutil.get_terminal_size().columns
+    columns = [[printable(column.name), *shown_column(column)] for column in head]
+    needed = accumulate(min(max(map(len, cells)), _WIDEST_UNFOLDED) + _GAP for cells in columns)
+    columns = columns[: max(1, sum(total - _GAP <= width for total in needed))]
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    head = frame.head(_SHOWN_ROWS)
-    for column in head:
-        side = "right" if column.dtype.is_numeric() else "left"
-        table.add_column(Text(printable(column.name)), justify=side, overflow="fold")  # type: ignore[arg-type]
-    for row in zip(*map(shown_column, head), strict=True):
+    for cells, dtype in zip(columns, head.dtypes, strict=False):
+        table.add_column(Text(cells[0]), justify="right" if dtype.is_numeric() else "left", overflow="fold")
+    for row in list(zip(*columns, strict=True))[1:]:
         table.add_row(*map(Text, row))
     text = io.StringIO()
-    Console(file=text, width=shutil.get_terminal_size().columns, force_jupyter=False).print(table)
-    if frame.height > _SHOWN_ROWS:
-        text.write(f"{_SHOWN_ROWS} of {frame.height:,} rows. A pipe or --out gives them all.")
+    Console(file=text, width=width, force_jupyter=False).print(table)
+    sizes = (head.height, frame.height, "rows"), (len(columns), frame.width, "columns")
+    if cuts := [f"{shown} of {total:,} {what}" for shown, total, what in sizes if shown < total]:
+        text.write(f"{' and '.join(cuts)}. A pipe or --out gives them all.")
     return text.getvalue().rstrip()
