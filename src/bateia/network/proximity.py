@@ -14,11 +14,13 @@ from bateia.core.spans import Span
 from bateia.network.clock import MAX_TICKS, Moment
 from bateia.network.courses import Course, backward_course, batches, course_of, course_until, senders
 from bateia.network.fastest import LANES, Block, fastest_from
+from bateia.network.intervals import IntervalIndex
 from bateia.network.sampling import Estimate, estimate_total, sample_nodes
 from bateia.network.temporal import TemporalNetwork, ranked
 
 # The default scale is exact up to this many pairs, and beyond it takes as many sources as make up that number.
 _MEDIAN_PAIRS = 9_000_000
+_MEDIAN_SEARCH_WORK = 10_000_000  # Sources times long intervals.
 
 
 def closeness(net: TemporalNetwork, scale: Span | None = None) -> pl.DataFrame:
@@ -39,7 +41,7 @@ def closeness(net: TemporalNetwork, scale: Span | None = None) -> pl.DataFrame:
 def default_scale(net: TemporalNetwork) -> float:
     """The median positive fastest duration, in the file's unit, or 1 if there is none.
 
-    Past 3,000 nodes it is the median from a fixed sample of sources.
+    Past 3,000 nodes, or fewer over many long intervals, it is the median from a fixed sample of sources.
     """
     return _median_scale(net, course_of(net))[0] / net.clock.ticks_per_unit
 
@@ -118,7 +120,10 @@ def _blocks(course: Course, among: Ints) -> Iterator[tuple[Ints, Block]]:
 
 def _median_scale(net: TemporalNetwork, course: Course) -> tuple[float, list[tuple[Ints, Block]]]:
     """The default scale in ticks, and the blocks that it came from, which closeness need not sweep again."""
-    sample = sample_nodes(net, max(LANES, _MEDIAN_PAIRS // net.node_count))
+    count = _MEDIAN_PAIRS // net.node_count
+    if isinstance(course, IntervalIndex):
+        count = min(count, _MEDIAN_SEARCH_WORK // len(course.first))
+    sample = sample_nodes(net, max(LANES, count))
     found = list(_blocks(course, sample))
     positive = [_positive(block.duration, block.never) for _, block in found]
     durations = np.concatenate([np.empty(0, np.int32), *positive])

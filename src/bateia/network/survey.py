@@ -17,15 +17,18 @@ from bateia.network.temporal import TemporalNetwork
 
 # Sources times edges that each measure may take: some seconds on a laptop. Work, unlike time, is repeatable.
 BUDGETS = {
-    "reach": 1.5e12,
-    "closeness": 6e10,
+    "reach": 1e12,
+    "closeness": 3e10,
     "betweenness": 2e9,
     "static paths": 5e8,
     "static betweenness": 2e8,
-    "reach over long intervals": 1.5e8,
-    "closeness over long intervals": 4e7,
+    "reach over long intervals": 1e8,
+    "closeness over long intervals": 3e7,
 }
 _SMALLEST_SAMPLE = 64
+# The state of more nodes than this no longer fits in a processor's cache, and each edge costs more.
+_CACHED_NODES = 30_000
+_CACHE_MISS_COST = 6
 _EDGES_PER_NODE = 4  # What a node costs, for sparse networks.
 
 Mean = tuple[float | None, float | None]
@@ -79,12 +82,14 @@ class _Surveyor:
 
     def _sample(self, measure: str, edges: int, budget: str | None = None) -> Ints | None:
         """As many random nodes as the measure's budget allows, or None if it allows them all."""
-        affordable = int(BUDGETS[budget or measure] / (edges + _EDGES_PER_NODE * self.net.node_count))
+        nodes = self.net.node_count
+        cost = (edges + _EDGES_PER_NODE * nodes) * np.clip(nodes / _CACHED_NODES, 1, _CACHE_MISS_COST)
+        affordable = int(BUDGETS[budget or measure] / cost)
         count = max(1, affordable // _SMALLEST_SAMPLE) * _SMALLEST_SAMPLE
-        if self.exact or 1.25 * count >= self.net.node_count:
+        if self.exact or 1.25 * count >= nodes:
             return None
         if self._shuffled is None:
-            self._shuffled = sample_nodes(self.net, self.net.node_count - 1, self.seed)
+            self._shuffled = sample_nodes(self.net, nodes - 1, self.seed)
         self.sampled[measure] = count
         return self._shuffled[:count]
 
