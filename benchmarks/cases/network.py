@@ -38,7 +38,7 @@ def cases():
         yield f"network closeness {name}", partial(closeness, name)
     for name in ("CollegeMsg", "MathOverflow", "Venice", "generated 5k"):
         yield f"network reach {name}", partial(reach, name)
-    for name in ("CollegeMsg", "Venice", "generated 5k"):
+    for name in ("CollegeMsg", "generated 5k"):
         yield f"network betweenness {name}", partial(beside_closeness, network.betweenness, name)
     for case in (read, latency, paths, pagerank, katz, burstiness):
         for name in ("CollegeMsg", "MathOverflow"):

@@ -31,7 +31,8 @@ def fastest_from(course: Course, sources: Ints, leave_by: int = MAX_TICKS) -> Bl
         return _search_each(course, sources, leave_by)
     # Twice as many 32-bit times fit in a vector register.
     width, never = (np.int32, 2**30) if course.arrival[-1] < 2**30 else (np.int64, MAX_TICKS)
-    latest, duration = np.empty((2, course.rows + 1, -(-len(sources) // 32) * 32), width)
+    shape = course.rows + 1, -(-len(sources) // 32) * 32
+    latest, duration = np.empty(shape, width), np.empty(shape, width)
     nodes = _sweep(course, sources, leave_by, latest, duration, np.array([never], width))
     return Block(nodes, latest[: len(nodes)], duration[: len(nodes)], never)
 

@@ -114,8 +114,11 @@ def latency_at(net: TemporalNetwork, at: Fraction) -> Floats:
 
 
 def _blocks(course: Course, among: Ints) -> Iterator[tuple[Ints, Block]]:
-    chunks = batches(course, senders(course, among), LANES)
-    return map_chunks(lambda sources: (sources, fastest_from(course, sources)), chunks, "Closeness")
+    def durations_from(sources: Ints) -> tuple[Ints, Block]:
+        # Without the departures, whose memory the next pass can then reuse.
+        return sources, fastest_from(course, sources)._replace(latest=np.empty(0))
+
+    return map_chunks(durations_from, batches(course, senders(course, among), LANES), "Closeness")
 
 
 def _median_scale(net: TemporalNetwork, course: Course) -> tuple[float, list[tuple[Ints, Block]]]:
@@ -125,10 +128,13 @@ def _median_scale(net: TemporalNetwork, course: Course) -> tuple[float, list[tup
         count = min(count, _MEDIAN_SEARCH_WORK // len(course.first))
     sample = sample_nodes(net, max(LANES, count))
     found = list(_blocks(course, sample))
-    positive = [_positive(block.duration, block.never) for _, block in found]
-    durations = np.concatenate([np.empty(0, np.int32), *positive])
-    if not len(durations):
+    width = found[0][1].duration.dtype if found else int
+    durations, count = np.empty(sum(block.duration.size for _, block in found), width), 0
+    for _, block in found:
+        count += _copy_positive(block.duration.ravel(), block.never, durations[count:])
+    if not count:
         return float(net.clock.ticks_per_unit), found
+    durations = durations[:count]
     middle = len(durations) // 2
     durations.partition(middle)
     below = durations[middle] if len(durations) % 2 else durations[:middle].max()
@@ -136,13 +142,12 @@ def _median_scale(net: TemporalNetwork, course: Course) -> tuple[float, list[tup
 
 
 @kernel
-def _positive(duration: Ints, never: int) -> Ints:
-    flat = duration.ravel()
-    kept, count = np.empty(len(flat) + 1, flat.dtype), np.uint64(0)
-    for value in flat:
+def _copy_positive(durations: Ints, never: int, kept: Ints) -> int:
+    count = np.uint64(0)
+    for value in durations:
         kept[count] = value
         count += np.uint64((value > 0) & (value < never))
-    return kept[:count]
+    return int(count)
 
 
 @kernel
