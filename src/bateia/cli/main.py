@@ -9,7 +9,7 @@ from pathlib import Path
 from cyclopts import App, CycloptsError, Parameter
 
 import bateia
-from bateia.cli import network
+from bateia.cli import network, sports
 from bateia.cli.common import Output, deliver
 from bateia.core.errors import InputError
 
@@ -20,6 +20,7 @@ app = App(
     result_action="return_none",
 )
 app.command(network.app)
+app.command(sports.app)
 
 
 @app.command

@@ -1,0 +1,5 @@
+"""Match forecasts, odds and staking, judged against the market."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

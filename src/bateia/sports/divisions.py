@@ -1,0 +1,73 @@
+"""The seasons of a file's leagues, one at a time."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from bateia import files
+from bateia.core.arrays import Ints
+from bateia.core.errors import InputError, quoted, suggest
+from bateia.core.words import listed
+from bateia.sports.matches import Matches
+
+MOST_TEAMS = 60
+
+
+class Division(NamedTuple):
+    """One season of one league. `home` and `away` number the sides of `rows` within `teams`."""
+
+    league: str
+    season: str
+    rows: Ints
+    teams: Ints
+    home: Ints
+    away: Ints
+
+    @property
+    def pairs(self) -> int:
+        return len(self.teams) * (len(self.teams) - 1) // 2
+
+
+def divisions(matches: Matches, league: str | None = None) -> Iterator[Division]:
+    """Each league's seasons in order, but only those in which all could meet all, at home and away."""
+    groups = matches.frame.select("league", "season").with_row_index().group_by("league", "season", maintain_order=True)
+    for its_league, season, indices in groups.agg("index").sort("league", maintain_order=True).iter_rows():
+        if league not in (None, its_league):
+            continue
+        rows = np.array(indices)
+        _, home, away, venue = matches.schedule.take(rows)
+        teams, numbers = np.unique(np.append(home, away), return_inverse=True)
+        if len(teams) <= MOST_TEAMS and venue.mean() > 0.5 and _is_balanced(np.bincount(numbers)):
+            yield Division(its_league, season, rows, teams, numbers[: len(rows)], numbers[len(rows) :])
+
+
+def is_league(matches: Matches, league: str | None = None) -> bool:
+    """Whether most matches are in such seasons. A few years of international matches look like one by chance."""
+    total = len(matches) if league is None else int((matches.frame["league"] == league).sum())
+    return 2 * sum(len(division.rows) for division in divisions(matches, league)) > total
+
+
+def require_league(matches: Matches, league: str | None, purpose: str) -> None:
+    if not is_league(matches, league):
+        raise InputError(
+            f"{matches.name} is not a league, in which up to {MOST_TEAMS} teams play as many matches each, at home "
+            f"and away, and {purpose} needs one. If it holds several, see --league-column and --season-column."
+        )
+
+
+def league_named(matches: Matches, league: str | None) -> str:
+    """The league that a user means, which needs no name where there is only one."""
+    known = matches.frame["league"].unique().sort().to_list()
+    if league is None and len(known) > 1:
+        raise InputError(f"{matches.name} holds {len(known)} leagues. Choose with --league: {listed(known[:30])}.")
+    for name in known:
+        if league is None or files.folded(name) == files.folded(league):
+            return str(name)
+    raise InputError(f"--league cannot be {quoted(league)}. There are: {listed(known[:30])}.{suggest(str(league), known)}")
+
+
+def _is_balanced(games: Ints) -> bool:
+    """Whether nearly all teams have played about as often, as they have at any point of a league's season."""
+    usual = np.median(games)
+    return bool((np.abs(games - usual) <= 2 + 0.15 * usual).mean() >= 0.8)

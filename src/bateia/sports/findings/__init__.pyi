@@ -1,0 +1,9 @@
+from .accuracy import evaluate as evaluate
+from .calculator import odds as odds
+from .league import luck as luck
+from .league import season as season
+from .modelling import features as features
+from .overview import report as report
+from .prices import efficiency as efficiency
+from .returns import backtest as backtest
+from .upcoming import forecast as forecast

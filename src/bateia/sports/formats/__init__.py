@@ -1,0 +1,1 @@
+"""Results files as they are published."""

@@ -1,0 +1,80 @@
+"""Tables that refer to the teams of a set of matches: fixtures, and context such as the weather."""
+
+from typing import Any
+
+import polars as pl
+
+from bateia import files
+from bateia.core.errors import InputError
+from bateia.files import Source, Table
+from bateia.sports.formats import cells
+from bateia.sports.formats.reading import MOST_ROWS
+from bateia.sports.formats.roles import usual_column
+from bateia.sports.matches import SIDES, Matches
+
+
+def read_fixtures(
+    matches: Matches, source: Source, *, allow_new: bool = False, **layout: Any
+) -> tuple[pl.DataFrame, list[str]]:
+    """`date, home, away, neutral`, with a null date where the file has none, and notes on what was left out."""
+    table = files.read_table(source, max_rows=MOST_ROWS, **layout)
+    notes = [note for note in table.origin.notes if note.startswith("Left out")]
+    leagues = usual_column(table, "league_column")
+    if leagues and (is_ours := table.text(leagues).is_in(matches.frame["league"].unique().implode())).any():
+        # football-data publishes one file of fixtures for all its leagues.
+        if others := len(is_ours) - int(is_ours.sum()):
+            notes.append(f"Left out of {table.origin.name}, as they are of other leagues: {others:,} fixtures.")
+        table = Table(table.frame.filter(is_ours), table.lines.filter(is_ours), table.origin)
+    home, away, date, neutral = (_column(matches, table, role) for role in ("home", "away", "date", "neutral_column"))
+    if home is None or away is None:
+        raise InputError(
+            f"{table.origin.name} needs columns called home and away, and may have date and neutral. "
+            + table.describe_columns()
+        )
+    frame = pl.DataFrame(
+        {
+            "date": cells.days(table, date) if date else pl.Series([None] * table.frame.height, dtype=pl.Date),
+            "home": _teams(matches, table, home, allow_new),
+            "away": _teams(matches, table, away, allow_new),
+            "neutral": cells.flags(table, neutral) if neutral else matches.two_way,
+        }
+    )
+    table.reject(frame["home"] == frame["away"], away, "cannot play itself.")
+    return frame, notes
+
+
+def read_context(matches: Matches, source: Source) -> tuple[pl.DataFrame, list[str]]:
+    """A table's columns, and which of them are its keys: any of `date`, `home` and `away`."""
+    table = files.read_table(source, max_rows=MOST_ROWS)
+    keys = {role: column for role in ("date", *SIDES) if (column := _column(matches, table, role))}
+    if not keys:
+        raise InputError(f"{table.origin.name} needs a date, home or away column to join on. {table.describe_columns()}")
+    known = {files.folded(name): team for name, team in [*((t, t) for t in matches.teams), *matches.spellings.items()]}
+    frame = pl.DataFrame(
+        {
+            role: cells.days(table, column)
+            if role == "date"
+            else pl.Series([name and known.get(files.folded(name), name) for name in table.text(column)], dtype=pl.String)
+            for role, column in keys.items()
+        }
+    )
+    repeats = frame.select(~pl.struct(pl.all()).is_first_distinct()).to_series()
+    table.reject(repeats, next(iter(keys.values())), f"repeats an earlier row's {' and '.join(keys)}.")
+    values = [cells.numbers_or_text(table, name) for name in table.frame.columns if name not in keys.values()]
+    return frame.with_columns(values), list(keys)
+
+
+def _column(matches: Matches, table: Table, role: str) -> str | None:
+    """A role's column by its usual names, or by the name that it was given in the results."""
+    return usual_column(table, role) or table.find([matches.named_columns.get(role, "")])
+
+
+def _teams(matches: Matches, table: Table, column: str, allow_new: bool) -> pl.Series:
+    names = table.text(column)
+    table.reject(names.is_null(), column, "is not a team.")
+    first_rows = names.arg_unique()
+    known = {
+        name: matches.team(name, f"{table.origin.name}, {table.origin.row_word} {line}", allow_new=allow_new)
+        for name, line in zip(names.gather(first_rows), table.lines.gather(first_rows), strict=True)
+    }
+    return names.replace(known)

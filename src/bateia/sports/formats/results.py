@@ -1,0 +1,190 @@
+"""One results file as a frame with Bateia's own columns."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import polars as pl
+
+from bateia.core.errors import InputError
+from bateia.core.words import counted
+from bateia.files import Table
+from bateia.sports.bookmakers import NAMED, ODDS
+from bateia.sports.formats import cells
+from bateia.sports.formats.roles import STATISTICS, find_odds, find_roles
+from bateia.sports.matches import CONTEXT, SIDES
+from bateia.sports.notation import OddsFormat
+
+_HIGHEST_SCORE = 100_000
+_WALKOVER = r"(?i)w/o|walkover|cancel"
+_SKIP = " Mend it, or give --skip-invalid to leave such values out."
+_OF_A_SIDE = re.compile(r"(?i)(winner|loser|w|l)_(.+)|(?-i:([WL])([A-Z]\w*|\d|sets))")
+
+
+@dataclass
+class ResultsFile:
+    """A file on its way to a frame. `frame` has a `line` column, and no seasons or leagues but those given."""
+
+    table: Table
+    skip_invalid: bool
+    frame: pl.DataFrame = field(default_factory=pl.DataFrame)
+    by_winner: bool = False
+    counts: Counter[str] = field(default_factory=Counter)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return self.table.origin.name
+
+    def leave_out(self, bad: pl.Series, cause: str, description: str) -> None:
+        lines = self.frame["line"].filter(bad)
+        if len(lines):
+            self.counts[cause] += len(lines)
+            where = f"{self.table.origin.row_word} {lines[0]}{' and later' * (len(lines) > 1)}"
+            self.notes.append(f"Left out of {self.name}: {counted(len(lines), 'row')} {description} ({where}).")
+            self.frame = self.frame.filter(~bad.fill_null(False))
+
+    def refuse(self, bad: pl.Series, column: str, problem: str) -> None:
+        if not self.skip_invalid:
+            self.table.reject(bad, column, problem + _SKIP)
+
+
+def parse_results(
+    table: Table, given: Mapping[str, Any], context: Sequence[str], notation: OddsFormat | None, *, skip_invalid: bool
+) -> ResultsFile:
+    roles = find_roles(table, given)
+    file = ResultsFile(table, skip_invalid, by_winner="winner" in roles, notes=list(table.origin.notes))
+    file.counts["rows read"] = table.frame.height
+    one, other = ("winner", "loser") if file.by_winner else SIDES
+    absent = pl.repeat(None, table.frame.height, dtype=pl.String, eager=True)
+    labels = {role: table.text(roles[role]) if role in roles else absent for role in ("season_column", "league_column")}
+    league = labels["league_column"]
+    if "league_column" in roles and "country" in roles:
+        league = (table.text(roles["country"]) + " " + league).fill_null(league)
+    file.frame = pl.DataFrame(
+        {
+            "line": table.lines,
+            "date": cells.days(table, roles["date"]),
+            "league": league,
+            "season": labels["season_column"],
+            "home": table.text(roles[one]),
+            "away": table.text(roles[other]),
+            "neutral": cells.flags(table, roles["neutral_column"]) if "neutral_column" in roles else file.by_winner,
+            # Tennis dates a whole tournament by its first day, and two players can meet twice in it.
+            "round": table.text(roles["round"]) if file.by_winner and "round" in roles else absent,
+            **_outcomes(file, roles, absent),
+            **_statistics(file, roles),
+            **_prices(file, find_odds(table, given, by_winner=file.by_winner), notation),
+            **_context(file, context),
+        }
+    )
+    _leave_out_faulty_rows(file)
+    if file.by_winner:
+        file.frame = _sides_by_name(file.frame)
+    return file
+
+
+def _outcomes(file: ResultsFile, roles: Mapping[str, str], absent: pl.Series) -> dict[str, pl.Series]:
+    table = file.table
+    home = away = absent.cast(pl.Float64)
+    joint = [roles[r] for r in ("score", "result") if r in roles and cells.holds_joint_scores(table, roles[r])]
+    result, columns = absent, []
+    if file.by_winner:
+        remarks = [table.text(roles[role]).str.contains(_WALKOVER) for role in ("score", "comment") if role in roles]
+        result = pl.select(pl.when(~pl.any_horizontal(*remarks, absent.is_not_null()).fill_null(False)).then(pl.lit("H"))).to_series()
+    elif "home_score" in roles:
+        columns = [roles["home_score"], roles["away_score"]]
+        home, away = (cells.scores(table, column) for column in columns)
+    elif joint:
+        columns = [joint[0], joint[0]]
+        home, away = cells.joint_scores(table, joint[0])
+    elif "result" in roles:
+        result = cells.results(table, roles["result"])
+    invalid = absent.is_not_null()
+    for goals, column in zip((home, away), columns, strict=False):
+        bad = ((goals < 0) | (goals > _HIGHEST_SCORE) | (goals != goals.floor())).fill_null(False)
+        file.refuse(bad, column, "is not a score: scores are whole numbers, never negative.")
+        invalid = invalid | bad
+    known = home.is_not_null() & away.is_not_null() & ~invalid
+    home, away = (goals.set(~known, None).cast(pl.Int32) for goals in (home, away))
+    if columns:
+        result = (home - away).sign().replace_strict({1: "H", 0: "D", -1: "A"}, default=None, return_dtype=pl.String)
+    return {"home_goals": home, "away_goals": away, "result": result, "invalid": invalid}
+
+
+def _statistics(file: ResultsFile, roles: Mapping[str, str]) -> dict[str, pl.Series]:
+    whole = [name for name in STATISTICS if all(f"{side}_{name}" in roles for side in SIDES)]
+    wanted = {f"{side}_{name}": roles[f"{side}_{name}"] for name in whole for side in SIDES}
+    values = cells.number_columns(file.table, wanted.values())
+    return _above(file, {name: values[column] for name, column in wanted.items()}, -1e-9, "cannot be negative.")
+
+
+def _prices(file: ResultsFile, wanted: Mapping[str, str], notation: OddsFormat | None) -> dict[str, pl.Series]:
+    if notation not in (None, "decimal"):
+        if not any(NAMED in name for name in wanted):
+            raise InputError("--odds-format needs the columns that it applies to. Name them with --odds H,D,A.")
+        values = {c: cells.prices_in(file.table, c, notation) for name, c in wanted.items() if NAMED in name}
+    else:
+        values = {}
+    values |= cells.number_columns(file.table, [column for column in wanted.values() if column not in values])
+    prices = {name: values[column] for name, column in wanted.items() if values[column].count()}
+    for name, column in prices.items():
+        if column.min() == 0:  # football-data's mark for a price that it did not collect.
+            file.counts["prices of 0, read as missing"] += int((column == 0).sum())
+            prices[name] = column.replace(0, None)
+    problem = "is impossible as decimal odds, which are above 1 (for American odds, give --odds-format american)."
+    return _above(file, prices, 1, problem)
+
+
+def _above(file: ResultsFile, columns: dict[str, pl.Series], floor: float, problem: str) -> dict[str, pl.Series]:
+    for name, values in columns.items():
+        if values.count() and values.min() <= floor:  # type: ignore[operator]
+            bad = (values <= floor).fill_null(False)
+            file.refuse(bad, values.name, problem)
+            file.counts["invalid values, read as missing"] += int(bad.sum())
+            columns[name] = values.set(bad, None)
+    return columns
+
+
+def _context(file: ResultsFile, wanted: Sequence[str]) -> dict[str, pl.Series]:
+    table, columns = file.table, {}
+    for name in wanted:
+        column = table.column(name, "--context")
+        if file.by_winner and (parts := _OF_A_SIDE.fullmatch(column)):
+            # Whether a value stands in the winner's column is the result, so it follows its player instead.
+            what = parts[2] or parts[4]
+            prefixes = ("winner", "loser") if len(parts[1] or "") > 1 else ("w", "l")
+            for side, prefix in zip(SIDES, prefixes, strict=True):
+                values = cells.numbers_or_text(table, table.column(f"{prefix}_{what}", "--context"))
+                columns[f"{CONTEXT}{side}_{what}"] = values
+        else:
+            columns[CONTEXT + column] = cells.numbers_or_text(table, column)
+    return columns
+
+
+def _leave_out_faulty_rows(file: ResultsFile) -> None:
+    frame = file.frame
+    lacking = frame["date"].is_null() | frame["home"].is_null() | frame["away"].is_null()
+    file.leave_out(lacking, "missing", "without a date or a side")
+    file.leave_out(file.frame["invalid"], "impossible", "with an impossible score")
+    file.leave_out(file.frame["home"] == file.frame["away"], "impossible", "in which a side plays itself")
+    file.frame = file.frame.drop("invalid")
+
+
+def _sides_by_name(frame: pl.DataFrame) -> pl.DataFrame:
+    """The winner was read as the home side. Order the sides by name, so that their order tells nothing."""
+    swap = pl.col("home") > pl.col("away")
+    twins = {"home": "away"}
+    for name in frame.columns:
+        if name.startswith(ODDS) and name.endswith(":home"):
+            twins[name] = name.removesuffix("home") + "away"
+        elif name.startswith((f"{CONTEXT}home_", "home_")):
+            twins[name] = name.replace("home_", "away_", 1)
+    twins = {one: other for one, other in twins.items() if other in frame.columns}
+    twins |= {other: one for one, other in twins.items()}
+    return frame.with_columns(
+        *(pl.when(swap).then(other).otherwise(one).alias(one) for one, other in twins.items()),
+        result=pl.when(swap & pl.col("result").is_not_null()).then(pl.lit("A")).otherwise("result"),
+    )

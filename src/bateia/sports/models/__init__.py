@@ -1,0 +1,1 @@
+"""Models that forecast each match from the days before it."""

@@ -1,0 +1,100 @@
+"""Decimal, fractional and American odds."""
+
+import math
+from fractions import Fraction
+from typing import Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bateia.core.arrays import Floats
+from bateia.core.errors import InputError, quoted, require_choice
+
+OddsFormat: TypeAlias = Literal["decimal", "fractional", "american"]
+
+_EVENS = ("evens", "evs", "even", "ev")
+_LARGEST_DENOMINATOR = 1000
+
+
+def to_decimal(odds: ArrayLike, format: OddsFormat | None = None) -> Floats:
+    """Odds as decimal odds, which are the return on a stake of 1. Missing prices (NaN) stay missing.
+
+    Unless `format` says otherwise, numbers are decimal, text with a slash is fractional, and text with a sign
+    is American.
+
+    >>> to_decimal(["1.20", "5/2", "+150", "-200", "evens"]).tolist()
+    [1.2, 3.5, 2.5, 1.5, 2.0]
+    """
+    require_choice(format or "decimal", ("decimal", "fractional", "american"), "--odds-format")
+    try:
+        given = np.asarray(odds)
+    except ValueError:
+        raise InputError("Every market needs the same number of prices.") from None
+    if given.dtype.kind in "fiu" and format in (None, "decimal"):
+        prices = given.astype(np.float64, copy=False)
+    else:
+        prices = np.array([_one_price(price, format) for price in given.ravel().tolist()]).reshape(given.shape)
+    bad = (prices <= 1) | (prices == np.inf)
+    if bad.any():
+        row = f" (row {np.argwhere(bad)[0][0] + 1})" if prices.ndim == 2 else ""
+        raise InputError(
+            f"Odds of {given[bad].flat[0]}{row} are impossible: decimal odds include the stake, so they are "
+            "above 1. For other notations write 1/2 or +150, or give --odds-format."
+        )
+    return prices
+
+
+def to_american(odds: ArrayLike) -> Floats:
+    """The profit on a stake of 100 or, where negative, the stake that wins 100.
+
+    >>> to_american([2.5, 1.5]).tolist()
+    [150.0, -200.0]
+    """
+    gain = to_decimal(odds) - 1
+    return np.where(gain >= 1, 100 * gain, -100 / gain).round(8)
+
+
+def to_fractional(odds: ArrayLike) -> list[str | None]:
+    """The simplest fraction of profit to stake that gives each price, to the digits that it has (two at least).
+
+    >>> to_fractional([1.2, 4.33, 34, 1.91])
+    ['1/5', '10/3', '33/1', '10/11']
+    """
+    return [None if math.isnan(price) else _fraction(price) for price in to_decimal(odds).ravel().tolist()]
+
+
+def _fraction(price: float) -> str:
+    digits = 2 if round(price, 2) == price else 3
+    for denominator in range(1, _LARGEST_DENOMINATOR):
+        numerator = round((price - 1) * denominator)
+        if numerator and round(1 + numerator / denominator, digits) == round(price, digits) and price > 1.05:
+            return f"{numerator}/{denominator}"
+    # Near 1, two decimals fit fractions that pay very differently.
+    exact = Fraction(price - 1).limit_denominator(10**6)
+    return f"{exact.numerator}/{exact.denominator}"
+
+
+def _one_price(price: object, format: OddsFormat | None) -> float:
+    if price is None or price != price:
+        return math.nan
+    text = str(price).strip().lower().replace("−", "-").replace(",", ".")
+    if text in _EVENS:
+        return 2.0
+    try:
+        if format == "fractional" or (format is None and "/" in text):
+            profit, _, stake = text.replace("-", "/").partition("/")
+            number = 1 + float(profit) / float(stake or 1)
+        else:
+            number = float(text)
+    except (ValueError, ZeroDivisionError):
+        number = math.nan
+    if math.isnan(number):
+        raise InputError(f"{quoted(price)} is not a price such as 2.5, 3/2, +150 or -200.")
+    if format == "american" or (format is None and isinstance(price, str) and text[0] in "+-"):
+        if abs(number) < 100:
+            raise InputError(
+                f"Odds of {price} are impossible: decimal odds are above 1, and American odds are "
+                "+100 or more, or -100 or less."
+            )
+        return 1 + (number / 100 if number > 0 else -100 / number)
+    return number

@@ -1,0 +1,67 @@
+"""Skill or luck: how much more a league's table is spread out than equal teams would leave it."""
+
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from bateia.core.arrays import Floats
+from bateia.core.chunks import map_chunks
+from bateia.core.intervals import CONFIDENCE
+from bateia.sports import checks
+from bateia.sports.divisions import Division, divisions, league_named, require_league
+from bateia.sports.matches import Matches
+from bateia.sports.simulation import equal_teams_variances
+
+_DRAWS_PER_BLOCK = 200_000
+_SCHEMA = {"league": pl.String, "season": pl.String, "teams": pl.Int64, "matches": pl.Int64} | dict.fromkeys(
+    ("variance", "null_variance", "phi", "null_low", "null_high", "p_value"), pl.Float64
+)
+
+
+def luck(
+    matches: Matches, *, league: str | None = None, win_points: int = 3, simulations: int = 5000, seed: int = 0
+) -> pl.DataFrame:
+    """The skill coefficient `phi = (S² − σ²) / S²` of each season (Aoki, Assunção and Vaz de Melo, 2017).
+
+    `S²` is the variance of the teams' points. `σ²` is its exact expectation for equal teams, on the same
+    schedule, at the season's pooled home, draw and away rates. Such teams give a `phi` from `null_low` to
+    `null_high` in 95% of simulated seasons; `p_value` is the share of those that are at least as spread out.
+    `phi` is null where all teams have the same points.
+    """
+    checks.within(simulations, 100, 1_000_000, "--simulations")
+    checks.within(win_points, 2, 10, "--win-points")
+    checks.check_seed(seed)
+    league = league and league_named(matches, league)
+    require_league(matches, league, "the skill coefficient")
+    seasons = [division for division in divisions(matches, league) if matches.played[division.rows].any()]
+    rows = list(map_chunks(partial(_row, matches, win_points, simulations, seed), seasons, "Simulating equal teams"))
+    return pl.DataFrame(rows, _SCHEMA, orient="row").with_columns(pl.selectors.float().replace(-np.inf, None).fill_nan(None))
+
+
+def _row(matches: Matches, win_points: int, simulations: int, seed: int, division: Division) -> tuple[object, ...]:
+    played, teams = matches.played[division.rows], len(division.teams)
+    outcomes, home, away = matches.outcomes[division.rows][played], division.home[played], division.away[played]
+    prizes, rates = np.array([win_points, 1.0, 0.0]), np.bincount(outcomes, minlength=3) / len(outcomes)
+    observed = (np.bincount(home, prizes[outcomes], teams) + np.bincount(away, prizes[2 - outcomes], teams)).var()
+    expected = _null_variance(np.bincount(home, minlength=teams), np.bincount(away, minlength=teams), prizes, rates)
+    rng, block = np.random.default_rng(seed), _DRAWS_PER_BLOCK // len(home) + 1
+    sizes = np.diff([*range(0, simulations, block), simulations])
+    null = np.concatenate(
+        [equal_teams_variances(home, away, teams, rates, rng.random((size, len(home))), win_points) for size in sizes]
+    )
+    with np.errstate(all="ignore"):
+        phis = 1 - expected / np.array([observed, *np.quantile(null, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])])
+    p_value = (1 + (null >= observed - 1e-9).sum()) / (1 + simulations)
+    return division.league, division.season, teams, len(home), float(observed), expected, *phis.tolist(), float(p_value)
+
+
+def _null_variance(at_home: Floats, away: Floats, prizes: Floats, rates: Floats) -> float:
+    """The spread of the teams' means, plus their mean variance, less the variance of the league's mean."""
+
+    def variance(values: Floats) -> float:
+        return float(rates @ values**2 - (rates @ values) ** 2)
+
+    means = at_home * (rates @ prizes) + away * (rates @ prizes[::-1])
+    variances = at_home * variance(prizes) + away * variance(prizes[::-1])
+    return float(means.var() + variances.mean() - at_home.sum() * variance(prizes + prizes[::-1]) / len(means) ** 2)
