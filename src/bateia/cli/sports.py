@@ -8,7 +8,17 @@ from cyclopts import App, Parameter
 
 from bateia import sports
 from bateia.cli.common import FileLayout, Output, deliver, report_folder
-from bateia.cli.sports_options import Betting, LeagueRules, Modelling, OddsFormat, Reading, counts_of, model_of, read, rules_of
+from bateia.cli.sports_options import (
+    Betting,
+    LeagueRules,
+    Modelling,
+    OddsFormat,
+    Reading,
+    counts_of,
+    model_of,
+    read,
+    rules_of,
+)
 from bateia.core.errors import InputError
 
 if TYPE_CHECKING:

@@ -112,7 +112,9 @@ class LeagueRules:
     """How often each pair of teams meets in a season. By default, twice or as the file shows."""
 
 
-def read(files: Sequence[str], reading: Reading | None, layout: FileLayout | None, context: str | None = None) -> "Matches":
+def read(
+    files: Sequence[str], reading: Reading | None, layout: FileLayout | None, context: str | None = None
+) -> "Matches":
     options = asdict(reading or Reading())
     options["rename"] = dict(_split(pair, "--rename", "'Man Utd=Man United'") for pair in options["rename"] or [])
     return sports.read(files, context=context, **options, **asdict(layout or FileLayout()))

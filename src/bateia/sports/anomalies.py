@@ -1,5 +1,7 @@
 """How efficient the betting market was: its bias, each bookmaker's calibration, and unusual moves."""
 
+from itertools import pairwise
+
 import numpy as np
 import polars as pl
 
@@ -27,7 +29,7 @@ def longshot_bias(matches: Matches, book: str | None = None) -> pl.DataFrame:
     """
     odds, won, match = _every_bet(matches, book)
     rows = []
-    for low, high in zip(_BANDS, _BANDS[1:], strict=False):
+    for low, high in pairwise(_BANDS):
         if (band := (odds >= low) & (odds < high)).any():
             label = f"{low:g} to {high:g}" if high < np.inf else f"{low:g} and over"
             gain = mean_interval(odds[band] * won[band] - 1, match[band])
@@ -66,7 +68,11 @@ def bookmaker_calibration(matches: Matches) -> pl.DataFrame:
         fair, outcomes, days = quotes.fair()[priced], matches.outcomes[priced], matches.schedule.days[priced]
         own, gaps = paired_scores(fair, fair, outcomes, days), paired_scores(trusted[priced], fair, outcomes, days)
         rows.append(
-            {"book": name, "matches": own["matches"], "overround": float((1 / quotes.odds[priced]).sum(axis=1).mean() - 1)}
+            {
+                "book": name,
+                "matches": own["matches"],
+                "overround": float((1 / quotes.odds[priced]).sum(axis=1).mean() - 1),
+            }
             | {key: own[key] for key in ("rps", "log_loss", "calibration_error")}
             | dict(zip(("slope", "slope_low", "slope_high"), _slope(fair, outcomes, days), strict=True))
             | {key: gaps[key] for key in ("rps_gap", "rps_gap_low", "rps_gap_high")}

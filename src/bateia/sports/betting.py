@@ -169,8 +169,8 @@ def _played_out(
     rows, stakes, curves = [], [], {}
     for name in plans:
         weight = weights.get(name, np.ones(len(day)))
-        totals = (np.bincount(day, each).astype(np.float64) for each in (weight, weight * bets["profit"].to_numpy()))
-        plan = staking.Plan(staking.PLANS.index(name), *totals, unit)
+        put, won = (np.bincount(day, each).astype(np.float64) for each in (weight, weight * bets["profit"].to_numpy()))
+        plan = staking.Plan(staking.PLANS.index(name), put, won, unit)
         curves[name], scales = np.empty((2, count))
         final, staked, drawdown = staking.play(plan, np.arange(count), curves[name], scales)
         low, high, ruin = _replayed(plan, seed) if staked and count >= _FEWEST_DAYS_TO_JUDGE else (None, None, None)
@@ -184,7 +184,9 @@ def _played_out(
 def _replayed(plan: staking.Plan, seed: int) -> tuple[float, float, float]:
     def chunk(number: int) -> Floats:
         days = len(plan.staked)
-        return staking.replay(plan, np.random.default_rng([seed, number]).integers(days, size=(_REPLAYS_PER_CHUNK, days)))
+        return staking.replay(
+            plan, np.random.default_rng([seed, number]).integers(days, size=(_REPLAYS_PER_CHUNK, days))
+        )
 
     final, staked, _ = np.concatenate(list(map_chunks(chunk, range(_REPLAY_CHUNKS), "Replaying the bets"))).T
     low, high = np.quantile((final - 1) / staked, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])

@@ -64,7 +64,9 @@ def league_named(matches: Matches, league: str | None) -> str:
     for name in known:
         if league is None or files.folded(name) == files.folded(league):
             return str(name)
-    raise InputError(f"--league cannot be {quoted(league)}. There are: {listed(known[:30])}.{suggest(str(league), known)}")
+    raise InputError(
+        f"--league cannot be {quoted(league)}. There are: {listed(known[:30])}.{suggest(str(league), known)}"
+    )
 
 
 def _is_balanced(games: Ints) -> bool:

@@ -105,7 +105,9 @@ def season(
     homes, aways = _unplayed(division, played, _meetings(known[max(position - 1, 0) : position + 1], meetings))
     notes = []
     if len(homes) and position + 1 < len(known) and day >= days[known[position + 1].rows[0]]:
-        notes.append(f"Pairings of {division.season} that have no result, and are taken as never played: {len(homes):,}.")
+        notes.append(
+            f"Pairings of {division.season} that have no result, and are taken as never played: {len(homes):,}."
+        )
         homes, aways = homes[:0], aways[:0]
     codes = np.array([TIE_BREAKS.index(name) for name in law.tie_breaks], np.int64)
     now = simulation.places(start, codes, -np.arange(len(names)))
@@ -199,7 +201,9 @@ def _simulated(
         noise = rng.standard_normal((min(_SIMULATIONS_PER_CHUNK, simulations - first), len(root)))
         # einsum stays on this thread, where a matrix product would start threads of its own.
         factors = np.exp(strengths.mean + np.einsum("sj,ij->si", noise, root))
-        place, final = simulation.play_seasons(start, homes, aways, factors, strengths.rho, tie_breaks, rules.win_points, rng)
+        place, final = simulation.play_seasons(
+            start, homes, aways, factors, strengths.rho, tie_breaks, rules.win_points, rng
+        )
         return _tally(place, teams), _tally(final - points, width)
 
     place_counts, gain_counts = np.zeros((teams, teams)), np.zeros((teams, width))

@@ -53,15 +53,21 @@ def features(matches: Matches, *, form: int = 5, join: "Source | None" = None) -
 def latest_ratings(matches: Matches) -> pl.DataFrame:
     """`team, league, elo, last_played` after the last result, for the sides that played in the year before it."""
     played = matches.frame.filter(status="played")
-    seen = pl.concat(played.select(team=side, league="league", last_played="date") for side in SIDES).sort("last_played")
-    active = seen.unique("team", keep="last").filter(pl.col("last_played") > pl.col("last_played").max() - timedelta(365))
+    seen = pl.concat(played.select(team=side, league="league", last_played="date") for side in SIDES).sort(
+        "last_played"
+    )
+    active = seen.unique("team", keep="last").filter(
+        pl.col("last_played") > pl.col("last_played").max() - timedelta(365)
+    )
     tomorrow = pl.col("last_played").max() + timedelta(1)
-    extended, rows = matches.with_fixtures(active.select("league", date=tomorrow, home="team", away="team", neutral=True))
+    extended, rows = matches.with_fixtures(
+        active.select("league", date=tomorrow, home="team", away="team", neutral=True)
+    )
     rated = active.select("team", "league", pl.Series("elo", Elo().ratings(extended)[rows, 0]), "last_played")
     return rated.sort("elo", "team", descending=[True, False])
 
 
-def _records(matches: Matches, form: int) -> dict[str, Floats]:
+def _records(matches: Matches, form: int) -> dict[str, Floats | Ints]:
     """Each feature for every home side, then for every away side."""
     days, teams = np.tile(matches.schedule.days, 2), np.append(matches.schedule.home, matches.schedule.away)
     seasons = np.tile(matches.frame.select(pl.struct("league", "season").rank("dense")).to_series().to_numpy(), 2)
@@ -71,7 +77,7 @@ def _records(matches: Matches, form: int) -> dict[str, Floats]:
     season = _Past(teams * (int(seasons.max()) + 1) + seasons, days, played)
     career = _Past(teams, days, played)
     games = season.end - season.first
-    values = {"played": games}
+    values: dict[str, Floats | Ints] = {"played": games}
     for name, outcome in (("wins", 0), ("draws", 1), ("losses", 2)):
         if name != "draws" or not matches.two_way:
             values[name] = season.total(outcomes == outcome).astype(np.int64)

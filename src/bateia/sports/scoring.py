@@ -140,7 +140,7 @@ def calibration_error(chances: Floats, outcomes: Ints) -> float:
     return float(np.abs(forecast - hits).sum() / counts.sum())
 
 
-def _binned(chances: Floats, outcomes: Ints) -> tuple[Floats, Floats, Floats]:
+def _binned(chances: Floats, outcomes: Ints) -> tuple[Floats, Ints, Ints]:
     possible = chances > 0
     stated, happened = chances[possible], (outcomes[:, None] == np.arange(3))[possible]
     bins = np.minimum(stated * _BINS, _BINS - 1).astype(np.int64)
@@ -179,7 +179,9 @@ def _checked(probabilities: ArrayLike, results: ArrayLike) -> tuple[Floats, Ints
         share(chances[~np.isnan(chances)], "A probability")
     if given.dtype.kind in "iu" and given.min(initial=0) >= 0 and given.max(initial=0) <= 2:
         return chances, given
-    outcomes = np.select([given == result for result in (range(3) if given.dtype.kind in "iuf" else RESULTS)], range(3), -1)
+    outcomes = np.select(
+        [given == result for result in (range(3) if given.dtype.kind in "iuf" else RESULTS)], range(3), -1
+    )
     if (outcomes < 0).any():
         raise InputError(f"A result cannot be {given[outcomes < 0][0]}. Give H, D or A, or 0, 1 or 2.")
     return chances, outcomes

@@ -136,7 +136,9 @@ def _poisson(rate: float, uniform: float) -> int:
 
 
 @kernel
-def equal_teams_variances(homes: Ints, aways: Ints, teams: int, rates: Floats, uniforms: Floats, win_points: int) -> Floats:
+def equal_teams_variances(
+    homes: Ints, aways: Ints, teams: int, rates: Floats, uniforms: Floats, win_points: int
+) -> Floats:
     """The variance of final points for each row of `uniforms`, when every match has the same home and draw rates."""
     variances = np.empty(len(uniforms))
     for season in range(len(uniforms)):

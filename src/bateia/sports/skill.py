@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from bateia.core.arrays import Floats
+from bateia.core.arrays import Floats, Ints
 from bateia.core.chunks import map_chunks
 from bateia.core.intervals import CONFIDENCE
 from bateia.sports import checks
@@ -36,7 +36,9 @@ def luck(
     require_league(matches, league, "the skill coefficient")
     seasons = [division for division in divisions(matches, league) if matches.played[division.rows].any()]
     rows = list(map_chunks(partial(_row, matches, win_points, simulations, seed), seasons, "Simulating equal teams"))
-    return pl.DataFrame(rows, _SCHEMA, orient="row").with_columns(pl.selectors.float().replace(-np.inf, None).fill_nan(None))
+    return pl.DataFrame(rows, _SCHEMA, orient="row").with_columns(
+        pl.selectors.float().replace(-np.inf, None).fill_nan(None)
+    )
 
 
 def _row(matches: Matches, win_points: int, simulations: int, seed: int, division: Division) -> tuple[object, ...]:
@@ -56,7 +58,7 @@ def _row(matches: Matches, win_points: int, simulations: int, seed: int, divisio
     return division.league, division.season, teams, len(home), float(observed), expected, *phis.tolist(), float(p_value)
 
 
-def _null_variance(at_home: Floats, away: Floats, prizes: Floats, rates: Floats) -> float:
+def _null_variance(at_home: Ints, away: Ints, prizes: Floats, rates: Floats) -> float:
     """The spread of the teams' means, plus their mean variance, less the variance of the league's mean."""
 
     def variance(values: Floats) -> float:

@@ -41,16 +41,22 @@ def evaluate(
     for row in (own, *rivals):
         prefix = "" if row is own else row["forecaster"].replace(" ", "_").replace("-", "_") + "_"
         figures |= {prefix + key: value for key, value in row.items() if key != "forecaster" and value is not None}
-    curves = found.calibration.filter(pl.col("forecaster") != scoring.BASE_RATES).partition_by("forecaster", as_dict=True)
+    curves = found.calibration.filter(pl.col("forecaster") != scoring.BASE_RATES).partition_by(
+        "forecaster", as_dict=True
+    )
     note = "Each rival is scored on the matches that it covers. A gap is the model's RPS minus the rival's on those."
     sections: list[Section] = [
-        Listing("Forecast scores", note, rounded_frame(found.scores.select(pl.exclude("^(log_loss|accuracy)_gap.*$")), 4)),
+        Listing(
+            "Forecast scores", note, rounded_frame(found.scores.select(pl.exclude("^(log_loss|accuracy)_gap.*$")), 4)
+        ),
         charts.calibration_chart("Calibration", {str(name): curve for (name,), curve in curves.items()}, shown=2),
     ]
     if found.by_season.height > 1:
         sections.insert(1, _season_chart(found.by_season))
     notes = [model_note(found.model)]
-    notes += [f"The {name}, with the margin removed by the power method: {used}." for name, used in found.odds_used.items()]
+    notes += [
+        f"The {name}, with the margin removed by the power method: {used}." for name, used in found.odds_used.items()
+    ]
     tables = {"forecasts": found.forecasts, "scores": found.scores, "scores_by_season": found.by_season}
     return Findings(
         title=f"Forecast accuracy: {matches.name}",
@@ -77,4 +83,6 @@ def _compared(rival: Mapping[str, Any], total: int) -> str:
 def _season_chart(by_season: pl.DataFrame) -> Chart:
     traces = charts.lines(by_season["season"], by_season.drop("season", "matches"), ".4f", mode="lines+markers")
     layout = {"xaxis": {"type": "category"}, "yaxis": charts.axis("RPS")}
-    return Chart("Accuracy by season", "Lower is better. In each season, all are scored on the same matches.", traces, layout)
+    return Chart(
+        "Accuracy by season", "Lower is better. In each season, all are scored on the same matches.", traces, layout
+    )

@@ -52,7 +52,10 @@ def odds(
         liability, kept = wagers.lay(decimal, stake, own_rate)
         columns |= {"liability": liability, "profit": np.full(len(decimal), kept)}
     else:
-        columns |= {"return": wagers.payout(decimal, stake, own_rate), "profit": wagers.profit(decimal, stake, own_rate)}
+        columns |= {
+            "return": wagers.payout(decimal, stake, own_rate),
+            "profit": wagers.profit(decimal, stake, own_rate),
+        }
     if len(decimal) > 1:
         columns["dutch_stake"] = wagers.dutch(decimal, stake).stakes
     else:
@@ -112,7 +115,9 @@ def _add_exchange(columns: dict[str, Any], offered: Floats, stake: float, commis
     words = [f"After commission, the exchange pays more at {_named(offered[better == 'exchange']) or 'no price'}."]
     if len(prices) > 1 and (best := wagers.arbitrage([prices, offered], stake, [0, commission])).profit > 0:
         columns["arbitrage_stake"] = best.stakes
-        words.append(f"Backing each outcome at its better price, as in arbitrage_stake, is sure to make {best.profit:,.2f}.")
+        words.append(
+            f"Backing each outcome at its better price, as in arbitrage_stake, is sure to make {best.profit:,.2f}."
+        )
     return words
 
 

@@ -21,7 +21,7 @@ def season(matches: Matches, at: Day | None = None, **options: Any) -> Findings:
     table, rules = found.table, found.rules
     title = f"{found.league} {found.season}"
     notes = [
-        f"The {rules.name} rules were used: {rules.win_points} points for a win, then {', '.join(rules.tie_breaks)}; "
+        f"The rules of {rules.name.title()} were used: {rules.win_points} points for a win, then {', '.join(rules.tie_breaks)}; "
         f"{rules.top} top places and {rules.relegated} relegated. See --rules, --tie-breaks, --top and --relegated.",
         "Points were deducted as given." if options.get("deductions") else "No points were deducted. See --deduct.",
         *found.notes,
@@ -36,8 +36,12 @@ def season(matches: Matches, at: Day | None = None, **options: Any) -> Findings:
         teams = ("", table["team"])
         grid = found.places["probability"].to_numpy().reshape(table.height, -1)
         sections: list[Section] = [
-            Listing(f"The outlook for {title}", "Points low and high bound 90% of simulated seasons.", rounded_frame(table)),
-            charts.chance_grid("Final places", "Each team's chance of each place.", grid, ("place", table["place"]), teams),
+            Listing(
+                f"The outlook for {title}", "Points low and high bound 90% of simulated seasons.", rounded_frame(table)
+            ),
+            charts.chance_grid(
+                "Final places", "Each team's chance of each place.", grid, ("place", table["place"]), teams
+            ),
         ]
         notes.insert(0, model_note(found.model))
     else:
@@ -48,7 +52,12 @@ def season(matches: Matches, at: Day | None = None, **options: Any) -> Findings:
             + ". For the chances on an earlier day, give --at."
         ]
         sections = [Listing(f"The final table of {title}", "", table.select(table.columns[:9]))]
-    figures = {"league": found.league, "season": found.season, "remaining": found.remaining, "over": not found.remaining}
+    figures: dict[str, Any] = {
+        "league": found.league,
+        "season": found.season,
+        "remaining": found.remaining,
+        "over": not found.remaining,
+    }
     tables = {"season": table, "places": found.places}
     return Findings(f"Season: {title}", words, tables, figures, {}, sections, [*notes, *matches.notes])
 
@@ -58,7 +67,10 @@ def luck(matches: Matches, **options: Any) -> Findings:
     table = skill.luck(matches, **options)
     words, sections = [], []
     for (league,), seasons in table.drop_nulls("phi").group_by("league", maintain_order=True):
-        typical, clear = seasons.select(pl.col("phi").median()).item(), seasons.filter(pl.col("phi") > pl.col("null_high")).height
+        typical, clear = (
+            seasons.select(pl.col("phi").median()).item(),
+            seasons.filter(pl.col("phi") > pl.col("null_high")).height,
+        )
         name = f"In {league}, the" if table["league"].n_unique() > 1 else "The"
         words.append(
             f"{name} skill coefficient φ, the share of the variance in points that luck does not explain, was "
@@ -69,14 +81,18 @@ def luck(matches: Matches, **options: Any) -> Findings:
     notes = ["φ is measured on the matches played so far, without point deductions. A part of a season gives less."]
     figures = {"phi": table.select(pl.col("phi").mean()).item()}
     words = words or ["All teams have the same points, so the skill coefficient is undefined."]
-    return Findings(f"Skill and luck: {matches.name}", words, {"luck": table}, figures, {}, sections, [*notes, *matches.notes])
+    return Findings(
+        f"Skill and luck: {matches.name}", words, {"luck": table}, figures, {}, sections, [*notes, *matches.notes]
+    )
 
 
 def _chances(table: pl.DataFrame, column: str) -> str:
     leaders = table.sort(column, descending=True, maintain_order=True).head(_MOST_NAMED)
     named = leaders.filter(pl.col(column) >= pl.col(column).max().clip(upper_bound=_NAMED_CHANCE))
     # A simulation shows that something is very likely, never that it is certain.
-    return listed([f"{team} {percent(min(chance, 0.9999))}" for team, chance in named.select("team", column).iter_rows()])
+    return listed(
+        [f"{team} {percent(min(chance, 0.9999))}" for team, chance in named.select("team", column).iter_rows()]
+    )
 
 
 def _luck_chart(league: str, seasons: pl.DataFrame) -> Chart:

@@ -101,13 +101,17 @@ def _with_title_race(matches: Matches, season: Findings, options: dict[str, Any]
 def _game(matches: Matches) -> Findings:
     """What the file holds: home advantage, the strongest sides, and what was cleaned."""
     played, ratings = matches.frame.filter(status="played"), latest_ratings(matches)
-    words = [f"The highest Elo ratings now: {listed([f'{t} ({elo:,.0f})' for t, _, elo, _ in ratings.head(3).iter_rows()])}."]
+    words = [
+        f"The highest Elo ratings now: {listed([f'{t} ({elo:,.0f})' for t, _, elo, _ in ratings.head(3).iter_rows()])}."
+    ]
     sections: list[Section] = []
     at_home = played.filter(~pl.col("neutral"))
     if at_home.height:
         shares = [(pl.col("result") == r).mean().alias(n) for r, n in (("H", "home"), ("D", "draw"), ("A", "away"))]
         home, draw, away = map(percent, at_home.select(shares).row(0))
-        words.append(f"Home sides won {home} of {counted(at_home.height, 'match', 'matches')}, drew {draw} and lost {away}.")
+        words.append(
+            f"Home sides won {home} of {counted(at_home.height, 'match', 'matches')}, drew {draw} and lost {away}."
+        )
         by_season = at_home.group_by("season", maintain_order=True).agg(shares)
         if by_season.height > 1:
             traces = charts.lines(by_season["season"], by_season.drop("season"), ".0%")

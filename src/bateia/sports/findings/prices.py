@@ -24,10 +24,12 @@ def efficiency(matches: Matches, *, book: str | None = None, threshold: float = 
     moves, compared = anomalies.unusual_moves(matches, threshold), anomalies.all_moves(matches).height
     widest = books.sort("matches", descending=True, maintain_order=True)["book"].head(_CURVES)
     sections: list[Section] = [
-        charts.yield_bars("Favourites and longshots", "Backing every outcome, with 95% intervals.", bands["odds"], bands),
+        charts.yield_bars(
+            "Favourites and longshots", "Backing every outcome, with 95% intervals.", bands["odds"], bands
+        ),
         Listing(
             "Bookmakers",
-            "A slope of 1 is calibrated. The gap is a source's RPS minus that of the most trusted odds, on its matches.",
+            "A slope of 1 is calibrated. The gap is a source's RPS minus the most trusted odds', on its matches.",
             rounded_frame(books.drop("log_loss", "rps_gap_low", "rps_gap_high"), 4),
         ),
         charts.calibration_chart("Bookmakers' calibration", {name: curves.filter(book=name) for name in widest}, 1),
@@ -42,7 +44,10 @@ def efficiency(matches: Matches, *, book: str | None = None, threshold: float = 
         tables={"bookmakers": books, "longshot_bias": bands, "bookmaker_calibration": curves, "unusual_moves": moves},
         figures={**interval_figures("longshot_gap", gap), "unusual_moves": moves.height},
         sections=sections,
-        assumptions=[f"The prices for favourites and longshots, by number of matches: {used}. See --book.", *matches.notes],
+        assumptions=[
+            f"The prices for favourites and longshots, by number of matches: {used}. See --book.",
+            *matches.notes,
+        ],
     )
 
 
@@ -61,12 +66,20 @@ def _bias(gap: Estimate) -> str:
 
 
 def _books(books: pl.DataFrame) -> list[str]:
-    real = books.filter(~pl.col("book").str.contains(f"^({bookmakers.BEST_PRICE}|{bookmakers.EXCHANGE})")).sort("overround")
+    real = books.filter(~pl.col("book").str.contains(f"^({bookmakers.BEST_PRICE}|{bookmakers.EXCHANGE})")).sort(
+        "overround"
+    )
     margins = [f"{row['overround']:.1%} at {row['book']}" for row in real.iter_rows(named=True)]
-    words = [f"The mean overround was {margins[0]}" + f", and up to {margins[-1]}" * (len(margins) > 1) + "."] if margins else []
+    words = (
+        [f"The mean overround was {margins[0]}" + f", and up to {margins[-1]}" * (len(margins) > 1) + "."]
+        if margins
+        else []
+    )
     off = books.filter((pl.col("slope_low") > 1) | (pl.col("slope_high") < 1))["book"].to_list()
     if off:
-        words.append(f"The calibration slope differs from 1 for {listed(off)}. By chance alone, one source in 20 would.")
+        words.append(
+            f"The calibration slope differs from 1 for {listed(off)}. By chance alone, one source in 20 would."
+        )
     elif books["slope_low"].count():
         words.append("With the margin removed, no source's calibration slope can be told from 1.")
     return words

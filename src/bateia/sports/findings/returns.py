@@ -28,7 +28,9 @@ def backtest(
         sections = [_bankroll_chart(found), Listing("Staking plans", note, rounded_frame(found.plans))]
     else:
         words = [f"None of {counted(found.priced, 'priced match', 'priced matches')} offered enough value. See --edge."]
-    figures = interval_figures("yield", found.level_yield) | interval_figures("closing_line_value", found.closing_line_value)
+    figures = interval_figures("yield", found.level_yield) | interval_figures(
+        "closing_line_value", found.closing_line_value
+    )
     caution = "Every stake is taken to be accepted. Trying many settings and keeping the best one fakes an edge."
     return Findings(
         title=f"Backtest: {matches.name}",
@@ -72,7 +74,9 @@ def _plans(plans: pl.DataFrame) -> list[str]:
     ruined = plans.filter(pl.col("final_bankroll") < RUIN * first)["plan"].to_list()
     words = [f"Plans that lost the bankroll: {listed(ruined)}."] if ruined else []
     for row in plans.filter(~pl.col("plan").is_in(ruined)).head(3).iter_rows(named=True):
-        risk = "" if row["chance_of_ruin"] is None else f" It was ruined in {percent(row['chance_of_ruin'])} of replays."
+        risk = (
+            "" if row["chance_of_ruin"] is None else f" It was ruined in {percent(row['chance_of_ruin'])} of replays."
+        )
         words.append(
             f"The {row['plan']} plan turned {row['final_bankroll'] - row['profit']:,.0f} into "
             f"{row['final_bankroll']:,.0f}, and at worst stood {percent(row['max_drawdown'])} below its peak.{risk}"
@@ -87,4 +91,10 @@ def _bankroll_chart(found: betting.Backtest) -> Chart:
     curves = found.bankrolls.drop("date").select(pl.when(alive).then(pl.all().clip(RUIN * first)))
     layout = {"yaxis": charts.axis("bankroll", type="log"), "shapes": [charts.level_line(first)]}
     note = "After each betting day, on a logarithmic scale. A line that ends early was ruined."
-    return Chart("Bankrolls", note, charts.lines(found.bankrolls["date"], curves, ",.0f", line={"width": 1.5}), layout, height=380)
+    return Chart(
+        "Bankrolls",
+        note,
+        charts.lines(found.bankrolls["date"], curves, ",.0f", line={"width": 1.5}),
+        layout,
+        height=380,
+    )

@@ -48,13 +48,15 @@ def forecast(
         scores = {"home_goals": home, "away_goals": away, "probability": grids[row, home, away]}
         tables["scores"] = table.select("date", "home", "away")[row].hstack(pl.DataFrame(scores))
         sides = [(f"{table[side][0]}'s goals", range(7)) for side in ("away", "home")]
-        sections.append(charts.chance_grid("Scores", "The chance of each score in the first match.", grids[0, :7, :7], *sides))
+        sections.append(
+            charts.chance_grid("Scores", "The chance of each score in the first match.", grids[0, :7, :7], *sides)
+        )
         if not matches.has("half_time"):
             notes.append("The file has no half-time scores, so 44% of goals are taken to come in the first half.")
     words = [_told(row) for row in table.head(_TOLD).iter_rows(named=True)]
     if table.height > _TOLD:
         words.append(f"The table has {counted(table.height - _TOLD, 'more match', 'more matches')}.")
-    figures = {"model": chosen.name, "matches": table.height}
+    figures: dict[str, Any] = {"model": chosen.name, "matches": table.height}
     return Findings(f"Forecasts: {matches.name}", words, tables, figures, {}, sections, [*notes, *matches.notes])
 
 
@@ -63,7 +65,9 @@ def _told(row: Mapping[str, Any]) -> str:
     goals = ""
     if "expected_home_goals" in row:
         goals = f" Expected goals: {row['expected_home_goals']:.2f} to {row['expected_away_goals']:.2f}."
-    return f"{row['date']}: {row['home']} {percent(row['p_home'])}, {draw}{row['away']} {percent(row['p_away'])}.{goals}"
+    return (
+        f"{row['date']}: {row['home']} {percent(row['p_home'])}, {draw}{row['away']} {percent(row['p_away'])}.{goals}"
+    )
 
 
 def _thin_records(matches: Matches, table: pl.DataFrame) -> list[str]:

@@ -48,13 +48,17 @@ def read_context(matches: Matches, source: Source) -> tuple[pl.DataFrame, list[s
     table = files.read_table(source, max_rows=MOST_ROWS)
     keys = {role: column for role in ("date", *SIDES) if (column := _column(matches, table, role))}
     if not keys:
-        raise InputError(f"{table.origin.name} needs a date, home or away column to join on. {table.describe_columns()}")
+        raise InputError(
+            f"{table.origin.name} needs a date, home or away column to join on. {table.describe_columns()}"
+        )
     known = {files.folded(name): team for name, team in [*((t, t) for t in matches.teams), *matches.spellings.items()]}
     frame = pl.DataFrame(
         {
             role: cells.days(table, column)
             if role == "date"
-            else pl.Series([name and known.get(files.folded(name), name) for name in table.text(column)], dtype=pl.String)
+            else pl.Series(
+                [name and known.get(files.folded(name), name) for name in table.text(column)], dtype=pl.String
+            )
             for role, column in keys.items()
         }
     )

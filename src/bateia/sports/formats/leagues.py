@@ -34,7 +34,9 @@ def renamed_leagues(frame: pl.DataFrame) -> dict[str, str]:
     if not 1 < frame["league"].n_unique() <= _MOST_LEAGUES:
         return {}
     ends = {}
-    for (name,), rows in frame.select("league", "date", "home", "away").sort("date").group_by("league", maintain_order=True):
+    for (name,), rows in (
+        frame.select("league", "date", "home", "away").sort("date").group_by("league", maintain_order=True)
+    ):
         first, last = rows["date"][0], rows["date"][-1]
         opening, closing = rows.filter(pl.col("date") <= first + _SEASON), rows.filter(pl.col("date") >= last - _SEASON)
         ends[str(name)] = (first, team_names(opening), last, team_names(closing))

@@ -20,7 +20,9 @@ def shared_span(held: pl.DataFrame, new: pl.DataFrame) -> tuple[pl.DataFrame, pl
 
     def inside(frame: pl.DataFrame, other: pl.DataFrame) -> pl.DataFrame:
         days = other["date"].to_physical()
-        brief = frame.select("home", "away", "home_goals", "away_goals", "result", "round", day=frame["date"].to_physical())
+        brief = frame.select(
+            "home", "away", "home_goals", "away_goals", "result", "round", day=frame["date"].to_physical()
+        )
         span = pl.col("day").is_between(pl.lit(days).min() - _NEAR_DAYS, pl.lit(days).max() + _NEAR_DAYS)
         return brief.with_row_index("row").filter(span)
 
@@ -93,7 +95,9 @@ def merged(held: pl.DataFrame, new: pl.DataFrame, pairs: pl.DataFrame) -> pl.Dat
         return both
     held, new = both.head(held.height), both.tail(new.height)
     pairs_alike = pairs.filter("same_way")
-    twin = pl.repeat(None, held.height, dtype=pl.UInt32, eager=True).scatter(pairs_alike["row_held"], pairs_alike["row"])
+    twin = pl.repeat(None, held.height, dtype=pl.UInt32, eager=True).scatter(
+        pairs_alike["row_held"], pairs_alike["row"]
+    )
     twins = new.select(pl.all().gather(twin))
     # A fixture takes the day on which it was played, or its result would be seen too early.
     day = twins["date"].zip_with(held["result"].is_null() & twins["result"].is_not_null(), held["date"])
@@ -104,7 +108,13 @@ def merged(held: pl.DataFrame, new: pl.DataFrame, pairs: pl.DataFrame) -> pl.Dat
 def _appearances(frame: pl.DataFrame) -> pl.DataFrame:
     return pl.concat(
         frame.drop_nulls("home_goals").select(
-            "row", "day", at_home=side == "home", team=side, opponent=other, scored=f"{side}_goals", conceded=f"{other}_goals"
+            "row",
+            "day",
+            at_home=side == "home",
+            team=side,
+            opponent=other,
+            scored=f"{side}_goals",
+            conceded=f"{other}_goals",
         )
         for side, other in (("home", "away"), ("away", "home"))
     )

@@ -1,7 +1,7 @@
 """Many results files as one checked set of matches."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -61,7 +61,7 @@ def read(
     >>> read(pl.DataFrame({"DATA": ["14/05/2016"], "TIMC": ["Remo"], "TIMV": ["Sport"], "GOLC": [1], "GOLV": [0]}))
     <Matches: 1 match of 2 sides, 2016-05-14 to 2016-05-14>
     """
-    sources = list(paths) if isinstance(paths, list | tuple) or hasattr(paths, "__next__") else [paths]
+    sources = list(paths) if isinstance(paths, list | tuple | Iterator) else [paths]
     if not sources:
         raise InputError("Give at least one file of results.")
     layout: dict[str, Any] = {key: value for key, value in options.items() if key not in Columns.__optional_keys__}
@@ -84,8 +84,8 @@ def read(
         )
     inferred = frame["season"].has_nulls()
     is_ahead = pl.col("date") >= pl.col("date").filter(pl.col("result").is_not_null()).max().over("league")
-    status = pl.when(pl.col("result").is_not_null()).then(pl.lit("played"))
-    status = status.when(is_ahead.fill_null(True) & (not parts[0].by_winner)).then(pl.lit("fixture"))
+    is_fixture = is_ahead.fill_null(True) & (not parts[0].by_winner)
+    status = pl.when(pl.col("result").is_not_null()).then(pl.lit("played")).when(is_fixture).then(pl.lit("fixture"))
     frame = with_seasons(frame.sort(*ORDER, "round", maintain_order=True))
     frame = frame.with_columns(status=status.otherwise(pl.lit("void")))
     statuses = dict(frame["status"].value_counts().iter_rows())
@@ -162,7 +162,9 @@ def _merge(held: pl.DataFrame, part: ResultsFile, spellings: dict[str, str]) -> 
     if pairs.height:
         part.counts["duplicate"] += pairs.height
         disputed = part.frame["line"].gather(pairs.filter(~pl.col("agree"))["row"]).sort()
-        note = f"{counted(pairs.height, 'match', 'matches')} of {part.name} also stood in an earlier file, and count once."
+        note = (
+            f"{counted(pairs.height, 'match', 'matches')} of {part.name} also stood in an earlier file, and count once."
+        )
         if len(disputed):
             note += (
                 f" The files give {len(disputed):,} of them different scores ({part.table.origin.row_word} "

@@ -93,7 +93,9 @@ def _outcomes(file: ResultsFile, roles: Mapping[str, str], absent: pl.Series) ->
     result, columns = absent, []
     if file.by_winner:
         remarks = [table.text(roles[role]).str.contains(_WALKOVER) for role in ("score", "comment") if role in roles]
-        result = pl.select(pl.when(~pl.any_horizontal(*remarks, absent.is_not_null()).fill_null(False)).then(pl.lit("H"))).to_series()
+        result = pl.select(
+            pl.when(~pl.any_horizontal(*remarks, absent.is_not_null()).fill_null(False)).then(pl.lit("H"))
+        ).to_series()
     elif "home_score" in roles:
         columns = [roles["home_score"], roles["away_score"]]
         home, away = (cells.scores(table, column) for column in columns)

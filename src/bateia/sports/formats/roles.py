@@ -84,9 +84,7 @@ STATISTICS = tuple(_STATISTICS)
 
 def find_roles(table: Table, given: Mapping[str, Any]) -> dict[str, str]:
     """The column of each role that the file fills. It has `winner` and `loser`, or `home` and `away`."""
-    named = {
-        role: table.column(given[role], _option(role)) for role in _ALIASES if given.get(role) is not None
-    }
+    named = {role: table.column(given[role], _option(role)) for role in _ALIASES if given.get(role) is not None}
     free = {files.folded(name): name for name in reversed(table.frame.columns) if name not in named.values()}
     found = {role: next((free[name] for name in names if name in free), None) for role, names in _ALIASES.items()}
     roles = {role: column for role, column in found.items() if column} | named
@@ -104,9 +102,8 @@ def find_roles(table: Table, given: Mapping[str, Any]) -> dict[str, str]:
         if (one in roles) != (other in roles):
             lacking = other if one in roles else one
             raise InputError(f"{table.origin.name} lacks a column for {_option(lacking)}. {table.describe_columns()}")
-    if "score" in named and "home_score" not in named:
-        others += ("home_score", "away_score")
-    return {role: column for role, column in roles.items() if role not in others}
+    overruled = ("home_score", "away_score") if "score" in named and "home_score" not in named else ()
+    return {role: column for role, column in roles.items() if role not in (*others, *overruled)}
 
 
 def usual_column(table: Table, role: str) -> str | None:

@@ -171,7 +171,7 @@ def _rates(fits: Floats, fit: Ints, schedule: Schedule) -> Floats:
     teams = fits.shape[1] // 2 - 1
     scored = fits[fit, home] + fits[fit, teams + away] + venue * fits[fit, -1]
     conceded = fits[fit, away] + fits[fit, teams + home]
-    return np.exp(np.column_stack([scored + fits[fit, -2], conceded + fits[fit, -2]]))
+    return np.asarray(np.exp(np.column_stack([scored, conceded]) + fits[fit, -2, None]))
 
 
 def _log_chances(goals: Floats, rates: Floats, low: Ints, rho: float) -> Floats:

@@ -59,7 +59,9 @@ class State(NamedTuple):
 def run_filter(schedule: Schedule, evidence: Evidence, teams: int, noises: tuple[Noise, Noise]) -> tuple[Floats, State]:
     """Each match's home rate, away rate and rho, from earlier days alone, and the state after the last."""
     days = schedule.days
-    state = State(np.zeros((2, teams + 1)), np.zeros((2, teams + 1, teams + 1)), np.full(teams, 1.0 * _NEVER), np.zeros(2))
+    state = State(
+        np.zeros((2, teams + 1)), np.zeros((2, teams + 1, teams + 1)), np.full(teams, 1.0 * _NEVER), np.zeros(2)
+    )
     state.mean[0, teams], state.mean[1, teams] = _USUAL_ADVANTAGE, _USUAL_LEVEL
     state.covariance[0, teams, teams] = state.covariance[1, teams, teams] = 0.01
     forecasts, gain = np.empty((len(days), 3)), np.empty(teams + 1)
@@ -110,7 +112,9 @@ def _rates(state: State, schedule: Schedule, row: int) -> tuple[float, float]:
 
 
 @kernel
-def _learn(state: State, schedule: Schedule, row: int, evidence: Evidence, noises: tuple[Noise, Noise], gain: Floats) -> None:
+def _learn(
+    state: State, schedule: Schedule, row: int, evidence: Evidence, noises: tuple[Noise, Noise], gain: Floats
+) -> None:
     home_goals, away_goals = evidence.goals[row, 0], evidence.goals[row, 1]
     if not home_goals >= 0:
         return

@@ -18,12 +18,26 @@ MOST_TEAMS = 600
 
 # Tuned to foresee the next closing odds in England's and Brazil's top leagues, from 2013 to July 2020.
 _STRENGTH = Noise(
-    odds=0.0078, daily=7.7e-5, summer=0.0035, newcomer=0.014, shared_daily=2e-6,
-    newcomer_mean=-0.33, reversion=0.01, goal_gain=0.0124, shot_gain=0.0088,
+    odds=0.0078,
+    daily=7.7e-5,
+    summer=0.0035,
+    newcomer=0.014,
+    shared_daily=2e-6,
+    newcomer_mean=-0.33,
+    reversion=0.01,
+    goal_gain=0.0124,
+    shot_gain=0.0088,
 )
 _OPENNESS = Noise(
-    odds=0.0043, daily=3.4e-5, summer=0.0016, newcomer=0.008, shared_daily=2.7e-5,
-    newcomer_mean=-0.01, reversion=0.16, goal_gain=0.0053, shot_gain=0.0042,
+    odds=0.0043,
+    daily=3.4e-5,
+    summer=0.0016,
+    newcomer=0.008,
+    shared_daily=2.7e-5,
+    newcomer_mean=-0.01,
+    reversion=0.16,
+    goal_gain=0.0053,
+    shot_gain=0.0042,
 )
 # The filter knows the market's ratings well, but the market does not know the teams' so well.
 _MARKET_ERROR = 0.1
@@ -74,7 +88,9 @@ def has_evidence(matches: Matches) -> bool:
 def _schedule(matches: Matches, pool: Ints) -> tuple[Schedule, Ints]:
     schedule, teams = pool_schedule(matches, pool)
     if len(teams) > MOST_TEAMS:
-        raise InputError(f"The model market rates {MOST_TEAMS} teams at most, not {len(teams):,}. Use --model dixon-coles.")
+        raise InputError(
+            f"The model market rates {MOST_TEAMS} teams at most, not {len(teams):,}. Use --model dixon-coles."
+        )
     return schedule, teams
 
 

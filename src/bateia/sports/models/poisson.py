@@ -73,7 +73,7 @@ def weights_on(history: History, day: int, settings: Settings) -> tuple[int, Flo
         if row == first or days[row] != days[row - 1]:
             weight = math.exp(-settings.decay * (latest - days[row]))
         weights[row - first] = weight
-    return first, weights
+    return int(first), weights
 
 
 @kernel

@@ -51,7 +51,9 @@ class Elo:
         goals = matches.pair("goals")
         margins = np.abs(goals[:, 0] - goals[:, 1])
         wins = earlier_totals(matches.schedule.days, np.column_stack([margins, margins > 0]))
-        stakes = self.k * np.where(margins > 0, margins * (wins[:, 1] + 1) / (wins[:, 0] + margins + 1e-9), 1) ** self.margin
+        stakes = (
+            self.k * np.where(margins > 0, margins * (wins[:, 1] + 1) / (wins[:, 0] + margins + 1e-9), 1) ** self.margin
+        )
         settings = float(self.home_advantage), float(self.provisional)
         return _elo(matches.schedule, matches.outcomes, stakes, len(matches.teams), *settings)
 
@@ -105,7 +107,9 @@ def _end_of_day(days: Ints, start: int) -> int:
 
 
 @kernel
-def _elo(schedule: Schedule, outcomes: Ints, stakes: Floats, teams: int, advantage: float, provisional: float) -> Floats:
+def _elo(
+    schedule: Schedule, outcomes: Ints, stakes: Floats, teams: int, advantage: float, provisional: float
+) -> Floats:
     days, homes, aways, venues = schedule
     ratings, played, before = np.full(teams, _ELO_START), np.zeros(teams), np.empty((len(days), 2))
     start = 0
