@@ -57,7 +57,10 @@ def cases():
             yield f"sports library {model} {name}", partial(ratings, model, name)
     yield "sports command odds", odds_command
     yield "sports command forecast 13 seasons", forecast_command
-    yield "sports command season 100,000", partial(alone, "season", "13 seasons", "--at", "2024-08-01", "--simulations", 10**5)
+    yield (
+        "sports command season 100,000",
+        partial(alone, "season", "13 seasons", "--at", "2024-08-01", "--simulations", 10**5),
+    )
     for verb in ("evaluate", "backtest", "luck", "features", "efficiency"):
         for name in ("13 seasons", LARGE):
             yield f"sports command {verb} {name}", partial(alone, verb, name)
@@ -238,7 +241,9 @@ def features(name):
         totals = ["wins", "draws", "losses", "points", "scored", "conceded"]
         seasons, careers = sides.groupby(["team", "season"]), sides.groupby("team")
         before = seasons[totals].cumsum() - sides[totals]
-        recent = careers[["points", "scored", "conceded"]].transform(lambda x: x.shift().rolling(5, min_periods=1).mean())
+        recent = careers[["points", "scored", "conceded"]].transform(
+            lambda x: x.shift().rolling(5, min_periods=1).mean()
+        )
         rates = before.div(seasons.cumcount(), axis=0).add_suffix("_rate")
         table = pd.concat([sides[["index", "side"]], before, rates, recent.add_prefix("recent_")], axis=1)
         return table.assign(rest=careers["date"].diff().dt.days).pivot(index="index", columns="side")
@@ -263,7 +268,9 @@ def luck(name):
             bounds.append(1 - variances.mean() / np.quantile(variances, 0.975))
         return bounds
 
-    return Contest(partial(sports.luck, matches), script, "NumPy script", lambda a, b: np.allclose(a["null_high"], b, atol=0.04))
+    return Contest(
+        partial(sports.luck, matches), script, "NumPy script", lambda a, b: np.allclose(a["null_high"], b, atol=0.04)
+    )
 
 
 def backtest(name):

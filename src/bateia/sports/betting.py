@@ -16,6 +16,7 @@ from bateia.sports.growth import independent_shares
 from bateia.sports.matches import RESULTS, Day, Matches
 from bateia.sports.models.base import Model
 from bateia.sports.models.choice import model_for
+from bateia.sports.wagers import net_odds
 
 EXCHANGE_COMMISSION = 0.05
 
@@ -133,7 +134,9 @@ def _value_bets(
     usual = np.array([EXCHANGE_COMMISSION * name.startswith(bookmakers.EXCHANGE) for name in quotes.names])[source]
     rates = usual if commission is None else np.full(len(rows), checks.commission_rate(commission))
     odds = bookmakers.three_way(quotes.odds[rows], np.nan)
-    net = 1 + (odds - 1) * (1 - rates[:, None])
+    if quotes.odds.shape[1] == 2:
+        chances = chances / (1 - chances[:, 1:2])
+    net = net_odds(odds, rates[:, None])
     longest = np.inf if max_odds is None else checks.within(max_odds, 1, np.inf, "--max-odds")
     values = np.where(odds <= longest, chances * net - 1, -np.inf)
     struck = np.flatnonzero((values.max(axis=1) >= edge) & (values.max(axis=1) > 0))

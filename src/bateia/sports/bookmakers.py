@@ -11,7 +11,7 @@ from bateia.core.arrays import Floats, Ints
 from bateia.core.errors import InputError, quoted, suggest
 from bateia.core.words import listed
 from bateia.sports.margins import fair_probabilities
-from bateia.sports.matches import Matches
+from bateia.sports.matches import SIDES, Matches
 
 ODDS = "odds:"
 CLOSING = " closing"
@@ -93,7 +93,7 @@ def on_offer(matches: Matches) -> list[str]:
 
 def quotes(matches: Matches, names: Sequence[str], outcomes: Sequence[str] | None = None) -> Quotes:
     """Each match's prices from the first of `names` that prices all its outcomes."""
-    outcomes = outcomes or (("home", "away") if _prices_no_draw(matches) else ("home", "draw", "away"))
+    outcomes = outcomes or (("home", "draw", "away") if sources(matches, outcome="draw") else SIDES)
     odds, source = np.full((len(matches), len(outcomes)), np.nan), np.full(len(matches), -1)
     for position, name in enumerate(names):
         offered = [matches.frame.get_column(odds_column(name, outcome), default=None) for outcome in outcomes]
@@ -103,6 +103,8 @@ def quotes(matches: Matches, names: Sequence[str], outcomes: Sequence[str] | Non
             odds[taken], source[taken] = np.column_stack(prices)[taken], position
         if source.min(initial=0) >= 0:
             break
+    if tuple(outcomes) == SIDES:  # Where no draw is offered, a draw returns the stakes.
+        odds[matches.outcomes == 1], source[matches.outcomes == 1] = np.nan, -1
     return Quotes(odds, source, names)
 
 
@@ -128,7 +130,3 @@ def source_named(matches: Matches, wanted: str) -> str:
 def three_way(values: Floats, draw: float) -> Floats:
     """Values for home, draw and away, with `draw` put in where the market has two outcomes."""
     return values if values.shape[1] == 3 else np.insert(values, 1, values[:, 0] * 0 + draw, axis=1)
-
-
-def _prices_no_draw(matches: Matches) -> bool:
-    return not sources(matches, outcome="draw")

@@ -9,7 +9,7 @@ from bateia import files
 from bateia.core.arrays import Ints
 from bateia.core.errors import InputError, quoted, suggest
 from bateia.core.words import listed
-from bateia.sports.matches import Matches
+from bateia.sports.matches import Matches, first_few
 
 MOST_TEAMS = 60
 
@@ -60,12 +60,14 @@ def league_named(matches: Matches, league: str | None) -> str:
     """The league that a user means, which needs no name where there is only one."""
     known = matches.frame["league"].unique().sort().to_list()
     if league is None and len(known) > 1:
-        raise InputError(f"{matches.name} holds {len(known)} leagues. Choose with --league: {listed(known[:30])}.")
+        raise InputError(
+            f"{matches.name} holds {len(known)} leagues. Choose with --league: {listed(first_few(known, 30))}."
+        )
     for name in known:
         if league is None or files.folded(name) == files.folded(league):
             return str(name)
     raise InputError(
-        f"--league cannot be {quoted(league)}. There are: {listed(known[:30])}.{suggest(str(league), known)}"
+        f"--league cannot be {quoted(league)}. There are: {listed(first_few(known, 30))}.{suggest(str(league), known)}"
     )
 
 

@@ -8,10 +8,11 @@ import polars as pl
 
 from bateia.core.arrays import Ints
 from bateia.core.errors import InputError
+from bateia.core.words import listed
 from bateia.files import Source
 from bateia.sports.formats.fixtures import read_fixtures
 from bateia.sports.markets import count_columns, result_columns, score_columns
-from bateia.sports.matches import Day, Matches, as_date, day_number
+from bateia.sports.matches import Day, Matches, as_date, day_number, first_few
 from bateia.sports.models.base import Chances, Model
 from bateia.sports.models.choice import model_for
 
@@ -93,7 +94,7 @@ def forecast_fixtures(
 
 
 def with_results(matches: Matches, rows: Ints, chances: Chances) -> pl.DataFrame:
-    outcome = ["result", *["home_goals", "away_goals"] * matches.has("goals")]
+    outcome = ["result", "home_goals", "away_goals"] if matches.has("goals") else ["result"]
     known = matches.frame.select("date", "home", "away", *outcome)[rows]
     columns = result_columns(chances) | score_columns(matches, rows, chances, 2.5, None)
     return known.drop(outcome).with_columns(**columns).hstack(known.select(outcome))
@@ -119,12 +120,20 @@ def scored_rows(matches: Matches, start: Day | None, end: Day | None) -> Ints:
     return rows
 
 
+def rows_to_play(matches: Matches) -> Ints:
+    """The fixtures of leagues that have results to go by."""
+    is_fixture = (matches.frame["status"] == "fixture").to_numpy()
+    return np.sort(np.concatenate([pool[is_fixture[pool] & matches.played[pool].any()] for pool in matches.pools]))
+
+
 def fixtures_of(
     matches: Matches, fixtures: "Source | tuple[str, str] | None", *, at: Day | None, neutral: bool, allow_new: bool
 ) -> Fixtures:
     notes: list[str] = []
     if fixtures is None:
-        rows = matches.frame["status"].eq("fixture").arg_true().to_numpy().astype(np.int64)
+        rows = rows_to_play(matches)
+        if unknown := int((matches.frame["status"] == "fixture").sum()) - len(rows):
+            notes.append(f"Fixtures left out, as their leagues have no results here: {unknown:,}.")
         if not len(rows):
             raise InputError(f"{matches.name} has no match still to play. Give --match HOME AWAY or --fixtures FILE.")
         if at is None and not neutral:
@@ -166,5 +175,5 @@ def _with_league(matches: Matches, wanted: pl.DataFrame, notes: list[str]) -> pl
             )
         leagues.append(known[0] if known else frame["league"][-1])
     if new := sorted({*wanted["home"], *wanted["away"]} - latest.keys()):
-        notes.append(f"Rated as newcomers, with no record: {', '.join(new)}.")
+        notes.append(f"Rated as newcomers, with no record: {listed(first_few(new, 10))}.")
     return wanted.with_columns(league=pl.Series(leagues, dtype=pl.String))

@@ -33,7 +33,8 @@ def overround(odds: ArrayLike) -> Floats:
     >>> round(float(overround([1.20, 4.33, 34])), 4)
     0.0937
     """
-    return np.asarray((1 / market_prices(odds)).sum(axis=-1) - 1)
+    book: Floats = (1 / market_prices(odds)).sum(axis=-1)
+    return book - 1
 
 
 def fair_probabilities(odds: ArrayLike, method: Method = "proportional") -> Floats:

@@ -126,7 +126,7 @@ class Matches:
         if found is None and not allow_new:
             alike = [team for team in self.teams if _share_a_word(name, team)]
             hint = f" Names like it: {listed(alike[:5])}." if alike else ""
-            new = " For a team with no record yet, give --allow-new." * (allow_new is not None)
+            new = "" if allow_new is None else " For a team with no record yet, give --allow-new."
             raise InputError(f"{where}: no team is called {quoted(name)}.{suggest(name, self.teams) or hint}{new}")
         return found or name
 
@@ -142,9 +142,6 @@ class Matches:
         rows = frame["added"].arg_sort(nulls_last=True).head(fixtures.height).to_numpy().astype(np.int64)
         return replace(self, frame=frame.drop("added")), rows
 
-    def before(self, day: int) -> "Matches":
-        return replace(self, frame=self.frame.head(int(np.searchsorted(self.schedule.days, day))))
-
 
 def day_number(day: Day, option: str) -> int:
     """A date that a user gave, as days since 1970. With slashes it is day first, as in match files."""
@@ -155,10 +152,20 @@ def as_date(day: int) -> date:
     return _EPOCH + timedelta(days=int(day))
 
 
+def day_bounds(days: Ints) -> Ints:
+    """The first row of each day, then the number of rows."""
+    return np.flatnonzero(np.diff(days, prepend=-np.inf, append=np.inf))
+
+
 def earlier_totals(days: Ints, values: Floats) -> Floats:
     """For each row, the sum of `values` over the rows of earlier days. NaN counts as nothing."""
     totals = np.cumsum(np.nan_to_num(values), axis=0)
     return np.asarray(np.concatenate([np.zeros_like(totals[:1]), totals])[np.searchsorted(days, days)])
+
+
+def first_few(names: Sequence[str], most: int) -> list[str]:
+    """Names for a sentence, with a count in place of those past `most`."""
+    return [*names[:most], f"{len(names) - most:,} more"] if len(names) > most else list(names)
 
 
 def _share_a_word(name: str, team: str) -> bool:

@@ -13,7 +13,11 @@ from bateia.core.errors import InputError, quoted, require_choice
 OddsFormat: TypeAlias = Literal["decimal", "fractional", "american"]
 
 _EVENS = ("evens", "evs", "even", "ev")
-_LARGEST_DENOMINATOR = 1000
+# Bookmakers' fractions that two decimals cannot hold, by the price that is shown for them.
+_ROUNDED_FRACTIONS = {
+    math.floor(100 * (1 + gain) + Fraction(1, 2)) / 100: gain
+    for gain in map(Fraction, "1/9 1/8 1/7 1/6 2/11 2/9 2/7 1/3 4/11 4/9 8/15 4/7 8/13 2/3 8/11 5/6 10/11".split())
+} | {2.38: Fraction(11, 8), 2.63: Fraction(13, 8), 2.88: Fraction(15, 8), 4.33: Fraction(10, 3)}
 
 
 def to_decimal(odds: ArrayLike, format: OddsFormat | None = None) -> Floats:
@@ -55,7 +59,7 @@ def to_american(odds: ArrayLike) -> Floats:
 
 
 def to_fractional(odds: ArrayLike) -> list[str | None]:
-    """The simplest fraction of profit to stake that gives each price, to the digits that it has (two at least).
+    """Profit to stake, exactly, except where a price is the usual rounding of a bookmaker's fraction.
 
     >>> to_fractional([1.2, 4.33, 34, 1.91])
     ['1/5', '10/3', '33/1', '10/11']
@@ -64,14 +68,8 @@ def to_fractional(odds: ArrayLike) -> list[str | None]:
 
 
 def _fraction(price: float) -> str:
-    digits = 2 if round(price, 2) == price else 3
-    for denominator in range(1, _LARGEST_DENOMINATOR):
-        numerator = round((price - 1) * denominator)
-        if numerator and round(1 + numerator / denominator, digits) == round(price, digits) and price > 1.05:
-            return f"{numerator}/{denominator}"
-    # Near 1, two decimals fit fractions that pay very differently.
-    exact = Fraction(price - 1).limit_denominator(10**6)
-    return f"{exact.numerator}/{exact.denominator}"
+    gain = Fraction(_ROUNDED_FRACTIONS.get(price, price - 1)).limit_denominator(10**6)
+    return f"{gain.numerator}/{gain.denominator}"
 
 
 def _one_price(price: object, format: OddsFormat | None) -> float:

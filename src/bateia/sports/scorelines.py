@@ -26,9 +26,15 @@ def score_grid(home_rate: float, away_rate: float, rho: float = 0) -> Floats:
 
 
 @kernel
+def _goals_that_matter(rate: float) -> int:
+    """A count that has under one chance in a trillion of being reached."""
+    return int(rate + 8 * math.sqrt(rate)) + 8
+
+
+@kernel
 def poisson_chances(rate: float) -> Floats:
-    """The chances of 0, 1, 2... goals, up to where the rest is under a billionth."""
-    chances = np.empty(int(rate + 7 * math.sqrt(rate)) + 7)
+    """The chances of 0, 1, 2... goals."""
+    chances = np.zeros(_goals_that_matter(rate))
     chances[0] = math.exp(-rate)
     for goals in range(1, len(chances)):
         chances[goals] = chances[goals - 1] * rate / goals
@@ -44,11 +50,10 @@ def feasible_rho(rho: float, home_rate: float, away_rate: float) -> float:
 @kernel
 def grid_of(home_rate: float, away_rate: float, rho: float) -> Floats:
     home, away = poisson_chances(home_rate), poisson_chances(away_rate)
-    scale = 1 / (home.sum() * away.sum())
     grid = np.empty((len(home), len(away)))
     for scored in range(len(home)):
         for conceded in range(len(away)):
-            grid[scored, conceded] = home[scored] * away[conceded] * scale
+            grid[scored, conceded] = home[scored] * away[conceded]
     moved = feasible_rho(rho, home_rate, away_rate) * grid[1, 1]
     grid[0, 0] -= moved
     grid[1, 1] -= moved
@@ -81,8 +86,7 @@ def poisson_results(home_rate: float, away_rate: float) -> tuple[float, float, f
     home, away = math.exp(-home_rate), math.exp(-away_rate)
     home_fewer = away_fewer = win = loss = by_one = lost_by_one = 0.0
     draw = home * away
-    larger = max(home_rate, away_rate)
-    for goals in range(1, int(larger + 7 * math.sqrt(larger)) + 7):
+    for goals in range(1, _goals_that_matter(max(home_rate, away_rate))):
         home_fewer += home
         away_fewer += away
         next_home, next_away = home * (home_rate / goals), away * (away_rate / goals)
@@ -103,10 +107,10 @@ def score_markets(rates: Floats, rho: Floats, line: float, handicaps: Floats) ->
     On a whole or quarter line, part of the stake may be returned. The chance given is then the one that makes
     `1 / chance` the fair price: the stake won, over the stake won or lost.
     """
-    markets = np.zeros((len(rates), 6))
+    markets = np.empty((len(rates), 6))
     for row in range(len(rates)):
         grid = grid_of(rates[row, 0], rates[row, 1], rho[row])
-        over = under = covered = missed = 0.0
+        over = under = covered = missed = markets[row, 2] = markets[row, 4] = 0.0
         for home in range(grid.shape[0]):
             for away in range(grid.shape[1]):
                 chance = grid[home, away]

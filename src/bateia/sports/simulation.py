@@ -16,7 +16,7 @@ WINS, GOAL_DIFFERENCE, GOALS, AWAY_GOALS, HEAD_TO_HEAD = map(
 )
 POINTS, DRAWS, PLAYED = 4, 5, 6
 
-_WIDE = 1 << 24  # More than any total, so that a rank times this leaves room for the next criterion.
+_WIDE = 1 << 40  # More than any total, so that a rank times this leaves room for the next criterion.
 
 
 class Table(NamedTuple):
@@ -36,7 +36,8 @@ def record(table: Table, homes: Ints, aways: Ints, goals: Ints, win_points: int)
     for row in range(len(homes)):
         margin = goals[row, 0] - goals[row, 1]
         totals[AWAY_GOALS, aways[row]] += goals[row, 1]
-        for side, (team, other) in enumerate(((homes[row], aways[row]), (aways[row], homes[row]))):
+        for side in range(2):
+            team, other = (aways[row], homes[row]) if side else (homes[row], aways[row])
             lead = margin * (1 - 2 * side)
             points = win_points * (lead > 0) + (lead == 0)
             totals[WINS, team] += lead > 0
@@ -52,7 +53,7 @@ def record(table: Table, homes: Ints, aways: Ints, goals: Ints, win_points: int)
 def places(table: Table, tie_breaks: Ints, lots: Ints) -> Ints:
     """Each team's place from 0, by points, then by each tie-break, then by `lots`, which must all differ."""
     teams = len(lots)
-    above, keys = np.zeros(teams, np.int64), np.empty(teams, np.int64)
+    above, keys = np.zeros(teams, np.int64), np.zeros(teams, np.int64)
     for step in range(len(tie_breaks) + 2):
         for team in range(teams):
             if step == 0:
@@ -91,8 +92,8 @@ def play_seasons(
 ) -> tuple[Ints, Ints]:
     """Each team's final place and points, for each row of `factors`: the exponentials of `Strengths`."""
     teams = len(start.mutual)
-    final_places, final_points = np.empty((2, len(factors), teams), np.int64)
-    goals, lots = np.empty((len(homes), 2), np.int64), np.empty(teams, np.int64)
+    final_places, final_points = np.empty((len(factors), teams), np.int64), np.empty((len(factors), teams), np.int64)
+    goals, lots = np.empty((len(homes), 2), np.int64), np.zeros(teams, np.int64)
     for season in range(len(factors)):
         factor = factors[season]
         for row in range(len(homes)):
@@ -103,8 +104,9 @@ def play_seasons(
         record(table, homes, aways, goals, win_points)
         for team in range(teams):
             lots[team] = int(rng.random() * (_WIDE // 2 // teams)) * teams + team
-        for team, place in enumerate(places(table, tie_breaks, lots)):
-            final_places[season, team], final_points[season, team] = place, table.totals[POINTS, team]
+        ranks = places(table, tie_breaks, lots)
+        for team in range(teams):
+            final_places[season, team], final_points[season, team] = ranks[team], table.totals[POINTS, team]
     return final_places, final_points
 
 
@@ -133,19 +135,3 @@ def _poisson(rate: float, uniform: float) -> int:
         term *= rate / count
         total += term
     return count
-
-
-@kernel
-def equal_teams_variances(
-    homes: Ints, aways: Ints, teams: int, rates: Floats, uniforms: Floats, win_points: int
-) -> Floats:
-    """The variance of final points for each row of `uniforms`, when every match has the same home and draw rates."""
-    variances = np.empty(len(uniforms))
-    for season in range(len(uniforms)):
-        points = np.zeros(teams)
-        for row in range(len(homes)):
-            won, lost = uniforms[season, row] < rates[0], uniforms[season, row] >= rates[0] + rates[1]
-            points[homes[row]] += 1 + (win_points - 1) * won - lost
-            points[aways[row]] += 1 + (win_points - 1) * lost - won
-        variances[season] = points.var()
-    return variances

@@ -8,12 +8,11 @@ import polars as pl
 from bateia.core.arrays import Floats, Ints
 from bateia.core.chunks import map_chunks
 from bateia.core.intervals import CONFIDENCE
+from bateia.core.kernel import kernel
 from bateia.sports import checks
 from bateia.sports.divisions import Division, divisions, league_named, require_league
 from bateia.sports.matches import Matches
-from bateia.sports.simulation import equal_teams_variances
 
-_DRAWS_PER_BLOCK = 200_000
 _SCHEMA = {"league": pl.String, "season": pl.String, "teams": pl.Int64, "matches": pl.Int64} | dict.fromkeys(
     ("variance", "null_variance", "phi", "null_low", "null_high", "p_value"), pl.Float64
 )
@@ -29,7 +28,7 @@ def luck(
     `null_high` in 95% of simulated seasons; `p_value` is the share of those that are at least as spread out.
     `phi` is null where all teams have the same points.
     """
-    checks.within(simulations, 100, 1_000_000, "--simulations")
+    checks.within(simulations, 100, 100_000, "--simulations")
     checks.within(win_points, 2, 10, "--win-points")
     checks.check_seed(seed)
     league = league and league_named(matches, league)
@@ -47,11 +46,9 @@ def _row(matches: Matches, win_points: int, simulations: int, seed: int, divisio
     prizes, rates = np.array([win_points, 1.0, 0.0]), np.bincount(outcomes, minlength=3) / len(outcomes)
     observed = (np.bincount(home, prizes[outcomes], teams) + np.bincount(away, prizes[2 - outcomes], teams)).var()
     expected = _null_variance(np.bincount(home, minlength=teams), np.bincount(away, minlength=teams), prizes, rates)
-    rng, block = np.random.default_rng(seed), _DRAWS_PER_BLOCK // len(home) + 1
-    sizes = np.diff([*range(0, simulations, block), simulations])
-    null = np.concatenate(
-        [equal_teams_variances(home, away, teams, rates, rng.random((size, len(home))), win_points) for size in sizes]
-    )
+    points = np.zeros((simulations, teams))
+    _play_equal_teams(home, away, rates, win_points, np.random.default_rng(seed), points)
+    null = points.var(axis=1)
     with np.errstate(all="ignore"):
         phis = 1 - expected / np.array([observed, *np.quantile(null, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])])
     p_value = (1 + (null >= observed - 1e-9).sum()) / (1 + simulations)
@@ -67,3 +64,16 @@ def _null_variance(at_home: Ints, away: Ints, prizes: Floats, rates: Floats) -> 
     means = at_home * (rates @ prizes) + away * (rates @ prizes[::-1])
     variances = at_home * variance(prizes) + away * variance(prizes[::-1])
     return float(means.var() + variances.mean() - at_home.sum() * variance(prizes + prizes[::-1]) / len(means) ** 2)
+
+
+@kernel
+def _play_equal_teams(
+    homes: Ints, aways: Ints, rates: Floats, win_points: int, rng: np.random.Generator, points: Floats
+) -> None:
+    """Add a season's points to each row of `points`, with the same home and draw rates in every match."""
+    for season in range(len(points)):
+        for row in range(len(homes)):
+            uniform = rng.random()
+            won, lost = uniform < rates[0], uniform >= rates[0] + rates[1]
+            points[season, homes[row]] += 1 + (win_points - 1) * won - lost
+            points[season, aways[row]] += 1 + (win_points - 1) * lost - won

@@ -113,4 +113,5 @@ def arbitrage(odds: ArrayLike, stake: ArrayLike = 1, commission: ArrayLike = 0) 
 
 
 def _after_commission(winnings: Floats, commission: ArrayLike) -> Floats:
-    return np.asarray(winnings - np.maximum(winnings, 0) * commission_rate(commission))
+    net: Floats = winnings - np.maximum(winnings, 0) * commission_rate(commission)
+    return net

@@ -30,7 +30,7 @@ def evaluate(
     own, *rivals = found.scores.iter_rows(named=True)
     first, last = found.forecasts["date"][0], found.forecasts["date"][-1]
     words = [
-        f"Over {counted(own['matches'], 'match', 'matches')} from {first} to {last}, the model {found.model} scored "
+        f"Over {counted(own['matches'], 'match', 'matches')} from {first} to {last}, the {found.model} model scored "
         f"an RPS of {own['rps']:.4f} and a log loss of {own['log_loss']:.4f} (lower is better), and its pick was "
         f"right {percent(own['accuracy'])} of the time.",
         *(_compared(rival, own["matches"]) for rival in rivals if rival["forecaster"] in _YARDSTICKS),
@@ -53,6 +53,7 @@ def evaluate(
     ]
     if found.by_season.height > 1:
         sections.insert(1, _season_chart(found.by_season))
+    best = [row for row in rivals if row["forecaster"] in _YARDSTICKS][-1]
     notes = [model_note(found.model)]
     notes += [
         f"The {name}, with the margin removed by the power method: {used}." for name, used in found.odds_used.items()
@@ -63,7 +64,7 @@ def evaluate(
         sentences=words,
         tables=tables | {"calibration": found.calibration},
         figures=figures,
-        highlights={f"RPS, {row['forecaster']}": f"{row['rps']:.4f}" for row in (own, *rivals[:3])},
+        highlights={"Model's RPS": f"{own['rps']:.4f}", f"RPS, {best['forecaster']}": f"{best['rps']:.4f}"},
         sections=sections,
         assumptions=[*notes, *matches.notes],
     )
@@ -72,12 +73,12 @@ def evaluate(
 def _compared(rival: Mapping[str, Any], total: int) -> str:
     gap = Estimate(rival["rps_gap"], rival["rps_gap_low"], rival["rps_gap_high"])
     verdict = {-1: "It beat", 0: "It cannot be told apart from", 1: "It was worse than"}[gap.sign]
-    scope = f" on the {rival['matches']:,} matches that have them" * (rival["matches"] < total)
-    doubt = " That is rare: check that the odds are right, and that no column holds later knowledge."
-    return (
-        f"{verdict} the {rival['forecaster']}, which scored {rival['rps']:.4f}{scope}: a gap of "
-        f"{with_interval(gap, '+.4f')}." + doubt * (gap.sign < 0 and rival["forecaster"] == scoring.CLOSING_ODDS)
-    )
+    scope = f" on the {rival['matches']:,} matches that have them" if rival["matches"] < total else ""
+    words = f"{verdict} the {rival['forecaster']}, which scored {rival['rps']:.4f}{scope}. "
+    words += f"The gap is {with_interval(gap, '+.4f')}."
+    if gap.sign < 0 and rival["forecaster"] == scoring.CLOSING_ODDS:
+        words += " That is rare: check that the odds are right, and that no column holds later knowledge."
+    return words
 
 
 def _season_chart(by_season: pl.DataFrame) -> Chart:

@@ -75,8 +75,10 @@ def odds(
         )
     table = pl.DataFrame(columns)
     notes = [f"The stake is {stake:g}."]
-    notes += [f"The prices cover every outcome, and the margin is removed by the {method} method."] * (len(decimal) > 1)
-    notes += [f"Commission is {commission:.1%} of net winnings."] * bool(commission)
+    if len(decimal) > 1:
+        notes.append(f"The prices cover every outcome, and the margin is removed by the {method} method.")
+    if commission:
+        notes.append(f"Commission is {commission:.1%} of net winnings.")
     listing = Listing("Prices", "A row for each outcome.", table)
     return Findings(f"Odds: {counted(len(decimal), 'outcome')}", words, {"odds": table}, figures, {}, [listing], notes)
 

@@ -7,6 +7,7 @@ import polars as pl
 
 from bateia.report import NEUTRAL, PALETTE, SEQUENTIAL, Chart
 
+_FEWEST_OUTCOMES = 10
 PERCENT = {"tickformat": ".0%"}
 DOTTED = {"color": NEUTRAL, "dash": "dot", "width": 1}
 
@@ -35,6 +36,7 @@ def lines(x: pl.Series, columns: pl.DataFrame, form: str, **style: Any) -> list[
 
 def calibration_chart(title: str, curves: Mapping[str, pl.DataFrame], shown: int) -> Chart:
     """The first `shown` curves are drawn, and the rest wait in the legend."""
+    solid = {name: curve.filter(pl.col("outcomes") >= _FEWEST_OUTCOMES) for name, curve in curves.items()}
     traces = [
         {
             "type": "scatter",
@@ -47,7 +49,7 @@ def calibration_chart(title: str, curves: Mapping[str, pl.DataFrame], shown: int
             "visible": position < shown or "legendonly",
             "hovertemplate": "forecast %{x:.1%}, happened %{y:.1%} of %{customdata:,} times<extra></extra>",
         }
-        for position, (name, curve) in enumerate(curves.items())
+        for position, (name, curve) in enumerate(solid.items())
     ]
     layout = {
         "xaxis": axis("chance given", range=[0, 1], **PERCENT),

@@ -21,36 +21,40 @@ def season(matches: Matches, at: Day | None = None, **options: Any) -> Findings:
     table, rules = found.table, found.rules
     title = f"{found.league} {found.season}"
     notes = [
-        f"The rules of {rules.name.title()} were used: {rules.win_points} points for a win, then {', '.join(rules.tie_breaks)}; "
-        f"{rules.top} top places and {rules.relegated} relegated. See --rules, --tie-breaks, --top and --relegated.",
+        f"The rules of {rules.name.title()} were used: {rules.win_points} points for a win; "
+        f"ties broken by {listed(rules.tie_breaks)}; {rules.top} top places and {rules.relegated} relegated. "
+        "See --rules, --tie-breaks, --top and --relegated.",
         "Points were deducted as given." if options.get("deductions") else "No points were deducted. See --deduct.",
         *found.notes,
     ]
     if found.remaining:
         words = [
-            f"Before {found.at}, {title} had {counted(found.remaining, 'match', 'matches')} to play. "
-            f"The title: {_chances(table, 'p_title')}.",
-            f"The top {rules.top}: {_chances(table, 'p_top')}.",
-            *[f"Relegation: {_chances(table, 'p_relegated')}."] * bool(rules.relegated),
+            f"The title of {title}, with {counted(found.remaining, 'match', 'matches')} to play from {found.at}: "
+            f"{_chances(table, 'p_title')}.",
+            f"Top places: {_chances(table, 'p_top')}.",
         ]
+        if rules.relegated:
+            words.append(f"Relegation: {_chances(table, 'p_relegated')}.")
+        percents = {name.removeprefix("p_") + " %": 100 * table[name] for name in table.columns[-3:]}
+        shown = rounded_frame(
+            table.drop("wins", "draws", "losses", "goals", *table.columns[-3:]).with_columns(**percents), 1
+        )
         teams = ("", table["team"])
         grid = found.places["probability"].to_numpy().reshape(table.height, -1)
         sections: list[Section] = [
-            Listing(
-                f"The outlook for {title}", "Points low and high bound 90% of simulated seasons.", rounded_frame(table)
-            ),
+            Listing(f"The outlook for {title}", "Points low and high bound 90% of simulated seasons.", shown),
             charts.chance_grid(
                 "Final places", "Each team's chance of each place.", grid, ("place", table["place"]), teams
             ),
         ]
         notes.insert(0, model_note(found.model))
     else:
-        down = table["team"].tail(rules.relegated).to_list()
         words = [
-            f"{title} is over: {table['team'][0]} finished first with {table['points'][0]} points"
-            + f", and the relegation places went to {listed(down)}" * bool(down)
-            + ". For the chances on an earlier day, give --at."
+            f"{title} is over: {table['team'][0]} finished first with {table['points'][0]} points. "
+            "For the chances on an earlier day, give --at."
         ]
+        if rules.relegated:
+            words.append(f"In the relegation places: {listed(table['team'].tail(rules.relegated).to_list())}.")
         sections = [Listing(f"The final table of {title}", "", table.select(table.columns[:9]))]
     figures: dict[str, Any] = {
         "league": found.league,

@@ -12,10 +12,10 @@ from bateia.sports import bookmakers, outlook
 from bateia.sports.divisions import is_league, league_named
 from bateia.sports.findings import accuracy, charts, prices, returns, upcoming
 from bateia.sports.findings import league as league_findings
-from bateia.sports.forecasting import scored_rows
+from bateia.sports.forecasting import rows_to_play, scored_rows
 from bateia.sports.matches import Day, Matches
 from bateia.sports.models.base import GoalModel, Model
-from bateia.sports.models.choice import model_for
+from bateia.sports.models.choice import is_like_football, model_for
 from bateia.sports.records import latest_ratings
 
 _RACE_STEPS = 12
@@ -39,17 +39,18 @@ def report(
     """
     chosen, notes = model_for(matches, model), []
     if league is None and matches.frame["league"].n_unique() > 1:
-        league = str(matches.frame["league"].mode().min())
+        league = str(matches.frame.filter(status="played")["league"].mode().min())
         notes.append(f"The season shown is that of {league}, and the rest covers every league. See --league.")
     league = league_named(matches, league)
     parts = []
-    if is_league(matches, league) and matches.frame.filter(status="played")["home_goals"].null_count() == 0:
+    has_scores = not matches.frame.filter(status="played")["home_goals"].has_nulls()
+    if has_scores and is_like_football(matches) and is_league(matches, league):
         scorer = chosen if isinstance(chosen, GoalModel) else model_for(matches, "dixon-coles")
         options = {"league": league, "model": scorer, "seed": seed, **rules}
         parts.append(_with_title_race(matches, league_findings.season(matches, **options), options))
     else:
-        notes.append("The file is not a league with scores, so there is no table to simulate.")
-    if (matches.frame["status"] == "fixture").any():
+        notes.append("The file is not a league with scores and draws, so there is no table to simulate.")
+    if len(rows_to_play(matches)):
         fixtures = upcoming.forecast(matches, model=chosen)
         parts.append(replace(fixtures, tables={"fixtures": fixtures.table}, figures={}, sections=fixtures.sections[:1]))
     parts.append(accuracy.evaluate(matches, chosen, start, compare=True))
@@ -73,7 +74,7 @@ def report(
         sentences=[sentence for part in parts for sentence in part.sentences],
         tables={"summary": summary} | {name: table for part in parts for name, table in part.tables.items()},
         figures=figures,
-        highlights={name: value for name, value in shown.items() if "base" not in name and "early" not in name},
+        highlights=shown,
         sections=[section for part in parts for section in part.sections],
         assumptions=list(dict.fromkeys([*assumed, *notes, *matches.notes])),
     )
@@ -129,5 +130,5 @@ def _game(matches: Matches) -> Findings:
         Listing("Cleaning", "What became of the rows that were read.", cleaning),
     ]
     sizes = {"results": played.height, "sides": len(matches.teams), "seasons": played["season"].n_unique()}
-    highlights = {name.capitalize(): f"{size:,}" for name, size in sizes.items()}
+    highlights = {"Results": f"{played.height:,}", "Seasons": f"{sizes['seasons']:,}"}
     return Findings("", words, {"ratings": ratings, "cleaning": cleaning}, sizes, highlights, sections)

@@ -70,11 +70,10 @@ def _books(books: pl.DataFrame) -> list[str]:
         "overround"
     )
     margins = [f"{row['overround']:.1%} at {row['book']}" for row in real.iter_rows(named=True)]
-    words = (
-        [f"The mean overround was {margins[0]}" + f", and up to {margins[-1]}" * (len(margins) > 1) + "."]
-        if margins
-        else []
-    )
+    words = []
+    if margins:
+        span = margins[0] if len(margins) == 1 else f"from {margins[0]} to {margins[-1]}"
+        words.append(f"The mean overround was {span}.")
     off = books.filter((pl.col("slope_low") > 1) | (pl.col("slope_high") < 1))["book"].to_list()
     if off:
         words.append(

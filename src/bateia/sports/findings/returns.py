@@ -19,11 +19,11 @@ def backtest(
 ) -> Findings:
     """Whether a model's value bets would have made money, under each staking plan. See `sports.backtest`."""
     found = betting.backtest(matches, model, start, end, **options)
-    highlights = {"Bets": f"{found.bets.height:,}"}
+    highlights = {"Value bets": f"{found.bets.height:,}"}
     sections: list[Section] = []
     if found.bets.height:
         words = [_verdict(found), *_closing_line(found), *_plans(found.plans)]
-        highlights["Yield at level stakes"] = f"{found.level_yield.value:+.1%}"
+        highlights["Yield"] = f"{found.level_yield.value:+.1%}"
         note = f"Ruin is a fall under {RUIN:.0%} of the first bankroll. Its chance and the intervals come from replays."
         sections = [_bankroll_chart(found), Listing("Staking plans", note, rounded_frame(found.plans))]
     else:
@@ -89,7 +89,7 @@ def _bankroll_chart(found: betting.Backtest) -> Chart:
     # A ruined plan's line ends at the floor of the chart.
     alive = pl.all().shift(1, fill_value=first) >= RUIN * first
     curves = found.bankrolls.drop("date").select(pl.when(alive).then(pl.all().clip(RUIN * first)))
-    layout = {"yaxis": charts.axis("bankroll", type="log"), "shapes": [charts.level_line(first)]}
+    layout = {"yaxis": charts.axis("bankroll", type="log", dtick=1), "shapes": [charts.level_line(first)]}
     note = "After each betting day, on a logarithmic scale. A line that ends early was ruined."
     return Chart(
         "Bankrolls",

@@ -6,19 +6,20 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from bateia.core.words import counted, percent
+from bateia.core.words import counted, listed, percent
 from bateia.files import Source
 from bateia.report import NEUTRAL, PALETTE, Chart, Findings, Listing, Section
 from bateia.sports.findings import charts
 from bateia.sports.findings.wording import model_note, rounded_frame
 from bateia.sports.forecasting import fixtures_of, forecast_fixtures
-from bateia.sports.matches import Day, Matches
+from bateia.sports.matches import Day, Matches, first_few
 from bateia.sports.models.base import Model
 from bateia.sports.models.choice import model_for
 from bateia.sports.scorelines import grid_of
 
 _TOLD, _DRAWN, _LISTED_GOALS = 5, 30, 10
 _THIN_RECORD = 5
+_STALE_DAYS = 200
 
 
 def forecast(
@@ -37,7 +38,7 @@ def forecast(
     chosen = model_for(matches, model)
     found = fixtures_of(matches, fixtures, at=at, neutral=neutral, allow_new=allow_new)
     table, chances = forecast_fixtures(found, chosen, line, handicap, counts)
-    tables, notes = {"forecasts": table}, [model_note(chosen.name), *found.notes, *_thin_records(matches, table)]
+    tables, notes = {"forecasts": table}, [model_note(chosen.name), *found.notes, *_doubts(matches, table)]
     sections: list[Section] = [_result_chart(table.head(_DRAWN)), Listing("Forecasts", "", rounded_frame(table))]
     if chances.rates is not None and chances.rho is not None:
         grids = np.zeros((table.height, _LISTED_GOALS + 1, _LISTED_GOALS + 1))
@@ -61,7 +62,7 @@ def forecast(
 
 
 def _told(row: Mapping[str, Any]) -> str:
-    draw = f"a draw {percent(row['p_draw'])}, " * bool(row["p_draw"])
+    draw = f"a draw {percent(row['p_draw'])}, " if row["p_draw"] else ""
     goals = ""
     if "expected_home_goals" in row:
         goals = f" Expected goals: {row['expected_home_goals']:.2f} to {row['expected_away_goals']:.2f}."
@@ -70,14 +71,18 @@ def _told(row: Mapping[str, Any]) -> str:
     )
 
 
-def _thin_records(matches: Matches, table: pl.DataFrame) -> list[str]:
+def _doubts(matches: Matches, table: pl.DataFrame) -> list[str]:
     past = matches.frame.filter(pl.col("date").is_between(table["date"].dt.offset_by("-2y").min(), table["date"].max()))
     games = dict(pl.concat(past.filter(status="played")[side] for side in ("home", "away")).value_counts().iter_rows())
     thin = sorted(team for team in {*table["home"], *table["away"]} if games.get(team, 0) < _THIN_RECORD)
-    if not thin:
-        return []
-    names = ", ".join(thin[:10]) + ", ..." * (len(thin) > 10)
-    return [f"Sides with under {_THIN_RECORD} results in the two years before, whose ratings are rough: {names}."]
+    doubts = []
+    if thin:
+        names = listed(first_few(thin, 10))
+        doubts.append(f"Sides with under {_THIN_RECORD} results in the two years before have rough ratings: {names}.")
+    last = matches.frame.filter(status="played")["date"][-1]
+    if ((table["date"] - last).dt.total_days() > _STALE_DAYS).all():
+        doubts.append(f"The last result is from {last}, long before these matches. Add newer results.")
+    return doubts
 
 
 def _result_chart(table: pl.DataFrame) -> Chart:

@@ -32,4 +32,4 @@ def interval_figures(name: str, estimate: "Estimate") -> dict[str, float | None]
 
 def rounded_frame(frame: pl.DataFrame, decimals: int = 3) -> pl.DataFrame:
     """For the page, where small chances would otherwise show as powers of ten."""
-    return frame.with_columns(pl.selectors.float().round(decimals) + 0.0)
+    return frame.with_columns(pl.selectors.float().round(decimals).replace(0.0, 0.0))

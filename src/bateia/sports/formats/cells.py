@@ -11,9 +11,10 @@ from bateia.files import Table
 from bateia.sports.notation import OddsFormat, to_decimal
 
 _NOT_PLAYED = r"(?i)^(p|pp|p-p|a-a|vs?\.?|x|tb[ad]|w\.?/?o\.?|void|(postp|aband|cancel|susp|adiad|anulad)\w*\.?)$"
-_SCORE = r"^(?:\(\d+\) )?(-?\d+) ?[-–:xX×] ?(-?\d+)(?: .*)?$"
+_SCORE = r"^(?:\(\d+\) )?(-?\d+) ?[-–:xX×] ?(-?\d+)(?: \D.*)?$"
 _TRUE = ("true", "t", "yes", "y", "1", "sim", "s", "verdadeiro", "neutral", "neutro")
 _FALSE = ("false", "f", "no", "n", "0", "não", "nao", "falso")
+_DRAWS = ("-", "draw", "tie", "empate")
 _RESULTS = {"h": "H", "c": "H", "1": "H", "d": "D", "e": "D", "x": "D", "a": "A", "v": "A", "2": "A"}
 
 
@@ -56,7 +57,9 @@ def joint_scores(table: Table, column: str) -> tuple[pl.Series, pl.Series]:
 
 
 def holds_joint_scores(table: Table, column: str) -> bool:
-    return table.text(column).str.contains(_SCORE).any()
+    """Whether most cells with digits are one score each, which the sets of a tennis match are not."""
+    text = table.text(column)
+    return bool(2 * text.str.contains(_SCORE).sum() > text.str.contains("[0-9]").sum())
 
 
 def results(table: Table, column: str) -> pl.Series:
@@ -64,6 +67,14 @@ def results(table: Table, column: str) -> pl.Series:
     letters = text.str.to_lowercase().replace_strict(_RESULTS, default=None, return_dtype=pl.String)
     problem = "is not a result such as H, D or A. Name the columns of scores with --home-score and --away-score."
     table.reject(letters.is_null() & text.is_not_null(), column, problem)
+    return letters
+
+
+def results_by_winner(table: Table, column: str, home: str, away: str) -> pl.Series:
+    winner = table.text(column)
+    result = pl.when(winner == table.text(home)).then(pl.lit("H")).when(winner == table.text(away)).then(pl.lit("A"))
+    letters = pl.select(result.when(winner.str.to_lowercase().is_in(_DRAWS)).then(pl.lit("D"))).to_series()
+    table.reject(letters.is_null() & winner.is_not_null(), column, "is neither of the two sides, nor a draw.")
     return letters
 
 
@@ -95,7 +106,7 @@ def numbers_or_text(table: Table, column: str) -> pl.Series:
 
 def _without_words(table: Table, column: str, keep: str = "") -> Table:
     values = table.frame[column]
-    if values.dtype != pl.String:
+    if values.dtype != pl.String or values.cast(pl.Int64, strict=False).count() == values.count():
         return table
     is_word = values.str.contains(_NOT_PLAYED) & (values.str.to_lowercase() != keep)
     return _with(table, values.set(is_word.fill_null(False), None))

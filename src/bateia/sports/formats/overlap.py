@@ -9,6 +9,7 @@ from bateia import files
 _LEAST_AGREEMENT = 0.8
 _MATCHES_THAT_PROVE = 8
 _NEAR_DAYS = 3
+_POSTPONED_DAYS = 150
 
 
 def team_names(frame: pl.DataFrame) -> set[str]:
@@ -41,15 +42,21 @@ def other_spellings(held: pl.DataFrame, new: pl.DataFrame) -> dict[str, str]:
     votes = (
         nearby.join(unclaimed, on=["day", "at_home", "scored", "conceded"], suffix="_held")
         .group_by("team", "team_held")
-        .agg(votes=pl.col("row").n_unique(), anchored=(pl.col("opponent") == pl.col("opponent_held")).sum())
+        .agg(
+            votes=pl.col("row").n_unique(),
+            anchored=(pl.col("opponent") == pl.col("opponent_held")).sum(),
+            opponents=pl.concat_list("opponent", "opponent_held").first(),
+        )
         .join(unknown.group_by("team").len("own"), on="team")
         .join(unclaimed.group_by("team").len("theirs"), left_on="team_held", right_on="team")
         .filter(pl.col("votes") >= _LEAST_AGREEMENT * pl.min_horizontal("own", "theirs"))
         .sort("votes", "anchored", "team", "team_held", descending=True)
     )
     spellings: dict[str, str] = {}
-    for team, known, count, anchored in votes.select("team", "team_held", "votes", "anchored").iter_rows():
-        is_proven = count >= _MATCHES_THAT_PROVE or anchored >= 3 or _are_alike(team, known, 0.6 if anchored else 0.9)
+    for team, known, count, anchored, opponents in votes.drop("own", "theirs").iter_rows():
+        # A match or two could agree by chance, so then the names of both sides must agree as well.
+        is_alike = _are_alike(team, known) and (anchored or _are_alike(*opponents))
+        is_proven = count >= _MATCHES_THAT_PROVE or anchored >= 3 or is_alike
         if is_proven and team not in spellings and known not in spellings.values():
             spellings[team] = known
     return spellings
@@ -63,7 +70,8 @@ def same_matches(held: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
     old, fresh = _unordered(held), _unordered(new)
     has_both = pl.col("outcome").is_not_null() & pl.col("outcome_held").is_not_null()
     pairs = (
-        fresh.join(old, on=["first", "second"], suffix="_held")
+        pl.concat(fresh.with_columns(pl.col("period") + shift) for shift in (-1, 0, 1))
+        .join(old, on=["first", "second", "period"], suffix="_held")
         .with_columns(
             apart=(pl.col("day") - pl.col("day_held")).abs(),
             agree=~has_both | (pl.col("outcome") == pl.col("outcome_held")),
@@ -77,7 +85,7 @@ def same_matches(held: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
     # Only files that plainly cover the same matches may disagree by more: on a postponed match's date, say.
     sure = pairs.filter(certain & pl.col("agree"))["row"].n_unique()
     if 2 * sure > min(held.height, new.height) and sure >= 3:
-        certain |= (pl.col("apart") <= _NEAR_DAYS) | (pl.col("agree") & (pl.col("apart") <= 150))
+        certain |= (pl.col("apart") <= _NEAR_DAYS) | (pl.col("agree") & (pl.col("apart") <= _POSTPONED_DAYS))
     pairs = pairs.filter(certain)
     taken, taken_held, kept = set(), set(), []
     for position, (row, row_held) in enumerate(pairs.select("row", "row_held").iter_rows()):
@@ -134,10 +142,11 @@ def _unordered(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.with_columns(
         first=pl.when(in_order).then("home").otherwise("away"),
         second=pl.when(in_order).then("away").otherwise("home"),
+        period=pl.col("day") // _POSTPONED_DAYS,
         outcome=pl.when(pl.col("result").is_not_null()).then(score),
     )
 
 
-def _are_alike(one: str, other: str, least: float) -> bool:
+def _are_alike(one: str, other: str) -> bool:
     one, other = files.folded(one), files.folded(other)
-    return one.startswith(other) or other.startswith(one) or SequenceMatcher(None, one, other).ratio() >= least
+    return one.startswith(other) or other.startswith(one) or SequenceMatcher(None, one, other).ratio() >= 0.6

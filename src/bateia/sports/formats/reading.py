@@ -1,13 +1,14 @@
 """Many results files as one checked set of matches."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any, Unpack
 
 import polars as pl
 
 from bateia import files
+from bateia.core import progress
 from bateia.core.chunks import map_chunks
 from bateia.core.errors import InputError, quoted, suggest
 from bateia.core.words import counted, listed
@@ -17,7 +18,7 @@ from bateia.sports.formats.leagues import renamed_leagues, with_leagues
 from bateia.sports.formats.results import ResultsFile, parse_results
 from bateia.sports.formats.roles import Columns
 from bateia.sports.formats.seasons import with_seasons
-from bateia.sports.matches import ORDER, SIDES, Matches
+from bateia.sports.matches import ORDER, SIDES, Matches, first_few
 from bateia.sports.notation import OddsFormat
 
 MOST_ROWS = 2_000_000
@@ -72,6 +73,7 @@ def read(
         return parse_results(table, options, kept, odds_format, skip_invalid=skip_invalid)
 
     parts = list(map_chunks(parse, sources, "Reading results"))
+    progress.update("Working")
     if len({part.by_winner for part in parts}) > 1:
         raise InputError("Some of the files name winners and losers, and others home and away sides. Read them apart.")
     spellings = _unify_spellings(parts, rename or {})
@@ -109,12 +111,12 @@ def _unify_spellings(parts: Sequence[ResultsFile], rename: Mapping[str, str]) ->
     for old in rename:
         if old not in names:
             raise InputError(f"--rename: no team is called {quoted(old)}.{suggest(old, names)}")
-    first: dict[str, str] = {}
+    first: dict[tuple[str, ...], str] = {}
     spellings = {}
     for name in dict.fromkeys([*rename.values(), *names]):
         meant = rename.get(name, name)
-        # In a code such as 1.10, the punctuation is part of the name.
-        usual = first.setdefault(files.folded(meant) if any(map(str.isalpha, meant)) else meant, meant)
+        # Between digits, as in U1.10 and U11.0, punctuation is part of the name.
+        usual = first.setdefault((files.folded(meant) or meant, *re.findall(r"\d+", meant)), meant)
         if usual != name:
             spellings[name] = usual
     for part in parts:
@@ -186,20 +188,20 @@ def _leave_out_repeats(part: ResultsFile) -> None:
 
 
 def _name(parts: Sequence[ResultsFile]) -> str:
-    first = Path(parts[0].name).name
+    first = parts[0].name
     return first if len(parts) == 1 else f"{first} and {counted(len(parts) - 1, 'more file')}"
 
 
 def _notes(
     parts: Sequence[ResultsFile], cleaning: Mapping[str, int], spellings: Mapping[str, str], inferred: bool
 ) -> list[str]:
-    tally = ", ".join(f"{cause}: {count:,}" for cause, count in cleaning.items())
+    tally = "; ".join(f"{cause}: {count:,}" for cause, count in cleaning.items())
     # With many files, a line on the layout of each would bury the rest.
     notes = [note for part in parts for note in part.notes if len(parts) < 3 or " was read as " not in note]
     notes.append(f"Cleaning. {tally.capitalize()}.")
     if spellings:
-        shown = [f"{quoted(name)} as {quoted(usual)}" for name, usual in list(spellings.items())[:12]]
-        notes.append(f"Read as one team under two spellings: {listed(shown)}{' and more' * (len(spellings) > 12)}.")
+        pairs = [f"{quoted(name)} as {quoted(usual)}" for name, usual in spellings.items()]
+        notes.append(f"Read as one team under two spellings: {listed(first_few(pairs, 12))}.")
     if parts[0].by_winner:
         notes.append(
             "The file names winners and losers, so venues are neutral and the sides stand in order of name. "

@@ -14,7 +14,7 @@ from bateia.files import Table
 from bateia.sports.bookmakers import NAMED, ODDS
 from bateia.sports.formats import cells
 from bateia.sports.formats.roles import STATISTICS, find_odds, find_roles
-from bateia.sports.matches import CONTEXT, SIDES
+from bateia.sports.matches import CONTEXT, RESULTS, SIDES
 from bateia.sports.notation import OddsFormat
 
 _HIGHEST_SCORE = 100_000
@@ -36,13 +36,13 @@ class ResultsFile:
 
     @property
     def name(self) -> str:
-        return self.table.origin.name
+        return self.table.origin.title
 
     def leave_out(self, bad: pl.Series, cause: str, description: str) -> None:
         lines = self.frame["line"].filter(bad)
         if len(lines):
             self.counts[cause] += len(lines)
-            where = f"{self.table.origin.row_word} {lines[0]}{' and later' * (len(lines) > 1)}"
+            where = f"{'from ' if len(lines) > 1 else ''}{self.table.origin.row_word} {lines[0]}"
             self.notes.append(f"Left out of {self.name}: {counted(len(lines), 'row')} {description} ({where}).")
             self.frame = self.frame.filter(~bad.fill_null(False))
 
@@ -55,7 +55,7 @@ def parse_results(
     table: Table, given: Mapping[str, Any], context: Sequence[str], notation: OddsFormat | None, *, skip_invalid: bool
 ) -> ResultsFile:
     roles = find_roles(table, given)
-    file = ResultsFile(table, skip_invalid, by_winner="winner" in roles, notes=list(table.origin.notes))
+    file = ResultsFile(table, skip_invalid, by_winner="home" not in roles, notes=list(table.origin.notes))
     file.counts["rows read"] = table.frame.height
     one, other = ("winner", "loser") if file.by_winner else SIDES
     absent = pl.repeat(None, table.frame.height, dtype=pl.String, eager=True)
@@ -88,32 +88,44 @@ def parse_results(
 
 def _outcomes(file: ResultsFile, roles: Mapping[str, str], absent: pl.Series) -> dict[str, pl.Series]:
     table = file.table
-    home = away = absent.cast(pl.Float64)
-    joint = [roles[r] for r in ("score", "result") if r in roles and cells.holds_joint_scores(table, roles[r])]
-    result, columns = absent, []
     if file.by_winner:
-        remarks = [table.text(roles[role]).str.contains(_WALKOVER) for role in ("score", "comment") if role in roles]
-        result = pl.select(
-            pl.when(~pl.any_horizontal(*remarks, absent.is_not_null()).fill_null(False)).then(pl.lit("H"))
-        ).to_series()
-    elif "home_score" in roles:
+        return _without_scores(_wins(table, roles, absent))
+    if "home_score" in roles:
         columns = [roles["home_score"], roles["away_score"]]
         home, away = (cells.scores(table, column) for column in columns)
-    elif joint:
+    elif joint := [roles[r] for r in ("score", "result") if r in roles and cells.holds_joint_scores(table, roles[r])]:
         columns = [joint[0], joint[0]]
         home, away = cells.joint_scores(table, joint[0])
-    elif "result" in roles:
-        result = cells.results(table, roles["result"])
+    elif "winner" in roles:
+        return _without_scores(cells.results_by_winner(table, roles["winner"], roles["home"], roles["away"]))
+    else:
+        return _without_scores(cells.results(table, roles["result"]) if "result" in roles else absent)
     invalid = absent.is_not_null()
-    for goals, column in zip((home, away), columns, strict=False):
+    for goals, column in zip((home, away), columns, strict=True):
         bad = ((goals < 0) | (goals > _HIGHEST_SCORE) | (goals != goals.floor())).fill_null(False)
         file.refuse(bad, column, "is not a score: scores are whole numbers, never negative.")
         invalid = invalid | bad
-    known = home.is_not_null() & away.is_not_null() & ~invalid
-    home, away = (goals.set(~known, None).cast(pl.Int32) for goals in (home, away))
-    if columns:
-        result = (home - away).sign().replace_strict({1: "H", 0: "D", -1: "A"}, default=None, return_dtype=pl.String)
+    unknown = home.is_null() | away.is_null() | invalid
+    home, away = (goals.set(unknown, None).cast(pl.Int32) for goals in (home, away))
+    result = pl.Series(RESULTS).gather(1 - (home - away).sign())
+    if "result" in roles:
+        stated = table.text(roles["result"])
+        if clashes := int((stated.is_in(RESULTS) & (stated != result)).sum()):
+            file.counts["results that contradict their score, which stands"] += clashes
     return {"home_goals": home, "away_goals": away, "result": result, "invalid": invalid}
+
+
+def _without_scores(result: pl.Series) -> dict[str, pl.Series]:
+    goals = pl.repeat(None, len(result), dtype=pl.Int32, eager=True)
+    return {"home_goals": goals, "away_goals": goals, "result": result, "invalid": goals.is_not_null()}
+
+
+def _wins(table: Table, roles: Mapping[str, str], absent: pl.Series) -> pl.Series:
+    """A win for the side that is read first, except in a walkover."""
+    result = absent.fill_null("H")
+    for role in roles.keys() & {"score", "comment"}:
+        result = result.set(table.text(roles[role]).str.contains(_WALKOVER).fill_null(False), None)
+    return result
 
 
 def _statistics(file: ResultsFile, roles: Mapping[str, str]) -> dict[str, pl.Series]:

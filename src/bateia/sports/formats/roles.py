@@ -88,13 +88,12 @@ def find_roles(table: Table, given: Mapping[str, Any]) -> dict[str, str]:
     free = {files.folded(name): name for name in reversed(table.frame.columns) if name not in named.values()}
     found = {role: next((free[name] for name in names if name in free), None) for role, names in _ALIASES.items()}
     roles = {role: column for role, column in found.items() if column} | named
-    by_winner = bool(named.keys() & {"winner", "loser"}) or ("home" not in roles and "loser" in roles)
-    sides, others = (("winner", "loser"), ("home", "away"))[:: 1 if by_winner else -1]
+    by_winner = "loser" in named or ("home" not in roles and ("winner" in named or "loser" in roles))
+    sides, others = (("winner", "loser"), ("home", "away")) if by_winner else (("home", "away"), ("loser",))
     if missing := [role for role in ("date", *sides) if role not in roles]:
         raise InputError(
-            f"{table.origin.name} has no column that is known to hold the {missing[0]} of a match"
-            f"{'' if missing[0] == 'date' else ' (a name)'}. {table.describe_columns()} "
-            f"Name it with {_option(missing[0])}, by name or position."
+            f"{table.origin.name} has no column with a usual name for {_option(missing[0])}. "
+            f"{table.describe_columns()} Give {_option(missing[0])} its name or position."
         )
     if roles[sides[0]] == roles[sides[1]]:
         raise InputError(f"--{sides[0]} and --{sides[1]} name the same column of {table.origin.name}.")

@@ -33,13 +33,13 @@ def model_for(matches: Matches, model: str | Model | None = None, **settings: fl
 
 def suitable_models(matches: Matches) -> list[Model]:
     """The models that suit the sport and the columns, best first."""
-    if not _is_like_football(matches):
+    if not is_like_football(matches):
         return [MODELS["elo"]]
     names = ["dixon-coles", "pi", "elo"]
     return [MODELS[name] for name in (["market", *names] if _is_priced(matches) else names)]
 
 
-def _is_like_football(matches: Matches) -> bool:
+def is_like_football(matches: Matches) -> bool:
     """Low scores, and draws: what Poisson goals describe."""
     if not matches.has("goals") or np.nanmean(matches.pair("goals")) > _MOST_GOALS / 2:
         return False

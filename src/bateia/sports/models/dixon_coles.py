@@ -96,11 +96,9 @@ class DixonColes:
         """Fit once, to the matches before `at` or to all of them."""
         day = matches.schedule.days[matches.played][-1] + 1 if at is None else day_number(at, "at")
         _, history, settings = self._prepared(matches, np.arange(len(matches)), "goals")
-        settings = settings._replace(tolerance=1e-7)
         (parameters,), (rho,) = poisson.refits(history, np.array([day]), settings)
-        first, weights = poisson.weights_on(history, day, settings)
-        used = np.arange(first, first + len(weights))
-        rates = _rates(parameters[None], np.zeros(len(used), np.int64), history.schedule.take(used))
+        first, weights, rates = _fitted(history, day, settings, parameters)
+        used = slice(first, first + len(weights))
         goals = matches.pair("goals")[matches.played][used]
         attack, weakness = parameters[:-2].reshape(2, -1)
         ratings = pl.DataFrame({"team": matches.teams, "attack": attack, "defence": -weakness})
@@ -140,7 +138,7 @@ class DixonColes:
         given = (self.half_life, self.shrinkage, self.newcomer)
         half_life, shrinkage, newcomer = (float(b if a is None else a) for a, b in zip(given, usual, strict=True))
         window = float(min(self.window or _WINDOW_HALF_LIVES * half_life, 1e6))
-        settings = poisson.Settings(math.log(2) / half_life, window, shrinkage, newcomer, 1.2, 1e-2)
+        settings = poisson.Settings(math.log(2) / half_life, window, shrinkage, newcomer)
         if statistic != "goals":
             settings = settings._replace(newcomer=0.0, shrinkage=4 * shrinkage)
         return schedule, poisson.History(schedule.take(known), targets, low.astype(np.int64), len(teams)), settings
@@ -174,6 +172,16 @@ def _rates(fits: Floats, fit: Ints, schedule: Schedule) -> Floats:
     return np.asarray(np.exp(np.column_stack([scored, conceded]) + fits[fit, -2, None]))
 
 
+def _fitted(
+    history: poisson.History, day: int, settings: poisson.Settings, parameters: Floats
+) -> tuple[int, Floats, Floats]:
+    """The first match that a fit on `day` used, and from there each one's weight and fitted rates."""
+    (window,) = poisson.windows(history, np.array([day]), settings)
+    used = history.schedule.take(np.arange(window[0], window[1]))
+    weights = poisson.weights_of(history.schedule.days, window, settings.decay)
+    return int(window[0]), weights, _rates(parameters[None], np.zeros(len(weights), np.int64), used)
+
+
 def _log_chances(goals: Floats, rates: Floats, low: Ints, rho: float) -> Floats:
     log_factorials = np.log(np.arange(goals.max(initial=0) + 1).clip(1)).cumsum()
     independent = (goals * np.log(rates) - rates - log_factorials[goals.astype(np.int64)]).sum(axis=1)
@@ -184,9 +192,8 @@ def _log_chances(goals: Floats, rates: Floats, low: Ints, rho: float) -> Floats:
 
 def _information(history: poisson.History, day: int, settings: poisson.Settings, parameters: Floats) -> Floats:
     """The curvature of the penalised likelihood, whose inverse is the ratings' covariance."""
-    first, weights = poisson.weights_on(history, day, settings)
-    used = history.schedule.take(np.arange(first, first + len(weights)))
-    rates = _rates(parameters[None], np.zeros(len(weights), np.int64), used) * weights[:, None]
+    first, weights, rates = _fitted(history, day, settings, parameters)
+    rates *= weights[:, None]
     # A team with no matches and no shrinkage is taken to be known to within a factor of e.
     matrix = np.diag(poisson.prior_of(history, first, weights, settings)[1].clip(1))
     for unit, row in zip(np.eye(len(parameters)), matrix, strict=True):

@@ -40,7 +40,7 @@ _OPENNESS = Noise(
     shot_gain=0.0042,
 )
 # The filter knows the market's ratings well, but the market does not know the teams' so well.
-_MARKET_ERROR = 0.1
+_MARKET_ERROR = 0.115
 
 
 @dataclass(frozen=True, kw_only=True)

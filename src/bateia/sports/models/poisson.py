@@ -13,6 +13,7 @@ from bateia.core.arrays import Floats, Ints
 from bateia.core.kernel import kernel
 from bateia.sports.matches import Schedule
 
+_USUAL_LEVEL = 0.18
 _USUAL_ADVANTAGE = 0.25
 _USUAL_RHO = -0.05
 # Weak priors, in units of the shrinkage, that keep the first rounds of a file sane.
@@ -22,6 +23,8 @@ _RHO_PULL = 50.0
 # Without shrinkage, the ratings are still fixed only up to a constant.
 _LEAST_PULL = 1e-7
 _LEAST_TAU = 0.02
+_MOST_STEPS = 200
+_TOLERANCE = 1e-6
 
 
 class Settings(NamedTuple):
@@ -29,8 +32,6 @@ class Settings(NamedTuple):
     window: float
     shrinkage: float
     newcomer: float
-    usual_rate: float
-    tolerance: float
 
 
 class History(NamedTuple):
@@ -42,38 +43,60 @@ class History(NamedTuple):
     teams: int
 
 
-@kernel
 def refits(history: History, days: Ints, settings: Settings) -> tuple[Floats, Floats]:
     """The parameters and rho on each of the rising `days`. Each fit starts from the one before."""
-    fits, rhos = np.empty((len(days), 2 * history.teams + 2)), np.empty(len(days))
-    parameters, rho = np.zeros(2 * history.teams + 2), _USUAL_RHO
-    parameters[-2], parameters[-1] = math.log(settings.usual_rate), _USUAL_ADVANTAGE
-    for index in range(len(days)):
-        first, weights = weights_on(history, days[index], settings)
-        prior, pull = prior_of(history, first, weights, settings)
-        rho = _fit(history, first, weights, prior, pull, parameters, rho, settings)
-        for position in range(len(parameters)):
-            fits[index, position] = parameters[position]
-        rhos[index] = rho
+    fits, rhos = np.zeros((len(days), 2 * history.teams + 2)), np.empty(len(days))
+    fits[0, -2:] = _USUAL_LEVEL, _USUAL_ADVANTAGE
+    _refit(history, windows(history, days, settings), settings, fits, rhos)
     return fits, rhos
 
 
-@kernel
-def weights_on(history: History, day: int, settings: Settings) -> tuple[int, Floats]:
-    """The first match in the window before `day`, and the weight of each from there."""
-    days = history.schedule.days
-    end = np.searchsorted(days, day)
-    if end == 0:
-        return 0, np.empty(0)
+def windows(history: History, days: Ints, settings: Settings) -> Ints:
+    """For each day: the first match used, the first that is too late, and the day from which their ages count."""
+    past = history.schedule.days
+    end = np.searchsorted(past, days)
     # After a gap of years, the window ends at the last results instead of holding none.
-    latest = min(day, days[end - 1] + 365)
-    first = np.searchsorted(days, latest - int(settings.window))
-    weights, weight = np.empty(end - first), 1.0
+    latest = np.minimum(days, np.append(days[-1], past)[end] + 365)
+    return np.column_stack([np.searchsorted(past, latest - int(settings.window)).clip(max=end), end, latest])
+
+
+@kernel
+def _refit(history: History, spans: Ints, settings: Settings, fits: Floats, rhos: Floats) -> None:
+    rho = _USUAL_RHO
+    for index in range(len(spans)):
+        first, parameters = spans[index, 0], fits[index]
+        for position in range(len(parameters)):
+            parameters[position] = fits[max(index - 1, 0), position]
+        weights = weights_of(history.schedule.days, spans[index], settings.decay)
+        prior, pull = prior_of(history, first, weights, settings)
+        gradient, information = np.zeros(len(parameters)), np.empty((len(weights), 2))
+        rho_pull = _RHO_PULL * settings.shrinkage + _LEAST_PULL
+        for _ in range(_MOST_STEPS):
+            for position in range(len(parameters)):
+                gradient[position] = pull[position] * (prior[position] - parameters[position])
+            slope, curvature = _add_gradient(history, first, weights, parameters, rho, gradient, information)
+            slope, curvature = slope + rho_pull * (_USUAL_RHO - rho), curvature + rho_pull
+            step = _newton_step(history, first, information, pull, gradient)
+            moved = min(max(rho + min(max(slope / curvature, -0.1), 0.1), -0.5), 0.5)
+            gain, rho = slope * (moved - rho), moved
+            for position in range(len(parameters)):
+                gain += step[position] * gradient[position]
+                parameters[position] += min(max(step[position], -1.0), 1.0)
+            if gain < _TOLERANCE:
+                break
+        rhos[index] = rho
+
+
+@kernel
+def weights_of(days: Ints, window: Ints, decay: float) -> Floats:
+    """The weight of each match in one row of `windows`."""
+    first, end, latest = window[0], window[1], window[2]
+    weights, weight = np.zeros(end - first), 1.0
     for row in range(first, end):
         if row == first or days[row] != days[row - 1]:
-            weight = math.exp(-settings.decay * (latest - days[row]))
+            weight = math.exp(-decay * (latest - days[row]))
         weights[row - first] = weight
-    return int(first), weights
+    return weights
 
 
 @kernel
@@ -87,44 +110,15 @@ def prior_of(history: History, first: int, weights: Floats, settings: Settings) 
     for weight in record:
         squares += weight * weight
         total += weight
-    prior, pull = np.zeros(2 * teams + 2), np.full(2 * teams + 2, settings.shrinkage + _LEAST_PULL)
+    prior, pull = np.zeros(2 * teams + 2), np.zeros(2 * teams + 2)
     for team in range(teams):
         prior[teams + team] = settings.newcomer * max(0.0, 1 - record[team] * total / squares)
         prior[team] = -prior[teams + team]
-    prior[-2], prior[-1] = math.log(settings.usual_rate), _USUAL_ADVANTAGE
+        pull[team] = pull[teams + team] = settings.shrinkage + _LEAST_PULL
+    prior[-2], prior[-1] = _USUAL_LEVEL, _USUAL_ADVANTAGE
     pull[-2] = _LEVEL_PULL * settings.shrinkage + _LEAST_PULL
     pull[-1] = _ADVANTAGE_PULL * settings.shrinkage + _LEAST_PULL
     return prior, pull
-
-
-@kernel
-def _fit(
-    history: History,
-    first: int,
-    weights: Floats,
-    prior: Floats,
-    pull: Floats,
-    parameters: Floats,
-    rho: float,
-    settings: Settings,
-) -> float:
-    """Move `parameters` to the maximum, and return rho there."""
-    gradient, information = np.empty(len(parameters)), np.empty((len(weights), 2))
-    rho_pull = _RHO_PULL * settings.shrinkage + _LEAST_PULL
-    for _ in range(200):
-        for position in range(len(parameters)):
-            gradient[position] = pull[position] * (prior[position] - parameters[position])
-        slope, curvature = _add_gradient(history, first, weights, parameters, rho, gradient, information)
-        slope, curvature = slope + rho_pull * (_USUAL_RHO - rho), curvature + rho_pull
-        step = _newton_step(history, first, information, pull, gradient)
-        gain = slope * slope / curvature
-        for position in range(len(parameters)):
-            gain += step[position] * gradient[position]
-            parameters[position] += min(max(step[position], -1.0), 1.0)
-        rho = min(max(rho + min(max(slope / curvature, -0.1), 0.1), -0.5), 0.5)
-        if gain < settings.tolerance:
-            break
-    return rho
 
 
 @kernel
@@ -133,7 +127,9 @@ def _add_gradient(
 ) -> tuple[float, float]:
     """Also fills `information` with each side's weighted rate, and returns the slope and curvature along rho."""
     _, homes, aways, venues = history.schedule
-    teams, factors = history.teams, np.exp(parameters)
+    teams, factors = history.teams, np.zeros(len(parameters))
+    for position in range(len(parameters)):
+        factors[position] = math.exp(parameters[position])
     slope = curvature = level = advantage = 0.0
     for index in range(len(weights)):
         row, weight = first + index, weights[index]
@@ -167,13 +163,13 @@ def _newton_step(history: History, first: int, information: Floats, pull: Floats
     """Solve information @ step = gradient by conjugate gradients, scaled by the diagonal."""
     size = len(gradient)
     diagonal = np.zeros(size)
-    add_product(history, first, information, np.empty(0), diagonal)
-    step, residual, direction, product = np.zeros(size), gradient.copy(), np.zeros(size), np.empty(size)
+    add_product(history, first, information, np.zeros(0), diagonal)
+    step, residual, direction, product = np.zeros(size), gradient.copy(), np.zeros(size), np.zeros(size)
     previous = initial = 1.0
     for turn in range(500):
         norm = 0.0
         for position in range(size):
-            norm += residual[position] ** 2 / (diagonal[position] + pull[position])
+            norm += residual[position] * residual[position] / (diagonal[position] + pull[position])
         initial = norm if turn == 0 else initial
         if norm <= 1e-3 * initial or norm < 1e-24:
             break

@@ -1,0 +1,171 @@
+from datetime import date, timedelta
+
+import polars as pl
+import pytest
+
+from bateia import InputError, sports
+
+
+def columns(matches, *names):
+    return matches.frame.select(names).rows()
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("Div,Date,HomeTeam,AwayTeam,FTHG,FTAG,FTR\nE0,02/03/24,Remo,Sport,2,1,H\n", {}),
+        ("Country,League,Season,Date,Time,Home,Away,HG,AG\nBrazil,A,2024,02/03/2024,22:30,Remo,Sport,2,1\n", {}),
+        ("data,mandante,visitante,vencedor,mandante_Placar,visitante_Placar\n02/03/2024,Remo,Sport,Remo,2,1\n", {}),
+        ("CAMP;NROD;TIMC;TIMV;GOLC;GOLV;DATA\n2024;1;Remo;Sport;2;1;02/03/2024\n", {}),
+        ("Date,Home,Score,Away\n2024-03-02T23:30:00-03:00,Remo,2–1,Sport\n", {}),
+        (
+            "when,a,b,x,y\n20240302,Remo,Sport,2,1\n",
+            {"date": "when", "home": 2, "away": 3, "home_score": "x", "away_score": 5},
+        ),
+    ],
+)
+def test_layouts(save, text, options):
+    matches = sports.read(save(text), **options)
+    assert columns(matches, "date", "home", "away", "home_goals", "away_goals", "result") == [
+        (date(2024, 3, 2), "Remo", "Sport", 2, 1, "H")
+    ]
+
+
+def test_cleaning_counts_every_row(games):
+    matches = games(
+        "2024-01-01,A,B,1,0",
+        "2024-01-01,A,B,1,0",
+        "2024-01-01,A,B,,",
+        "2024-01-02,C,D,postponed,postponed",
+        "2024-01-03,C,C,1,1",
+        ",A,D,3,0",
+        "2024-01-04,A,C,1,",
+        "2024-01-05,B,D,0,0",
+        "2024-01-05,B,D,2,0",
+        "2024-01-09,B,A,,",
+    )
+    counts = {"played": 3, "fixtures": 1, "void": 2, "missing": 1, "impossible": 1, "duplicate": 2}
+    assert counts.items() <= matches.cleaning.items()
+    assert matches.cleaning["rows read"] == sum(counts.values())
+    assert set(matches.frame.filter(pl.col("status") != "played")["home_goals"]) == {None}
+
+
+@pytest.mark.parametrize(
+    ("row", "place"),
+    [
+        ("-1,0,2,3,4", "line 3, column 'home_score'"),
+        ("1,0.5,2,3,4", "line 3, column 'away_score'"),
+        ("1,0,2,1,4", "line 3, column 'B365D'"),
+        ("1,0,0.5,3,4", "line 3, column 'B365H'"),
+    ],
+)
+def test_impossible_values_are_errors_unless_skipped(games, row, place):
+    lines = ("2024-01-01,A,B,1,0,2,3,4", f"2024-01-02,B,A,{row}")
+    with pytest.raises(InputError, match=f"{place}.*--skip-invalid"):
+        games(*lines, more=",B365H,B365D,B365A")
+    cleaning = games(*lines, more=",B365H,B365D,B365A", skip_invalid=True).cleaning
+    assert cleaning["impossible"] + cleaning.get("invalid values, read as missing", 0) == 1
+
+
+def test_columns_of_odds(games):
+    matches = games(
+        "2024-01-01,A,B,1,0,2,3,4,5,6,7,0,3,4,.5,.3,.2",
+        more=",VCH,VCD,VCA,VCCH,VCCD,VCCA,PSH,PSD,PSA,ProbH,ProbD,ProbA",
+    )
+    prices = matches.frame.select(pl.selectors.ends_with(":home")).row(0, named=True)
+    assert prices == {"odds:BetVictor:home": 2, "odds:BetVictor closing:home": 5, "odds:Pinnacle:home": None}
+    american = games("2024-01-01,A,B,1,0,-200,150", more=",x,y", odds="x,y", odds_format="american")
+    assert columns(american, "odds:Your odds:home", "odds:Your odds:away") == [(1.5, 2.5)]
+
+
+def test_a_winners_column_gives_nothing_away(save):
+    text = (
+        "Date,Winner,Loser,WRank,LRank,B365W,B365L,Comment\n"
+        "2024-01-01,Zed,Abe,1,50,1.2,5,Completed\n2024-01-02,Abe,Zed,49,2,4,1.3,Retired\n"
+        "2024-01-03,Zed,Abe,2,48,1.1,7,Walkover\n"
+    )
+    matches = sports.read(save(text), context="WRank")
+    assert columns(matches, "home", "result", "status", "odds:Bet365:home", "context:home_Rank", "neutral") == [
+        ("Abe", "A", "played", 5, 50, True),
+        ("Abe", "H", "played", 4, 49, True),
+        ("Abe", None, "void", 7, 48, True),
+    ]
+
+
+def test_tennis_sets_are_not_goals(save):
+    matches = sports.read(
+        save(
+            "Date,Player_1,Player_2,Winner,Score\n2024-01-01,A,B,B,6-4 3-6 2-6\n2024-01-02,A,B,A,6-4 RET\n2024-01-03,A,B,A,6-1 6-1\n"
+        )
+    )
+    assert columns(matches, "result", "home_goals") == [("A", None), ("H", None), ("H", None)]
+
+
+def test_spellings(games):
+    matches = games("2024-01-01,São Paulo,007,1,0", "2024-01-02,SAO-PAULO,7,1,0", "2024-01-03,U1.10,U11.0,1,0")
+    assert len(matches.teams) == 5
+    assert games("2024-01-01,Man Utd,B,1,0", "2024-01-02,United,B,1,0", rename={"Man Utd": "United"}).teams == [
+        "B",
+        "United",
+    ]
+    with pytest.raises(InputError, match="Did you mean 'SAO-PAULO'"):
+        matches.team("Sao Paolo", "--match")
+
+
+def test_overlapping_files_with_other_names_and_dates(results):
+    first = results[:700, :6]
+    second = results[400:].with_columns(
+        pl.col("Date") + timedelta(1), pl.col("HomeTeam", "AwayTeam").str.reverse() + " FC"
+    )
+    matches = sports.read([first, second])
+    assert len(matches) == results.height
+    assert len(matches.teams) == 16
+    assert matches.frame["odds:Average:home"].count() == second.height
+    assert matches.cleaning["duplicate"] == 300
+
+
+def test_a_file_given_twice_or_with_its_fixtures(results):
+    assert sports.read([results, results]).frame.equals(sports.read(results).frame)
+    fixtures = results.tail(8).select(pl.col("Date") - timedelta(1), "HomeTeam", "AwayTeam")
+    assert sports.read([fixtures, results]).frame.equals(sports.read(results).frame)
+
+
+def test_other_leagues_and_a_series_stay_apart(results):
+    other = results.with_columns(
+        pl.col("HomeTeam", "AwayTeam") + " B", pl.col("FTHG", "FTAG").shuffle(0), Div=pl.lit("Other")
+    )
+    both = sports.read([results, other])
+    assert (len(both), len(both.teams), len(both.pools)) == (2 * results.height, 32, 2)
+    series = pl.DataFrame(
+        {"date": [date(2024, 4, 30), date(2024, 5, 1)], "home": "A", "away": "B", "hg": [3, 4], "ag": [1, 2]}
+    )
+    assert len(sports.read([series[0], series[1]])) == 2
+
+
+def test_a_long_pause_within_a_season_does_not_end_it(results):
+    paused = pl.col("Date").is_between(date(2022, 1, 1), date(2022, 6, 1))
+    matches = sports.read(results.with_columns(pl.col("Date") + pl.duration(days=110 * paused)))
+    sizes = matches.frame.group_by("season", maintain_order=True).len().rows()
+    assert sizes == [("2020/21", 240), ("2021/22", 240), ("2022/23", 240), ("2023/24", 240), ("2024/25", 160)]
+
+
+def test_a_league_that_changes_its_name(results):
+    renamed = results.with_columns(
+        Div=pl.when(pl.col("Date") > date(2024, 12, 4)).then(pl.lit("Sponsor")).otherwise("Div")
+    )
+    assert sports.read(renamed).frame.equals(sports.read(results).frame)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("a,b,c\n1,2,3\n", "--date"),
+        ("date,home,x\n2024-01-01,A,B\n", "--away"),
+        ("date,home,away,x,y\n2024-01-01,A,B,1,0\n", "no match with a result.*--home-score"),
+        ("date,home,away,hg,ag\n2024-01-01,A,B,one,0\n", "line 2, column 'hg'"),
+        ("date,home,away,hg,ag,neutral\n2024-01-01,A,B,1,0,maybe\n", "neither true nor false"),
+    ],
+)
+def test_unreadable_files_name_the_cause(save, text, cause):
+    with pytest.raises(InputError, match=cause):
+        sports.read(save(text))
