@@ -90,6 +90,14 @@ def test_uncertain_ratings_widen_the_outlook(league):
     assert sure["points_high"] - sure["points_low"] < unsure["points_high"] - unsure["points_low"] - 10
 
 
+def test_a_season_waits_until_all_its_teams_are_known(results):
+    opening_day = sports.read(results.head(243))
+    with pytest.raises(InputError, match="Only 6 teams of 2021/22"):
+        sports.season(opening_day)
+    assert "season" not in sports.findings.report(opening_day).tables
+    assert sports.season(sports.read([results.head(243), results[243:248, :4]])).remaining == 237
+
+
 def test_a_finished_season_says_so(league):
     found = sports.findings.season(league, season="2022-23")
     assert "2022/23 is over" in found.sentences[0]

@@ -95,7 +95,8 @@ def test_a_winners_column_gives_nothing_away(save):
 def test_tennis_sets_are_not_goals(save):
     matches = sports.read(
         save(
-            "Date,Player_1,Player_2,Winner,Score\n2024-01-01,A,B,B,6-4 3-6 2-6\n2024-01-02,A,B,A,6-4 RET\n2024-01-03,A,B,A,6-1 6-1\n"
+            "Date,Player_1,Player_2,Winner,Score\n2024-01-01,A,B,B,6-4 3-6 2-6\n2024-01-02,A,B,A,6-4 RET\n"
+            "2024-01-03,A,B,A,6-1 6-1\n"
         )
     )
     assert columns(matches, "result", "home_goals") == [("A", None), ("H", None), ("H", None)]

@@ -15,9 +15,10 @@ OddsFormat: TypeAlias = Literal["decimal", "fractional", "american"]
 _EVENS = ("evens", "evs", "even", "ev")
 # Bookmakers' fractions that two decimals cannot hold, by the price that is shown for them.
 _ROUNDED_FRACTIONS = {
-    math.floor(100 * (1 + gain) + Fraction(1, 2)) / 100: gain
-    for gain in map(Fraction, "1/9 1/8 1/7 1/6 2/11 2/9 2/7 1/3 4/11 4/9 8/15 4/7 8/13 2/3 8/11 5/6 10/11".split())
-} | {2.38: Fraction(11, 8), 2.63: Fraction(13, 8), 2.88: Fraction(15, 8), 4.33: Fraction(10, 3)}
+    1.11: "1/9", 1.13: "1/8", 1.14: "1/7", 1.17: "1/6", 1.18: "2/11", 1.22: "2/9", 1.29: "2/7",
+    1.33: "1/3", 1.36: "4/11", 1.44: "4/9", 1.53: "8/15", 1.57: "4/7", 1.62: "8/13", 1.67: "2/3",
+    1.73: "8/11", 1.83: "5/6", 1.91: "10/11", 2.38: "11/8", 2.63: "13/8", 2.88: "15/8", 4.33: "10/3",
+}  # fmt: skip
 
 
 def to_decimal(odds: ArrayLike, format: OddsFormat | None = None) -> Floats:

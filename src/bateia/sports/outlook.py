@@ -27,6 +27,10 @@ _SIMULATIONS_PER_CHUNK = 1000
 _SEASON_DRIFT = 0.06
 
 
+class UnknownTeams(InputError):
+    """The season has barely begun, and some of its teams have yet to appear."""
+
+
 @dataclass(frozen=True)
 class Outlook:
     """The outcome of `season`.
@@ -99,6 +103,11 @@ def season(
     day = int(days[matches.played][-1]) + 1 if at is None else day_number(at, "--at")
     position = _chosen(matches, known, day, season)
     division, names = known[position], [matches.teams[team] for team in known[position].teams]
+    if position and len(division.rows) < len(names) < len(known[position - 1].teams):
+        raise UnknownTeams(
+            f"Only {len(names)} teams of {division.season} have appeared so far, where the season before had "
+            f"{len(known[position - 1].teams)}. Add a file with its fixtures, or choose another --season."
+        )
     law = rules_for(league, names, rules, tie_breaks, top, relegated, win_points)
     played = matches.played[division.rows] & (days[division.rows] < day)
     start = _standing(matches, division, played, law, deductions or {})

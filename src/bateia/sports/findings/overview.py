@@ -47,7 +47,10 @@ def report(
     if has_scores and is_like_football(matches) and is_league(matches, league):
         scorer = chosen if isinstance(chosen, GoalModel) else model_for(matches, "dixon-coles")
         options = {"league": league, "model": scorer, "seed": seed, **rules}
-        parts.append(_with_title_race(matches, league_findings.season(matches, **options), options))
+        try:
+            parts.append(_with_title_race(matches, league_findings.season(matches, **options), options))
+        except outlook.UnknownTeams as reason:
+            notes.append(str(reason))
     else:
         notes.append("The file is not a league with scores and draws, so there is no table to simulate.")
     if len(rows_to_play(matches)):

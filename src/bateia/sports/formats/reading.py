@@ -106,8 +106,8 @@ def read(
 
 
 def _unify_spellings(parts: Sequence[ResultsFile], rename: Mapping[str, str]) -> dict[str, str]:
-    """Apply `rename`, and give names that differ only in case, accents or punctuation their first spelling."""
-    names = [name for part in parts for name in sorted(overlap.team_names(part.frame))]
+    """Apply `rename`, and give names that differ only in case, accents or punctuation one spelling: the usual one."""
+    names = [name for part in parts for name in _commonest_first(part.frame)]
     for old in rename:
         if old not in names:
             raise InputError(f"--rename: no team is called {quoted(old)}.{suggest(old, names)}")
@@ -122,6 +122,11 @@ def _unify_spellings(parts: Sequence[ResultsFile], rename: Mapping[str, str]) ->
     for part in parts:
         _respell(part, spellings)
     return spellings
+
+
+def _commonest_first(frame: pl.DataFrame) -> list[str]:
+    counts = pl.concat([frame["home"], frame["away"]]).value_counts()
+    return counts.sort("count", "home", descending=[True, False])["home"].to_list()
 
 
 def _respell(part: ResultsFile, spellings: Mapping[str, str]) -> None:
