@@ -29,12 +29,14 @@ class Known:
         return self.state
 
 
-@pytest.mark.parametrize("rho", [-0.25, 0.2])
-def test_simulated_scores_follow_the_grid(rho):
-    rng, factors = np.random.default_rng(0), np.tile([1.0, 1.4, 0.9, 1, 1], (200_000, 1))
-    one_match = (simulation.empty_table(2), np.array([0]), np.array([1]), factors, rho, np.array([1]), 3, rng)
-    places, points = simulation.play_seasons(*one_match)
-    grid = sports.score_grid(1.4, 0.9, rho)
+@pytest.mark.parametrize(("home", "away", "rho"), [(1.4, 0.9, -0.25), (1.4, 0.9, 0.2), (8, 6.5, 0), (30, 28, 0)])
+def test_simulated_scores_follow_the_grid(home, away, rho):
+    rng, factors = np.random.default_rng(0), np.tile([1.0, home, away, 1, 1], (200_000, 1))
+    none, one_match = np.zeros(0, int), simulation.Remaining(np.array([0]), np.array([1]), rho, np.array([1]), 3)
+    places, points = simulation.play_seasons(
+        simulation.table_of(2, none, none, np.zeros((0, 2)), 3), one_match, factors, rng
+    )
+    grid = sports.score_grid(home, away, rho)
     win, draw = np.tril(grid, -1).sum(), np.trace(grid)
     assert [(points[:, 0] == 3).mean(), (points[:, 0] == 1).mean()] == approx([win, draw], abs=0.004)
     assert (places[:, 0] == 0).mean() == approx(win + draw / 2, abs=0.004)
@@ -63,8 +65,7 @@ def test_tie_breaks_match_a_plain_sort(seed):
     for name in ["points", *(TIE_BREAKS[code] for code in order)]:
         levels = [[t for t in range(6) if keys[t] == key or name != "head-to-head"] for key in keys]
         keys = [(*keys[team], measure(name, team, levels[team])) for team in range(6)]
-    table = simulation.empty_table(6)
-    simulation.record(table, home, away, goals, 3)
+    table = simulation.table_of(6, home, away, goals, 3)
     expected = sorted(range(6), key=lambda team: (keys[team], team), reverse=True)
     assert np.argsort(simulation.places(table, order, np.arange(6))).tolist() == expected
 

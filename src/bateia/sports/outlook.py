@@ -22,7 +22,7 @@ from bateia.sports.rules import TIE_BREAKS, Rules, rules_for
 
 MOST_SIMULATIONS = 10_000_000
 
-_SIMULATIONS_PER_CHUNK = 1000
+_MATCHES_PER_CHUNK = 100_000
 # The spread of a rating's mean drift over a whole season that is still to play.
 _SEASON_DRIFT = 0.06
 
@@ -124,6 +124,8 @@ def season(
     if len(homes):
         if not isinstance(chosen, GoalModel):
             raise InputError(f"The model {chosen.name} forecasts no scores. Give --model dixon-coles or market.")
+        if np.nanmean(matches.pair("goals")) > simulation.MOST_RATE / 2:
+            raise InputError(f"{matches.name} has scores too high for a season of Poisson goals to describe.")
         strengths = chosen.strengths(matches, day, division.teams)
         chances, points = _simulated(start, homes, aways, strengths, codes, law, simulations, seed)
     else:
@@ -154,11 +156,12 @@ def _chosen(matches: Matches, known: Sequence[Division], day: int, name: str | N
 def _standing(
     matches: Matches, division: Division, played: Ints, rules: Rules, deductions: Mapping[str, int]
 ) -> simulation.Table:
-    table = simulation.empty_table(len(division.teams))
     goals = matches.pair("goals")[division.rows[played]]
     if np.isnan(goals).any():
         raise InputError(f"Some results of {division.season} have no score, which a season's table needs.")
-    simulation.record(table, division.home[played], division.away[played], goals.astype(np.int64), rules.win_points)
+    table = simulation.table_of(
+        len(division.teams), division.home[played], division.away[played], goals, rules.win_points
+    )
     for name, points in deductions.items():
         is_team = division.teams == matches.teams.index(matches.team(name, "--deduct"))
         if not is_team.any():
@@ -205,18 +208,19 @@ def _simulated(
     root = np.linalg.cholesky(strengths.covariance + np.diag(drift + 1e-9))
     width = rules.win_points * np.bincount(np.append(homes, aways)).max() + 1
 
+    remaining = simulation.Remaining(homes, aways, strengths.rho, tie_breaks, rules.win_points)
+    size = _MATCHES_PER_CHUNK // max(len(homes), 100) + 1
+
     def chunk(first: int) -> tuple[Ints, Ints]:
         rng = np.random.default_rng([seed, first])
-        noise = rng.standard_normal((min(_SIMULATIONS_PER_CHUNK, simulations - first), len(root)))
+        noise = rng.standard_normal((min(size, simulations - first), len(root)))
         # einsum stays on this thread, where a matrix product would start threads of its own.
         factors = np.exp(strengths.mean + np.einsum("sj,ij->si", noise, root))
-        place, final = simulation.play_seasons(
-            start, homes, aways, factors, strengths.rho, tie_breaks, rules.win_points, rng
-        )
+        place, final = simulation.play_seasons(start, remaining, factors, rng)
         return _tally(place, teams), _tally(final - points, width)
 
     place_counts, gain_counts = np.zeros((teams, teams)), np.zeros((teams, width))
-    for place, gain in map_chunks(chunk, range(0, simulations, _SIMULATIONS_PER_CHUNK), "Simulating seasons"):
+    for place, gain in map_chunks(chunk, range(0, simulations, size), "Simulating seasons"):
         place_counts += place
         gain_counts += gain
     low, high = ((gain_counts.cumsum(axis=1) < level * simulations).sum(axis=1) for level in (0.05, 0.95))

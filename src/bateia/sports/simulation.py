@@ -1,6 +1,5 @@
 """Kernels that play out a season and rank its table."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +15,9 @@ WINS, GOAL_DIFFERENCE, GOALS, AWAY_GOALS, HEAD_TO_HEAD = map(
 )
 POINTS, DRAWS, PLAYED = 4, 5, 6
 
+MOST_RATE = 80  # Whose exponential still fits a single-precision float.
+_UNROLLED = 7
+_POINT_STEP = 1 << 16
 _WIDE = 1 << 40  # More than any total, so that a rank times this leaves room for the next criterion.
 
 
@@ -23,30 +25,35 @@ class Table(NamedTuple):
     totals: Ints
     """A row for each of the measures above, and a column per team."""
     mutual: Ints
-    """What each team took from each other: points, times a wide step, plus goal difference."""
+    """What each team took from each other: points, times `_POINT_STEP`, plus goal difference."""
 
 
-def empty_table(teams: int) -> Table:
-    return Table(np.zeros((PLAYED + 1, teams), np.int64), np.zeros((teams, teams), np.int64))
+def table_of(teams: int, homes: Ints, aways: Ints, goals: Ints, win_points: int) -> Table:
+    """The table after matches whose `goals` have a home and an away column."""
+    table = Table(np.zeros((PLAYED + 1, teams), np.int64), np.zeros((teams, teams), np.int64))
+    _record(table, homes, aways, np.ascontiguousarray(goals.T[..., None], dtype=np.int32), 0, win_points)
+    return table
 
 
 @kernel
-def record(table: Table, homes: Ints, aways: Ints, goals: Ints, win_points: int) -> None:
+def _record(table: Table, homes: Ints, aways: Ints, goals: Ints, season: int, win_points: int) -> None:
+    """Add one season of `goals`, which go by side, match and season."""
     totals, mutual = table
     for row in range(len(homes)):
-        margin = goals[row, 0] - goals[row, 1]
-        totals[AWAY_GOALS, aways[row]] += goals[row, 1]
-        for side in range(2):
-            team, other = (aways[row], homes[row]) if side else (homes[row], aways[row])
-            lead = margin * (1 - 2 * side)
-            points = win_points * (lead > 0) + (lead == 0)
-            totals[WINS, team] += lead > 0
-            totals[DRAWS, team] += lead == 0
-            totals[GOAL_DIFFERENCE, team] += lead
-            totals[GOALS, team] += goals[row, side]
+        # Unsigned indices need no check for counting from the end.
+        team, other = np.uint64(homes[row]), np.uint64(aways[row])
+        scored, conceded = goals[0, row, season], goals[1, row, season]
+        totals[AWAY_GOALS, other] += conceded
+        for _ in range(2):
+            points = win_points * (scored > conceded) + (scored == conceded)
+            totals[WINS, team] += scored > conceded
+            totals[DRAWS, team] += scored == conceded
+            totals[GOAL_DIFFERENCE, team] += scored - conceded
+            totals[GOALS, team] += scored
             totals[POINTS, team] += points
             totals[PLAYED, team] += 1
-            mutual[team, other] += 4096 * points + lead
+            mutual[team, other] += _POINT_STEP * points + scored - conceded
+            team, other, scored, conceded = other, team, conceded, scored
 
 
 @kernel
@@ -79,59 +86,76 @@ def places(table: Table, tie_breaks: Ints, lots: Ints) -> Ints:
     return above
 
 
-@kernel
-def play_seasons(
-    start: Table,
-    homes: Ints,
-    aways: Ints,
-    factors: Floats,
-    rho: float,
-    tie_breaks: Ints,
-    win_points: int,
-    rng: np.random.Generator,
-) -> tuple[Ints, Ints]:
+class Remaining(NamedTuple):
+    """The matches to play, and the rules."""
+
+    homes: Ints
+    aways: Ints
+    rho: float
+    tie_breaks: Ints
+    win_points: int
+
+
+def play_seasons(start: Table, remaining: Remaining, factors: Floats, rng: np.random.Generator) -> tuple[Ints, Ints]:
     """Each team's final place and points, for each row of `factors`: the exponentials of `Strengths`."""
-    teams = len(start.mutual)
-    final_places, final_points = np.empty((len(factors), teams), np.int64), np.empty((len(factors), teams), np.int64)
-    goals, lots = np.empty((len(homes), 2), np.int64), np.zeros(teams, np.int64)
-    for season in range(len(factors)):
-        factor = factors[season]
-        for row in range(len(homes)):
-            home_rate = factor[0] * factor[1 + homes[row]] * factor[1 + teams + aways[row]]
-            away_rate = factor[1 + aways[row]] * factor[1 + teams + homes[row]]
-            goals[row, 0], goals[row, 1] = _score(min(home_rate, 300.0), min(away_rate, 300.0), rho, rng)
-        table = Table(start.totals.copy(), start.mutual.copy())
-        record(table, homes, aways, goals, win_points)
-        for team in range(teams):
-            lots[team] = int(rng.random() * (_WIDE // 2 // teams)) * teams + team
-        ranks = places(table, tie_breaks, lots)
-        for team in range(teams):
-            final_places[season, team], final_points[season, team] = ranks[team], table.totals[POINTS, team]
+    seasons, teams, matches = len(factors), len(start.mutual), len(remaining.homes)
+    by_parameter = np.ascontiguousarray(factors.T, dtype=np.float32)
+    attack, weakness = by_parameter[1 : 1 + teams], by_parameter[1 + teams :]
+    rates = np.empty((2, matches, seasons), np.float32)
+    np.multiply((attack * by_parameter[0])[remaining.homes], weakness[remaining.aways], out=rates[0])
+    np.multiply(attack[remaining.aways], weakness[remaining.homes], out=rates[1])
+    np.minimum(rates, MOST_RATE, out=rates)
+    # Dividing the uniforms by the chance of no goal, here, spares the kernel an exponential that it cannot vectorise.
+    levels = rng.random(rates.shape, np.float32) * np.exp(rates)
+    goals = np.empty(rates.shape, np.int32)
+    _poisson(rates.ravel(), levels.ravel(), goals.ravel())
+    _shift_low_scores(
+        rates.reshape(2, -1), remaining.rho, rng.random(matches * seasons, np.float32), goals.reshape(2, -1)
+    )
+    final_places, final_points = np.empty((2, seasons, teams), np.int64)
+    lots = rng.permuted(np.tile(np.arange(teams), (seasons, 1)), axis=1)
+    _rank_seasons(start, remaining, goals, lots, final_places, final_points)
     return final_places, final_points
 
 
 @kernel
-def _score(home_rate: float, away_rate: float, rho: float, rng: np.random.Generator) -> tuple[int, int]:
-    home, away = _poisson(home_rate, rng.random()), _poisson(away_rate, rng.random())
-    # Dixon and Coles's term moves equal chances between 0-0 and 1-0, and between 1-1 and 0-1.
-    if home <= 1 and away <= 1 and (home == away) == (rho > 0):
-        moved = abs(feasible_rho(rho, home_rate, away_rate))
-        if rng.random() < moved * (1.0 if home else home_rate) * (1.0 if away else away_rate):
-            home = 1 - home
-    return home, away
+def _poisson(rates: Floats, levels: Floats, goals: Ints) -> None:
+    """By inversion. The first steps have no branch, so that the processor takes many matches at once."""
+    for row in range(len(rates)):
+        term = total = np.float32(1)
+        count = 0
+        for step in range(1, _UNROLLED + 1):
+            count += levels[row] > total
+            term *= rates[row] * np.float32(1 / step)
+            total += term
+        goals[row] = count
+    for row in range(len(rates)):
+        if goals[row] == _UNROLLED:
+            count, last, reached = 0, 1.0, 1.0
+            while levels[row] > reached and last > 1e-9 * reached:
+                count += 1
+                last *= rates[row] / count
+                reached += last
+            goals[row] = count
 
 
 @kernel
-def _poisson(rate: float, uniform: float) -> int:
-    """By inversion. The first steps are taken without branching, which a processor could not predict."""
-    term = total = math.exp(-rate)
-    count = 0
-    for goals in range(1, 6):
-        count += uniform > total
-        term *= rate * (1 / goals)
-        total += term
-    while uniform > total and term > 0:
-        count += 1
-        term *= rate / count
-        total += term
-    return count
+def _shift_low_scores(rates: Floats, rho: float, uniforms: Floats, goals: Ints) -> None:
+    """Dixon and Coles's term moves equal chances between 0-0 and 1-0, and between 1-1 and 0-1."""
+    for row in range(len(uniforms)):
+        home, away, home_rate, away_rate = goals[0, row], goals[1, row], rates[0, row], rates[1, row]
+        moved = abs(feasible_rho(rho, home_rate, away_rate)) * (1 if home else home_rate) * (1 if away else away_rate)
+        is_moved = (home <= 1) & (away <= 1) & ((home == away) == (rho > 0)) & (uniforms[row] < moved)
+        goals[0, row] = home ^ is_moved
+
+
+@kernel
+def _rank_seasons(
+    start: Table, remaining: Remaining, goals: Ints, lots: Ints, final_places: Ints, final_points: Ints
+) -> None:
+    for season in range(len(lots)):
+        table = Table(start.totals.copy(), start.mutual.copy())
+        _record(table, remaining.homes, remaining.aways, goals, season, remaining.win_points)
+        ranks = places(table, remaining.tie_breaks, lots[season])
+        for team in range(len(ranks)):
+            final_places[season, team], final_points[season, team] = ranks[team], table.totals[POINTS, team]
