@@ -24,6 +24,7 @@ FILES = {
 LARGE = "generated 60k"  # Twelve leagues of 13 seasons, to which nothing was tuned.
 DECAY, WINDOW = 0.0018, 5 * 365
 PLAIN = {"half_life": np.log(2) / DECAY, "shrinkage": 0}
+UNRATED = (("attack", 0.7), ("defence", -0.6))
 
 PEER_FORECAST = """
 import sys, pandas as pd, penaltyblog as pb
@@ -42,7 +43,7 @@ def cases():
     yield "sports weekly refits, default settings", partial(weekly_refits, {})
     yield "sports fit 1 season", partial(one_fit, "1 season", "2024-01-01")
     yield "sports fit internationals", partial(one_fit, "internationals", "2018-01-01")
-    for markets in (1, 100_000):
+    for markets in (1, 1000, 100_000):
         yield f"sports shin {markets:,}", partial(shin_method, markets)
     for method in ("power", "odds-ratio"):
         yield f"sports margin {method} 2,000", partial(margin, method)
@@ -197,12 +198,16 @@ def kelly(outcomes):
 
 
 def season(simulations):
-    """The script holds the ratings fixed, and ranks by points and goal difference alone."""
+    """The script fits penaltyblog's model, holds its ratings fixed, and ranks by points and goal difference alone."""
     matches = sports.read(paths("13 seasons"))
     home, away = np.nonzero(1 - np.eye(20))
-    rates = np.random.default_rng(0).uniform(0.8, 2, (2, 1, 380))
+    frame = as_pandas(matches)
+    past, teams = frame.iloc[-2280:-380], frame["home"].iloc[-380:].unique()
 
     def script():
+        fitted = peer_fit(past, frame["date"].iloc[-380]).get_params()
+        attack, defence = (np.array([fitted.get(f"{k}_{team}", usual) for team in teams]) for k, usual in UNRATED)
+        rates = np.exp([attack[home] + defence[away] + fitted["home_advantage"], attack[away] + defence[home]])[:, None]
         rng, titles, hosts, guests = np.random.default_rng(0), np.zeros(20), np.eye(20)[home], np.eye(20)[away]
         for _ in range(simulations // 1000):
             margin = np.subtract(*rng.poisson(rates, (2, 1000, 380)))
@@ -210,7 +215,7 @@ def season(simulations):
             titles += np.bincount(np.argsort(keys[0] @ hosts + keys[1] @ guests)[:, -1], minlength=20)
         return titles
 
-    return Contest(partial(sports.season, matches, "2024-08-01", simulations=simulations), script, "NumPy script")
+    return Contest(partial(sports.season, matches, "2024-08-01", simulations=simulations), script, "penaltyblog, NumPy")
 
 
 def read(name):

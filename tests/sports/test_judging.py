@@ -108,7 +108,7 @@ def test_a_draw_returns_the_stake_where_none_was_offered(results):
     assert found.bets["probability"].min() > 0.5
 
 
-def test_the_planted_bias_and_move_are_found(results, league):
+def test_a_planted_move_and_planted_biases_are_found(results, league):
     moves = sports.unusual_moves(league)
     assert moves.select("date", "home").rows() == [results.select("Date", "HomeTeam").row(results.height // 2)]
     bands = sports.longshot_bias(league)
@@ -122,8 +122,5 @@ def test_the_planted_bias_and_move_are_found(results, league):
     }
     assert slopes["Average"][0] < 1 < slopes["Average"][1]
     assert slopes["Average closing"][0] > 1.5
-    assert "longshots were overpriced" in sports.findings.efficiency(sports.read(squeezed(results))).sentences[0]
-
-
-def squeezed(results):
-    return results.with_columns(pl.col("AvgCH", "AvgCD", "AvgCA").clip(upper_bound=5))
+    stingy = sports.read(results.with_columns(pl.col("AvgCH", "AvgCD", "AvgCA").clip(upper_bound=5)))
+    assert "longshots were overpriced" in sports.findings.efficiency(stingy).sentences[0]

@@ -1,7 +1,7 @@
 """Five seasons of an invented league, with structure planted for the sports report to find.
 
 Sixteen teams differ in strength, and drift. The last season stops ten rounds from its end. Closing odds are
-close to the truth, early odds are rougher, and both overprice longshots. In one match, late news moves the odds.
+close to the truth, early odds are rougher, and both hold a margin. In one match, late news moves the odds.
 """
 
 from dataclasses import replace
@@ -60,7 +60,7 @@ def findings(seed: int) -> Findings:
         title="Sports: five seasons of an invented league",
         assumptions=[
             "The data is generated. Planted in it: unequal teams, a home advantage, a season with ten rounds to "
-            "go, odds that overprice longshots, and one match whose odds moved on late news.",
+            "go, odds with a margin of about 8%, and one match whose odds moved on late news.",
             "To make this report from the sample file: bateia sports report results.csv",
             *report.assumptions,
         ],

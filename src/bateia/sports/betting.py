@@ -24,7 +24,7 @@ _REPLAYS_PER_CHUNK = 250
 _REPLAY_CHUNKS = 8
 _FEWEST_DAYS_TO_JUDGE = 20
 _PLAN_COLUMNS = (
-    "staked", "profit", "yield", "yield_low", "yield_high", "final_bankroll", "max_drawdown", "chance_of_ruin",
+    "yield", "yield_low", "yield_high", "final_bankroll", "max_drawdown", "chance_of_ruin", "staked", "profit",
 )  # fmt: skip
 
 
@@ -178,7 +178,7 @@ def _played_out(
         final, staked, drawdown = staking.play(plan, np.arange(count), curves[name], scales)
         low, high, ruin = _replayed(plan, seed) if staked and count >= _FEWEST_DAYS_TO_JUDGE else (None, None, None)
         stakes.append(pl.Series(f"stake_{name.replace('-', '_')}", weight * scales[day]))
-        figures = (staked, final - 1, (final - 1) / staked if staked else None, low, high, final, drawdown, ruin)
+        figures = ((final - 1) / staked if staked else None, low, high, final, drawdown, ruin, staked, final - 1)
         rows.append((name, int(np.count_nonzero(stakes[-1])), *figures))
     schema = {"plan": pl.String, "bets": pl.Int64} | dict.fromkeys(_PLAN_COLUMNS, pl.Float64)
     return pl.DataFrame(rows, schema, orient="row"), stakes, pl.DataFrame({"date": dates, **curves})

@@ -38,7 +38,7 @@ class Outlook:
     Attributes
     ----------
     table
-        The standings, then `expected_points` with its 5% and 95% quantiles, `p_title`, `p_top` and `p_relegated`.
+        The standings, with `p_title`, `p_top`, `p_relegated`, and `expected_points` between its 5% and 95% quantiles.
     places
         `team, place, probability`.
     at
@@ -241,17 +241,17 @@ def _table(
         "place": now + 1,
         "team": names,
         "played": totals[simulation.PLAYED],
+        "points": totals[simulation.POINTS],
+        "p_title": chances[:, 0],
+        "p_top": chances[:, : rules.top].sum(axis=1).round(12),
+        "p_relegated": chances[:, len(names) - rules.relegated :].sum(axis=1).round(12),
+        "expected_points": points[0].astype(np.float64),
+        "points_low": points[1].astype(np.int64),
+        "points_high": points[2].astype(np.int64),
         "wins": totals[simulation.WINS],
         "draws": totals[simulation.DRAWS],
         "losses": totals[simulation.PLAYED] - totals[simulation.WINS] - totals[simulation.DRAWS],
         "goals": totals[simulation.GOALS],
         "goal_difference": totals[simulation.GOAL_DIFFERENCE],
-        "points": totals[simulation.POINTS],
-        "expected_points": points[0].astype(np.float64),
-        "points_low": points[1].astype(np.int64),
-        "points_high": points[2].astype(np.int64),
-        "p_title": chances[:, 0],
-        "p_top": chances[:, : rules.top].sum(axis=1).round(12),
-        "p_relegated": chances[:, len(names) - rules.relegated :].sum(axis=1).round(12),
     }
     return pl.DataFrame(columns).sort("place")

@@ -60,6 +60,7 @@ def latest_ratings(matches: Matches) -> pl.DataFrame:
         pl.col("last_played") > pl.col("last_played").max() - timedelta(365)
     )
     tomorrow = pl.col("last_played").max() + timedelta(1)
+    # Ratings are given before a match, so each side gets one more.
     extended, rows = matches.with_fixtures(
         active.select("league", date=tomorrow, home="team", away="team", neutral=True)
     )

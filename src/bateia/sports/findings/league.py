@@ -13,6 +13,7 @@ from bateia.sports.matches import Day, Matches
 
 _NAMED_CHANCE = 0.05
 _MOST_NAMED = 6
+_FORESEEN = ("expected_points", "points_low", "points_high")
 
 
 def season(matches: Matches, at: Day | None = None, **options: Any) -> Findings:
@@ -35,10 +36,8 @@ def season(matches: Matches, at: Day | None = None, **options: Any) -> Findings:
         ]
         if rules.relegated:
             words.append(f"Relegation: {_chances(table, 'p_relegated')}.")
-        percents = {name.removeprefix("p_") + " %": 100 * table[name] for name in table.columns[-3:]}
-        shown = rounded_frame(
-            table.drop("wins", "draws", "losses", "goals", *table.columns[-3:]).with_columns(**percents), 1
-        )
+        percents = (100 * pl.col("^p_.*$")).name.map(lambda name: name.removeprefix("p_") + " %")
+        shown = rounded_frame(table.select("place", "team", "played", "points", percents, *_FORESEEN), 1)
         teams = ("", table["team"])
         grid = found.places["probability"].to_numpy().reshape(table.height, -1)
         sections: list[Section] = [
@@ -55,7 +54,7 @@ def season(matches: Matches, at: Day | None = None, **options: Any) -> Findings:
         ]
         if rules.relegated:
             words.append(f"In the relegation places: {listed(table['team'].tail(rules.relegated).to_list())}.")
-        sections = [Listing(f"The final table of {title}", "", table.select(table.columns[:9]))]
+        sections = [Listing(f"The final table of {title}", "", table.select(pl.exclude("^p_.*$", *_FORESEEN)))]
     figures: dict[str, Any] = {
         "league": found.league,
         "season": found.season,
@@ -83,7 +82,7 @@ def luck(matches: Matches, **options: Any) -> Findings:
         )
         sections.append(_luck_chart(str(league), seasons))
     notes = ["φ is measured on the matches played so far, without point deductions. A part of a season gives less."]
-    figures = {"phi": table.select(pl.col("phi").mean()).item()}
+    figures = {"phi": table.select(pl.col("phi").median()).item()}
     words = words or ["All teams have the same points, so the skill coefficient is undefined."]
     return Findings(
         f"Skill and luck: {matches.name}", words, {"luck": table}, figures, {}, sections, [*notes, *matches.notes]

@@ -20,6 +20,7 @@ from bateia.sports.records import latest_ratings
 
 _RACE_STEPS = 12
 _RACE_SIMULATIONS = 2000
+_CONTENDERS = 5
 _LISTED_SIDES = 100
 
 
@@ -90,13 +91,10 @@ def _with_title_race(matches: Matches, season: Findings, options: dict[str, Any]
     dates = played["date"].gather(np.linspace(0, played.height - 1, _RACE_STEPS).astype(np.int64)).unique().sort()
     options = options | {"season": season.figures["season"], "simulations": _RACE_SIMULATIONS}
     tables = [*(outlook.season(matches, day, **options).table for day in dates), season.table]
-    teams = season.table["team"].to_list()
-    race = pl.DataFrame([dict(table.select("team", "p_title").iter_rows()) for table in tables]).select(
-        pl.selectors.by_name(teams)
-    )
-    contenders = sorted(race, key=lambda chances: -chances.to_numpy().max())[:5]
+    race = pl.concat(table.select("team", "p_title") for table in tables).group_by("team", maintain_order=True).all()
+    contenders = race.sort(pl.col("p_title").list.max(), descending=True, maintain_order=True).head(_CONTENDERS)
     days = dates.extend(dates.tail(1).dt.offset_by("1d"))
-    traces = charts.lines(days, pl.DataFrame(contenders), ".0%")
+    traces = charts.lines(days, pl.DataFrame(dict(contenders.iter_rows())), ".0%")
     layout = {"yaxis": charts.axis("chance of the title", range=[0, 1.02], **charts.PERCENT)}
     chart = Chart("The title race", "As the model saw it on each day, knowing nothing later.", traces, layout)
     return replace(season, sections=[*season.sections, chart])

@@ -72,7 +72,7 @@ def _books(books: pl.DataFrame) -> list[str]:
     margins = [f"{row['overround']:.1%} at {row['book']}" for row in real.iter_rows(named=True)]
     words = []
     if margins:
-        span = margins[0] if len(margins) == 1 else f"from {margins[0]} to {margins[-1]}"
+        span = margins[0] if real["overround"].round(3).n_unique() == 1 else f"from {margins[0]} to {margins[-1]}"
         words.append(f"The mean overround was {span}.")
     off = books.filter((pl.col("slope_low") > 1) | (pl.col("slope_high") < 1))["book"].to_list()
     if off:

@@ -20,10 +20,15 @@ _RESULTS = {"h": "H", "c": "H", "1": "H", "d": "D", "e": "D", "x": "D", "a": "A"
 
 def days(table: Table, column: str) -> pl.Series:
     if not table.frame[column].dtype.is_temporal():
-        spelt_out = table.text(column).str.replace(r"^(\d{4})(\d\d)(\d\d)$", "$1-$2-$3")
         # The day is the one on the venue's clock, not in UTC.
-        table = _with(table, spelt_out.str.replace(r"(:\d\d(?:\.\d+)?) ?(?:Z|[-+]\d\d:?\d\d)$", "$1"))
+        table = _with(table, table.text(column).str.replace(r"(:[0-9.]+) ?(?:Z|[-+][0-9]{2}:?[0-9]{2})$", "$1"))
     return files.dates(table, column, usual_order="dmy").dt.date()
+
+
+def leagues(table: Table, column: str) -> pl.Series:
+    """Leagues' names, after their country's where there is one: many countries have a Serie A."""
+    names, country = table.text(column), table.find(["country"])
+    return names if country in (None, column) else (table.text(str(country)) + " " + names).fill_null(names)
 
 
 def number_columns(table: Table, columns: Iterable[str]) -> dict[str, pl.Series]:

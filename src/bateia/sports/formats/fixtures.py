@@ -19,8 +19,8 @@ def read_fixtures(
     """`date, home, away, neutral`, with a null date where the file has none, and notes on what was left out."""
     table = files.read_table(source, max_rows=MOST_ROWS, **layout)
     notes = [note for note in table.origin.notes if note.startswith("Left out")]
-    leagues = usual_column(table, "league_column")
-    if leagues and (is_ours := table.text(leagues).is_in(matches.frame["league"].unique().implode())).any():
+    leagues = _column(matches, table, "league_column")
+    if leagues and (is_ours := cells.leagues(table, leagues).is_in(matches.frame["league"].unique().implode())).any():
         # football-data publishes one file of fixtures for all its leagues.
         if others := len(is_ours) - int(is_ours.sum()):
             notes.append(f"Left out of {table.origin.name}, as they are of other leagues: {others:,} fixtures.")

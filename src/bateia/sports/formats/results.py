@@ -59,16 +59,12 @@ def parse_results(
     file.counts["rows read"] = table.frame.height
     one, other = ("winner", "loser") if file.by_winner else SIDES
     absent = pl.repeat(None, table.frame.height, dtype=pl.String, eager=True)
-    labels = {role: table.text(roles[role]) if role in roles else absent for role in ("season_column", "league_column")}
-    league = labels["league_column"]
-    if "league_column" in roles and "country" in roles:
-        league = (table.text(roles["country"]) + " " + league).fill_null(league)
     file.frame = pl.DataFrame(
         {
             "line": table.lines,
             "date": cells.days(table, roles["date"]),
-            "league": league,
-            "season": labels["season_column"],
+            "league": cells.leagues(table, roles["league_column"]) if "league_column" in roles else absent,
+            "season": table.text(roles["season_column"]) if "season_column" in roles else absent,
             "home": table.text(roles[one]),
             "away": table.text(roles[other]),
             "neutral": cells.flags(table, roles["neutral_column"]) if "neutral_column" in roles else file.by_winner,

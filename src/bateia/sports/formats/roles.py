@@ -45,7 +45,6 @@ _SINGLE = {
     "neutral_column": "neutral neutralvenue neutro camponeutro",
     "season_column": "season temporada camp",
     "league_column": "div league division liga",
-    "country": "country",
     "round": "round",
     "comment": "comment",
 }

@@ -99,7 +99,8 @@ class DixonColes:
         (parameters,), (rho,) = poisson.refits(history, np.array([day]), settings)
         first, weights, rates = _fitted(history, day, settings, parameters)
         used = slice(first, first + len(weights))
-        goals = matches.pair("goals")[matches.played][used]
+        goals = matches.pair("goals")
+        goals = goals[~np.isnan(goals[:, 0])][used]
         attack, weakness = parameters[:-2].reshape(2, -1)
         ratings = pl.DataFrame({"team": matches.teams, "attack": attack, "defence": -weakness})
         likelihood = float(weights @ _log_chances(goals, rates, history.low[used], rho))
