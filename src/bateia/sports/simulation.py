@@ -1,13 +1,16 @@
 """Kernels that play out a season and rank its table."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bateia.core.arrays import Floats, Ints
 from bateia.core.kernel import kernel
 from bateia.sports.rules import TIE_BREAKS
 from bateia.sports.scorelines import feasible_rho
+
+Singles: TypeAlias = NDArray[np.float32]
 
 # The rows of a table. The first four are also the codes of their tie-breaks.
 WINS, GOAL_DIFFERENCE, GOALS, AWAY_GOALS, HEAD_TO_HEAD = map(
@@ -119,7 +122,7 @@ def play_seasons(start: Table, remaining: Remaining, factors: Floats, rng: np.ra
 
 
 @kernel
-def _poisson(rates: Floats, levels: Floats, goals: Ints) -> None:
+def _poisson(rates: Singles, levels: Singles, goals: Ints) -> None:
     """By inversion. The first steps have no branch, so that the processor takes many matches at once."""
     for row in range(len(rates)):
         term = total = np.float32(1)
@@ -140,7 +143,7 @@ def _poisson(rates: Floats, levels: Floats, goals: Ints) -> None:
 
 
 @kernel
-def _shift_low_scores(rates: Floats, rho: float, uniforms: Floats, goals: Ints) -> None:
+def _shift_low_scores(rates: Singles, rho: float, uniforms: Singles, goals: Ints) -> None:
     """Dixon and Coles's term moves equal chances between 0-0 and 1-0, and between 1-1 and 0-1."""
     for row in range(len(uniforms)):
         home, away, home_rate, away_rate = goals[0, row], goals[1, row], rates[0, row], rates[1, row]

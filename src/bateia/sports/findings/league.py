@@ -36,7 +36,7 @@ def season(matches: Matches, at: Day | None = None, **options: Any) -> Findings:
         ]
         if rules.relegated:
             words.append(f"Relegation: {_chances(table, 'p_relegated')}.")
-        percents = (100 * pl.col("^p_.*$")).name.map(lambda name: name.removeprefix("p_") + " %")
+        percents = (pl.col("^p_.*$") * 100).name.map(lambda name: name.removeprefix("p_") + " %")
         shown = rounded_frame(table.select("place", "team", "played", "points", percents, *_FORESEEN), 1)
         teams = ("", table["team"])
         grid = found.places["probability"].to_numpy().reshape(table.height, -1)
