@@ -99,6 +99,16 @@ def test_a_season_waits_until_all_its_teams_are_known(results):
     assert sports.season(sports.read([results.head(243), results[243:248, :4]])).remaining == 237
 
 
+def test_a_misspelt_team_does_not_join_the_league(results):
+    misspelt = results.with_columns(results["HomeTeam"].scatter(results.height - 20, "Garnett"))
+    with pytest.raises(InputError, match=r"'Garnett' has 1 of the matches.*Did you mean 'Garnet'"):
+        sports.season(sports.read(misspelt))
+    ahead = sports.read([results, pl.DataFrame({"date": ["2025-01-04"], "home": ["Garnett"], "away": ["Jade"]})])
+    with pytest.raises(InputError, match="Did you mean 'Garnet'"):
+        sports.forecast(ahead)
+    assert sports.forecast(ahead, allow_new=True).height == 1
+
+
 def test_a_finished_season_says_so(league):
     found = sports.findings.season(league, season="2022-23")
     assert "2022/23 is over" in found.sentences[0]

@@ -125,6 +125,12 @@ def test_overlapping_files_with_other_names_and_dates(results):
     assert matches.cleaning["duplicate"] == 300
 
 
+def test_files_that_share_one_round_and_a_nickname(results):
+    later = results[400:].with_columns(pl.col("HomeTeam", "AwayTeam").replace("Jade", "The Greens"))
+    matches = sports.read([results[:408], later])
+    assert (len(matches), matches.spellings) == (results.height, {"The Greens": "Jade"})
+
+
 def test_a_file_given_twice_or_with_its_fixtures(results):
     assert sports.read([results, results]).frame.equals(sports.read(results).frame)
     fixtures = results.tail(8).select(pl.col("Date") - timedelta(1), "HomeTeam", "AwayTeam")

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from bateia.core.arrays import Ints
-from bateia.core.errors import InputError
+from bateia.core.errors import InputError, quoted, suggest
 from bateia.core.words import listed
 from bateia.files import Source
 from bateia.sports.formats.fixtures import read_fixtures
@@ -136,6 +136,8 @@ def fixtures_of(
             notes.append(f"Fixtures left out, as their leagues have no results here: {unknown:,}.")
         if not len(rows):
             raise InputError(f"{matches.name} has no match still to play. Give --match HOME AWAY or --fixtures FILE.")
+        if not allow_new:
+            _refuse_misspellings(matches, rows)
         if at is None and not neutral:
             return Fixtures(matches, rows, notes)
         wanted = matches.frame.select("date", "home", "away", "neutral")[rows]
@@ -157,6 +159,18 @@ def fixtures_of(
     if (wanted["date"] <= as_date(first)).any():
         raise InputError(f"Nothing is known before {as_date(first + 1)}, so a match must be on that day or later.")
     return Fixtures(*matches.with_fixtures(_with_league(matches, wanted, notes)), notes)
+
+
+def _refuse_misspellings(matches: Matches, rows: Ints) -> None:
+    """A side with fixtures and no result may be new, but not if its name is nearly that of one with results."""
+    played, ahead = matches.frame.filter(status="played"), matches.frame.select("home", "away")[rows]
+    known = sorted({*played["home"].unique(), *played["away"].unique()})
+    for team in sorted({*ahead["home"], *ahead["away"]}.difference(known)):
+        if near := suggest(team, known):
+            raise InputError(
+                f"{matches.name}: {quoted(team)} has a fixture but no result.{near} "
+                "Give --rename if so, or --allow-new if it is another team."
+            )
 
 
 def _with_league(matches: Matches, wanted: pl.DataFrame, notes: list[str]) -> pl.DataFrame:

@@ -11,7 +11,7 @@ import polars as pl
 from bateia import files
 from bateia.core.arrays import Floats, Ints
 from bateia.core.chunks import map_chunks
-from bateia.core.errors import InputError, quoted
+from bateia.core.errors import InputError, quoted, suggest
 from bateia.core.words import listed
 from bateia.sports import checks, simulation
 from bateia.sports.divisions import Division, divisions, league_named, require_league
@@ -28,7 +28,7 @@ _SEASON_DRIFT = 0.06
 
 
 class UnknownTeams(InputError):
-    """The season has barely begun, and some of its teams have yet to appear."""
+    """The file does not settle which teams make up the season."""
 
 
 @dataclass(frozen=True)
@@ -103,11 +103,7 @@ def season(
     day = int(days[matches.played][-1]) + 1 if at is None else day_number(at, "--at")
     position = _chosen(matches, known, day, season)
     division, names = known[position], [matches.teams[team] for team in known[position].teams]
-    if position and len(division.rows) < len(names) < len(known[position - 1].teams):
-        raise UnknownTeams(
-            f"Only {len(names)} teams of {division.season} have appeared so far, where the season before had "
-            f"{len(known[position - 1].teams)}. Add a file with its fixtures, or choose another --season."
-        )
+    _check_teams(division, names, len(known[position - 1].teams) if position else 0)
     law = rules_for(league, names, rules, tie_breaks, top, relegated, win_points)
     played = matches.played[division.rows] & (days[division.rows] < day)
     start = _standing(matches, division, played, law, deductions or {})
@@ -151,6 +147,23 @@ def _chosen(matches: Matches, known: Sequence[Division], day: int, name: str | N
             if files.folded(division.season)[:length] == files.folded(str(name))[:length]:
                 return position
     raise InputError(f"--season cannot be {quoted(name)}. There are: {listed([d.season for d in known])}.")
+
+
+def _check_teams(division: Division, names: Sequence[str], teams_before: int) -> None:
+    """A team too few or too many would change every pairing that is left."""
+    if len(division.rows) < len(names) < teams_before:
+        raise UnknownTeams(
+            f"Only {len(names)} teams of {division.season} have appeared so far, where the season before had "
+            f"{teams_before}. Add a file with its fixtures, or choose another --season."
+        )
+    games = np.bincount(np.append(division.home, division.away))
+    if games.min() <= 2 and np.median(games) >= 8:
+        stray = names[games.argmin()]
+        raise UnknownTeams(
+            f"{quoted(stray)} has {games.min()} of the matches of {division.season}, where most teams have "
+            f"{np.median(games):.0f}.{suggest(stray, (name for name in names if name != stray))} "
+            "Give --rename, or take its rows out."
+        )
 
 
 def _standing(

@@ -55,7 +55,7 @@ def report(
     else:
         notes.append("The file is not a league with scores and draws, so there is no table to simulate.")
     if len(rows_to_play(matches)):
-        fixtures = upcoming.forecast(matches, model=chosen)
+        fixtures = upcoming.forecast(matches, model=chosen, allow_new=True)
         parts.append(replace(fixtures, tables={"fixtures": fixtures.table}, figures={}, sections=fixtures.sections[:1]))
     parts.append(accuracy.evaluate(matches, chosen, start, compare=True))
     is_priced = bookmakers.quotes(matches, bookmakers.sources(matches)).source >= 0

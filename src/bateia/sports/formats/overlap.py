@@ -52,11 +52,13 @@ def other_spellings(held: pl.DataFrame, new: pl.DataFrame) -> dict[str, str]:
         .filter(pl.col("votes") >= _LEAST_AGREEMENT * pl.min_horizontal("own", "theirs"))
         .sort("votes", "anchored", "team", "team_held", descending=True)
     )
+    # Where the files share other matches, one result against the same opponent is enough.
+    enough_anchored = 1 if votes["anchored"].sum() and same_matches(held, new).height >= 3 else 3
     spellings: dict[str, str] = {}
     for team, known, count, anchored, opponents in votes.drop("own", "theirs").iter_rows():
         # A match or two could agree by chance, so then the names of both sides must agree as well.
         is_alike = _are_alike(team, known) and (anchored or _are_alike(*opponents))
-        is_proven = count >= _MATCHES_THAT_PROVE or anchored >= 3 or is_alike
+        is_proven = count >= _MATCHES_THAT_PROVE or anchored >= enough_anchored or is_alike
         if is_proven and team not in spellings and known not in spellings.values():
             spellings[team] = known
     return spellings
