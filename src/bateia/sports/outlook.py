@@ -158,7 +158,7 @@ def _check_teams(division: Division, names: Sequence[str], teams_before: int) ->
         )
     games = np.bincount(np.append(division.home, division.away))
     if games.min() <= 2 and np.median(games) >= 8:
-        stray = names[games.argmin()]
+        stray = names[int(games.argmin())]
         raise UnknownTeams(
             f"{quoted(stray)} has {games.min()} of the matches of {division.season}, where most teams have "
             f"{np.median(games):.0f}.{suggest(stray, (name for name in names if name != stray))} "
