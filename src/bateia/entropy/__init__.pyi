@@ -1,0 +1,12 @@
+from .density import ParzenDensity as ParzenDensity
+from .fitting import LinearFit as LinearFit
+from .fitting import fit_linear as fit_linear
+from .intervals import ErrorBand as ErrorBand
+from .measures import cauchy_schwarz_divergence as cauchy_schwarz_divergence
+from .measures import correntropy as correntropy
+from .measures import information_potential as information_potential
+from .measures import parzen_bandwidth as parzen_bandwidth
+from .measures import parzen_density as parzen_density
+from .measures import renyi_entropy as renyi_entropy
+from .regressors import CorrentropyRegressor as CorrentropyRegressor
+from .regressors import MEERegressor as MEERegressor

@@ -1,0 +1,209 @@
+"""A linear fit by minimum error entropy or maximum correntropy, from checked arrays to a finished result."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bateia.core.arrays import Bools, Floats
+from bateia.core.errors import InputError
+from bateia.entropy import location
+from bateia.entropy.basis import Basis
+from bateia.entropy.intervals import ErrorBand, critical_value
+from bateia.entropy.linear import predict
+from bateia.entropy.noise import Noise, within
+from bateia.entropy.pilot import Plan, Rows, make_plan
+from bateia.entropy.samples import as_sample, as_shares, effective_rows, shares_of
+from bateia.entropy.settings import Settings
+from bateia.entropy.solvers import Solution, bfgs, gradient_descent
+from bateia.entropy.tails import outlier_cutoff
+from bateia.entropy.tuning import Trial
+
+_LARGEST_VALUE = 1e100
+# With fewer rows than this for each coefficient, a few outliers can hide by bending a wide-kernel fit.
+_MASKING_ROWS = 10
+# Set by simulation (benchmarks/accuracy.py), so that intervals cover as they claim.
+_SELECTION_ALLOWANCE = 0.5
+
+
+@dataclass(frozen=True)
+class LinearFit:
+    """The result of `fit_linear`. The arrays of flags have one value for each row."""
+
+    coefficients: Floats
+    """The slopes, then the intercept."""
+    band: ErrorBand
+    bandwidth: float
+    order: float | None
+    trials: list[Trial]
+    """The criteria that were tried, from wide to narrow."""
+    scale: float
+    """A robust standard deviation of the residuals."""
+    outliers: Bools
+    set_aside: Bools
+    """Outliers in both features and target, which took no part in the fit."""
+    counted: Bools
+    """The rows that the intercept is the centre of."""
+    is_skewed: bool
+    is_dependent: bool
+    """Whether the level or the spread of the residuals depends on the features."""
+    is_tied: bool
+    """Whether one value dominates the target, which makes the fit that of least squares."""
+    is_exact: bool
+    """Whether most rows lie exactly on the fit."""
+    steps: int
+    converged: bool
+
+    def predict(self, features: Floats) -> Floats:
+        return predict(features, self.coefficients)
+
+
+def fit_linear(
+    features: Floats, target: ArrayLike, sample_weight: ArrayLike | None = None, **options: Any
+) -> LinearFit:
+    """Fit finite float arrays without importing scikit-learn, which takes a second.
+
+    The options are the parameters of `MEERegressor`, with None for 'auto' and `seed` for `random_state`, and
+    `criterion`, which is 'entropy' or 'correntropy'.
+    """
+    settings = Settings(**options)
+    target = as_sample(target, "The target")
+    if max(target.max(), -target.min()) > _LARGEST_VALUE:
+        raise InputError(f"The target has values beyond {_LARGEST_VALUE:g}, the limit. Rescale it.")
+    weights = as_shares(sample_weight, len(target))
+    weighed = weights > 0
+    rows = Rows(features, target, weights)
+    if not weighed.all():
+        rows = rows.take(np.flatnonzero(weighed))
+    plan = make_plan(rows, settings)
+
+    aside = plan.screen.sets_aside(rows.features, rows.target)
+    kept = shares_of(rows.weights * ~aside)
+    basis = Basis.of(rows.features, kept, intercept=settings.has_free_level)
+    solution = _solve(plan, settings, basis, rows.target, kept)
+    freedom = round(effective_rows(kept), 6) - basis.rank
+    root = _covariance_root(solution, basis, kept, freedom, is_even=sample_weight is None and not plan.is_dependent)
+
+    residuals = solution.residuals
+    inside = np.flatnonzero(~aside) if aside.any() else slice(None)
+    noise = Noise.of(
+        residuals[inside],
+        rows.target[inside],
+        kept[inside],
+        plan.distinct_rows,
+        plan.scale,
+        is_dependent=plan.is_dependent,
+    )
+    errors = noise.standardise(residuals, rows.target)
+    counted = ~aside & (noise.counted(errors) if settings.location == "auto" and not plan.is_tied else True)
+    outliers = aside | ~within(errors, noise.usual) | _masked(plan, rows, basis.rank)
+
+    coefficients = solution.coefficients.copy()
+    if settings.criterion == "entropy":
+        centre = _centre(settings, residuals, errors, kept, counted, noise)
+        coefficients[-1] += centre.value
+        residuals -= centre.value
+        root = _with_level_variance(root, centre.variance * (1 + basis.rank / max(freedom, 1)))
+    root = basis.axes @ root
+    if settings.has_free_level and not settings.fit_intercept:
+        projection = _through_origin(rows.features, shares_of(kept * counted))
+        coefficients, root = projection @ coefficients, projection @ root
+        residuals = rows.residuals(coefficients)
+
+    def for_all_rows(flags: Bools) -> Bools:
+        spread_out = np.zeros(len(target), bool)
+        spread_out[weighed] = flags
+        return spread_out
+
+    return LinearFit(
+        coefficients=coefficients,
+        band=ErrorBand.of(root, freedom, residuals, rows.target, rows.weights, noise.spread),
+        bandwidth=plan.criterion.bandwidth,
+        order=plan.criterion.order,
+        trials=plan.trials,
+        scale=noise.scale,
+        outliers=for_all_rows(outliers),
+        set_aside=for_all_rows(aside),
+        counted=for_all_rows(counted),
+        is_skewed=noise.is_skewed,
+        is_dependent=plan.is_dependent,
+        is_tied=plan.is_tied,
+        is_exact=plan.is_exact,
+        steps=solution.steps,
+        converged=solution.converged,
+    )
+
+
+def _solve(plan: Plan, settings: Settings, basis: Basis, target: Floats, weights: Floats) -> Solution:
+    limits: dict[str, Any] = {"tolerance": settings.tol, "most_steps": settings.max_iter}
+    if settings.solver == "bfgs":
+        return bfgs(plan.criterion, basis, target, weights, plan.coefficients, **limits)
+    start = np.zeros_like(plan.coefficients)
+    return gradient_descent(
+        plan.criterion, basis, target, weights, start, learning_rate=settings.learning_rate, **limits
+    )
+
+
+def _covariance_root(solution: Solution, basis: Basis, weights: Floats, freedom: float, *, is_even: bool) -> Floats:
+    """A square root of the covariance in the basis. Unless every row is alike, it is Huber's sandwich."""
+    pull, stiffness = solution.scores.pull, solution.scores.stiffness()
+    rows = freedom + basis.rank
+    curvature = float(weights @ stiffness)
+    if freedom <= 0 or not pull.any():
+        return np.zeros((basis.rank, basis.rank))
+    # Where a kernel is far too narrow, the curvature is lost in its own noise. The errors are then large.
+    noise = math.sqrt(weights @ (stiffness - curvature) ** 2 / rows)
+    curvature = max(curvature, noise, 1e-150)
+    # Huber's correction for few rows, and one for having chosen the bandwidth at which these rows look best.
+    correction = (1 + basis.rank * (noise / curvature) ** 2) * (1 + _SELECTION_ALLOWANCE * noise / curvature)
+    if is_even:
+        return np.eye(basis.rank) * (correction * math.sqrt((weights * pull) @ pull / freedom) / curvature)
+    leverage = np.minimum(weights * basis.squared_lengths(), 0.9)
+    sizes, directions = np.linalg.eigh(basis.products(weights * stiffness))
+    bread = directions / np.maximum(sizes, curvature / 5) @ directions.T
+    sizes, directions = np.linalg.eigh(basis.products((weights * pull / (1 - leverage)) ** 2))
+    return np.asarray(correction * bread @ (directions * np.sqrt(sizes.clip(0))))
+
+
+def _with_level_variance(root: Floats, variance: float) -> Floats:
+    """The last coordinate is the level at the mean of the features, which is uncorrelated with the slopes."""
+    result = np.zeros_like(root)
+    result[:-1, :-1] = np.linalg.qr(root[:-1].T, mode="r").T
+    result[-1, -1] = math.sqrt(variance)
+    return result
+
+
+def _centre(
+    settings: Settings, residuals: Floats, errors: Floats, weights: Floats, counted: Bools, noise: Noise
+) -> location.Centre:
+    if settings.location == "median":
+        return location.median_of(residuals, weights)
+    if settings.location == "mode":
+        return location.mode_of(residuals, weights, noise.scale)
+    mean = location.mean_of(residuals, weights, counted)
+    if settings.location == "mean" or noise.is_skewed:
+        return mean
+    return location.Centre(mean.value, mean.variance * location.trimming_factor(errors, weights, noise.usual))
+
+
+def _masked(plan: Plan, rows: Rows, rank: int) -> Bools:
+    """In a small sample, the S-estimate's outliers that least squares on the other rows confirms."""
+    count = plan.distinct_rows
+    if plan.resistant is None or plan.is_exact or not 2 * rank < count < _MASKING_ROWS * rank:
+        return np.zeros(len(rows.target), bool)
+    suspects = np.abs(rows.residuals(plan.resistant)) > outlier_cutoff(count) * plan.scale
+    clean = shares_of(rows.weights * ~suspects)
+    basis = Basis.of(rows.features, clean)
+    residuals = rows.residuals(basis.least_squares(rows.target, clean))
+    freedom = max(count * (rows.weights @ ~suspects) - rank, 1)
+    variances = (clean @ residuals**2) * (freedom + rank + basis.squared_lengths()) / freedom
+    return suspects & (np.abs(residuals) > critical_value(1 - 0.1 / count, freedom) * np.sqrt(variances))
+
+
+def _through_origin(features: Floats, weights: Floats) -> Floats:
+    """The matrix that takes coefficients to those of the nearest plane without an intercept."""
+    projection = np.eye(features.shape[1] + 1)
+    projection[:, -1] = Basis.of(features, weights, intercept=False).least_squares(np.ones(len(features)), weights)
+    return projection

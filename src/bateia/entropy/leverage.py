@@ -1,0 +1,107 @@
+"""Rows far out in their features. Entropy cannot resist them: a fit can tilt to meet them at little cost."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import chdtri
+
+from bateia.core.arrays import Bools, Floats
+from bateia.entropy.basis import Basis
+from bateia.entropy.intervals import Spread
+from bateia.entropy.linear import predict, residuals_of, squared_lengths
+from bateia.entropy.samples import shares_of
+from bateia.entropy.tails import LARGEST_GROUP, fence_of_group, outlier_cutoff
+
+_CORE_SHARE = 0.75
+_REMOTE_CHANCE = 1e-5
+_DISAGREEMENT_CHANCE = 0.02
+
+
+@dataclass(frozen=True)
+class Cloud:
+    """The centre and shape of the ordinary rows' features. Columns with few values, such as categories, have none."""
+
+    axes: Floats
+    remote: float
+    """The squared distance past which a row is remote."""
+
+    @classmethod
+    def of(cls, features: Floats) -> "Cloud":
+        rows, columns = features.shape
+        ordered = np.sort(features, axis=0)
+        low, middle, high = ordered[[rows // 4, rows // 2, 3 * rows // 4]]
+        varied = (low < middle) & (middle < high)
+        if not varied.any() or rows < 3 * columns:
+            return cls.boundless(features)
+        measured = features[:, varied]
+        offsets = np.abs(measured - middle[varied])
+        lengths = (offsets / np.median(offsets, axis=0)).max(axis=1)
+        # Concentration steps towards the minimum covariance determinant (Rousseeuw and Van Driessen, 1999).
+        core = lengths <= np.quantile(lengths, 1 - LARGEST_GROUP)
+        for _ in range(3):
+            basis = Basis.of(measured, shares_of(core.astype(float)))
+            basis = Basis(measured, basis.axes[:, :-1])
+            if not basis.rank:
+                return cls.boundless(features)
+            lengths = basis.squared_lengths()
+            unit = np.median(lengths) / chdtri(basis.rank, 0.5)
+            core = lengths <= unit * chdtri(basis.rank, 0.005)
+        axes = np.zeros((columns + 1, basis.rank))
+        axes[np.append(varied, True)] = basis.axes / np.sqrt(unit)
+        # A shape estimated from few rows exaggerates the distance of those that it left out.
+        return cls(axes, float(chdtri(basis.rank, _REMOTE_CHANCE)) * rows / (rows - 2 * basis.rank))
+
+    @classmethod
+    def boundless(cls, features: Floats) -> "Cloud":
+        """A cloud from which no row is remote."""
+        return cls(np.zeros((features.shape[1] + 1, 0)), np.inf)
+
+    def squared_distances(self, features: Floats) -> Floats:
+        return squared_lengths(features, self.axes)
+
+
+@dataclass(frozen=True)
+class Screen:
+    """Judges remote rows by a fit that was made without them."""
+
+    cloud: Cloud
+    coefficients: Floats
+    uncertainty: Floats
+    """Axes in which a row's squared length is the variance of its prediction, in units of the scale."""
+    limit: float
+    """The residual past which a remote row is set aside."""
+    fence: float = np.inf
+    """The squared distance past which every row is set aside."""
+    spread: Spread | None = None
+
+    @classmethod
+    def of(
+        cls, cloud: Cloud, features: Floats, target: Floats, near: Basis, coefficients: Floats, scale: float
+    ) -> "Screen":
+        screen = cls(cloud, coefficients, near.axes / np.sqrt(len(near.features)), outlier_cutoff(len(target)) * scale)
+        squares = cloud.squared_distances(features)
+        gap = fence_of_group(np.sqrt(squares), np.sqrt(cloud.remote) / 1.5)
+        fence = max(gap**2 * (1 + 1e-9), cloud.remote)
+        group = (squares > fence) & ~screen.sets_aside(features, target)
+        if not group.any():
+            return screen
+        # A distinct group of rows that each fit well enough can still tilt the fit together: Hausman's test.
+        residuals = (target[group] - predict(features[group], coefficients)) / scale
+        spans, sizes, _ = np.linalg.svd(predict(features[group], screen.uncertainty), full_matrices=False)
+        tilt = (residuals @ spans[:, 0]) ** 2 / (1 + sizes[0] ** 2)
+        return replace(screen, fence=fence) if tilt > chdtri(1, _DISAGREEMENT_CHANCE) else screen
+
+    def sets_aside(self, features: Floats, target: Floats) -> Bools:
+        if self.fence < np.inf:
+            aside = self.cloud.squared_distances(features) > self.fence
+        else:
+            aside = np.zeros(len(target), bool)
+        sizes = residuals_of(features, target, self.coefficients)
+        if self.spread:
+            sizes /= self.spread.at(target - sizes)
+        np.abs(sizes, out=sizes)
+        suspects = np.flatnonzero(sizes > self.limit)
+        suspects = suspects[self.cloud.squared_distances(features[suspects]) > self.cloud.remote]
+        doubt = squared_lengths(features[suspects], self.uncertainty)
+        aside[suspects] |= sizes[suspects] > self.limit * np.sqrt(1 + doubt)
+        return aside

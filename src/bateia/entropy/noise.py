@@ -1,0 +1,121 @@
+"""The shape of the residuals: whether they are skewed, and which of them are outliers."""
+
+import math
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from bateia.core.arrays import Bools, Floats
+from bateia.entropy.intervals import Spread
+from bateia.entropy.samples import quantiles, thinned
+from bateia.entropy.tails import LARGEST_GROUP, fence_of_group, outlier_cutoff
+
+_QUARTILE, _DECILE = NormalDist().inv_cdf(0.75), NormalDist().inv_cdf(0.9)
+_DEPENDENCE_CHANCE = 0.002
+
+
+@dataclass(frozen=True)
+class Noise:
+    """Each pair is a lower and an upper bound on residuals that `standardise` has been applied to."""
+
+    median: float
+    spread: Spread | None
+    scale: float
+    is_skewed: bool
+    fences: tuple[float, float]
+    """Outside these lies a distinct group."""
+    usual: tuple[float, float]
+    """Outside these a row is an outlier."""
+
+    @classmethod
+    def of(
+        cls, residuals: Floats, target: Floats, weights: Floats, rows: int, scale: float, *, is_dependent: bool = False
+    ) -> "Noise":
+        """`scale` is a resistant first estimate, and `rows` the number of distinct rows."""
+        sample = thinned(len(residuals))
+        shares = weights[sample]
+        median = float(quantiles(residuals[sample], shares, 0.5))
+        spread = None
+        if is_dependent:
+            spread = Spread.of(target[sample] - residuals[sample] + median, residuals[sample] - median, shares)
+        errors = _standardised(residuals, target, median, spread)
+        sampled = errors[sample]
+        # Distances run from the far edge of the bulk, as sizes that cannot be negative run from zero.
+        low, high = np.clip(quantiles(sampled, shares, [0.05, 0.95]), -2 * scale, 2 * scale)
+        far = np.flatnonzero((errors < -2 * scale) | (errors > 2 * scale))
+        largest = LARGEST_GROUP * weights.sum()
+        fences = (
+            high - _fence(high - errors[far], weights[far], high + 2 * scale, largest),
+            low + _fence(errors[far] - low, weights[far], 2 * scale - low, largest),
+        )
+        inside = within(sampled, fences)
+        sampled, shares = sampled[inside], shares[inside]
+        first, lower, middle, upper, last = quantiles(sampled, shares, [0.1, 0.25, 0.5, 0.75, 0.9])
+        scale = max(float(upper - lower) / (2 * _QUARTILE), scale / 2)
+        cutoff = outlier_cutoff(rows)
+        is_skewed = _is_skewed(sampled - middle, shares, min(rows, len(sampled)), cutoff * scale)
+        below, above = (max(side / _DECILE * is_skewed, scale) for side in (middle - first, last - middle))
+        usual = max(middle - cutoff * below, fences[0]), min(middle + cutoff * above, fences[1])
+        return cls(median, spread, scale, is_skewed, fences, usual)
+
+    def standardise(self, residuals: Floats, target: Floats) -> Floats:
+        """The residuals about their median, divided by their relative spread."""
+        return _standardised(residuals, target, self.median, self.spread)
+
+    def counted(self, errors: Floats) -> Bools:
+        """The rows whose mean is the centre: a skewed tail is part of what is predicted, other outliers are not."""
+        return within(errors, self.fences if self.is_skewed else self.usual)
+
+
+def within(values: Floats, bounds: tuple[float, float]) -> Bools:
+    return (bounds[0] <= values) & (values <= bounds[1])
+
+
+def depends_on_features(residuals: Floats, features: Floats, fitted: Floats) -> bool:
+    """Whether the level or the size of the residuals follows a feature or the fitted value.
+
+    Their ranks are correlated with the first three Legendre polynomials of each column's ranks.
+    """
+    ranks = _ranks(np.vstack([features.T, fitted]))
+    squares = ranks * ranks
+    shapes = _unit_rows(np.vstack([ranks, squares, (5 * squares - 3) * ranks]))
+    traits = _unit_rows(_ranks(np.vstack([residuals, np.abs(residuals - np.median(residuals))])))
+    scores = np.abs(shapes @ traits.T) * math.sqrt(len(residuals))
+    return bool(scores.max() > -NormalDist().inv_cdf(_DEPENDENCE_CHANCE / (2 * scores.size)))
+
+
+def _standardised(residuals: Floats, target: Floats, median: float, spread: Spread | None) -> Floats:
+    errors = residuals - median
+    return errors / spread.at(target - errors) if spread else errors
+
+
+def _fence(distances: Floats, weights: Floats, beyond: float, largest: float) -> float:
+    fence = fence_of_group(distances, beyond) * (1 + 1e-9)
+    return fence if weights @ (distances > fence) <= largest else math.inf
+
+
+def _is_skewed(errors: Floats, weights: Floats, rows: int, outlying: float) -> bool:
+    """A sign test on the farthest quarter of the rows, which holds however heavy symmetric tails are."""
+    sizes = np.abs(errors)
+    is_far = sizes > quantiles(sizes, weights, 0.75)
+    if not is_far.any():
+        return False
+    imbalance = float(np.average(np.sign(errors[is_far]), weights=weights[is_far]))
+    # Outliers on the short side too would make a mean costly if the skew is an accident, so it must be surer.
+    evidence = 3.8 if (errors * np.sign(imbalance) < -outlying).any() else 2.7
+    return abs(imbalance) > max(evidence / math.sqrt(rows / 4), 0.05)
+
+
+def _ranks(rows: Floats) -> Floats:
+    """Each row's mid-ranks, from -1 to 1."""
+    ranks = np.empty(rows.shape)
+    for index, values in enumerate(rows):
+        _, position, counts = np.unique(values, return_inverse=True, return_counts=True)
+        ranks[index] = ((2 * np.cumsum(counts) - counts) / len(values) - 1)[position]
+    return ranks
+
+
+def _unit_rows(rows: Floats) -> Floats:
+    centred = rows - rows.mean(axis=1, keepdims=True)
+    return np.asarray(centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-6))

@@ -1,0 +1,121 @@
+"""Two ways down a criterion: BFGS, and plain gradient descent."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from bateia.core.arrays import Floats
+from bateia.entropy.basis import Basis
+from bateia.entropy.criteria import Criterion, Scores
+from bateia.entropy.linear import residuals_of
+from bateia.entropy.samples import effective_rows
+
+_HALVINGS = 12
+# The kernel sums are this rough, so a smaller rise in the loss says nothing.
+_LOSS_NOISE = 1e-9
+
+
+class Solution(NamedTuple):
+    coefficients: Floats
+    residuals: Floats
+    scores: Scores
+    """As last evaluated, which may be one negligible step before `coefficients`."""
+    steps: int
+    converged: bool
+
+
+def bfgs(
+    criterion: Criterion,
+    basis: Basis,
+    target: Floats,
+    weights: Floats,
+    start: Floats,
+    *,
+    tolerance: float,
+    most_steps: int,
+) -> Solution:
+    """Stop once the slopes are within about `tolerance` standard errors of the minimum.
+
+    In the basis the Hessian is nearly mean(ψ′) times the identity, so the first step is almost Newton's.
+    """
+    coefficients, residuals = start, residuals_of(basis.features, target, start)
+    scores = criterion(residuals, weights)
+    pulls = weights * scores.pull
+    gradient = -basis.project(pulls)
+    pull_size = math.sqrt(pulls @ scores.pull)
+    # The second bound holds the first step to a bandwidth where the criterion is flat or curves downward.
+    curvature = max(scores.curvature, float(np.linalg.norm(gradient)) / criterion.bandwidth)
+    if not curvature or not gradient.any():
+        return Solution(coefficients, residuals, scores, 1, True)
+    inverse = np.eye(basis.rank) / curvature
+    standard_error = pull_size / curvature / math.sqrt(effective_rows(weights))
+    rounding = 1e-15 * float(abs(start[-1]) + np.median(np.abs(target[:: len(target) // 100 + 1])))
+    previous_length = 0.0
+    for steps in range(1, most_steps + 1):
+        step = -inverse @ gradient
+        length = float(np.linalg.norm(step))
+        # Steps shrink by a steady factor, which tells how much would be left after this one.
+        left = length * min(1, length / previous_length) if previous_length else length
+        if left <= tolerance * standard_error or length <= rounding:
+            coefficients = coefficients + basis.axes @ step
+            return Solution(coefficients, residuals_of(basis.features, target, coefficients), scores, steps, True)
+        step *= min(1, 2 * criterion.bandwidth / length)
+        for _ in range(_HALVINGS):
+            trial = coefficients + basis.axes @ step
+            trial_residuals = residuals_of(basis.features, target, trial)
+            trial_scores = criterion(trial_residuals, weights)
+            if trial_scores.loss <= scores.loss + 1e-4 * (gradient @ step) + _LOSS_NOISE:
+                break
+            step /= 2
+        else:
+            return Solution(coefficients, residuals, scores, steps, True)
+        coefficients, residuals, scores = trial, trial_residuals, trial_scores
+        previous_length = float(np.linalg.norm(step))
+        change = -basis.project(weights * scores.pull) - gradient
+        gradient = gradient + change
+        if (alignment := float(step @ change)) > 1e-6 * previous_length * np.linalg.norm(change):
+            turn = np.eye(basis.rank) - np.outer(step, change) / alignment
+            inverse = turn @ inverse @ turn.T + np.outer(step, step) / alignment
+        else:
+            inverse *= 2
+    return Solution(coefficients, residuals, scores, most_steps, False)
+
+
+def gradient_descent(
+    criterion: Criterion,
+    basis: Basis,
+    target: Floats,
+    weights: Floats,
+    start: Floats,
+    *,
+    tolerance: float,
+    most_steps: int,
+    learning_rate: float | None,
+) -> Solution:
+    """Steps of `learning_rate` times the gradient, on the features as they are given.
+
+    Without a rate it takes the inverse of the criterion's greatest curvature, which cannot overshoot.
+    """
+    features = basis.features
+    columns = features.shape[1]
+    is_shift_free = criterion.order is not None
+    # Entropy has no gradient along the intercept, and a fit through the origin has no intercept.
+    moves_intercept = not is_shift_free and bool(basis.axes[-1].any())
+    plain = Basis(features, np.eye(columns + 1, columns + moves_intercept))
+    if learning_rate is None:
+        products = plain.products(weights)
+        if is_shift_free:
+            products -= np.outer(plain.project(weights), plain.project(weights))
+        learning_rate = criterion.bandwidth**2 / max(np.linalg.norm(products, 2), 1e-300)
+    coefficients, steps, converged = start, 0, False
+    rows = effective_rows(weights)
+    while steps < most_steps and not converged:
+        scores = criterion(residuals_of(features, target, coefficients), weights)
+        pulls = weights * scores.pull
+        coefficients = coefficients + learning_rate * (plain.axes @ plain.project(pulls))
+        noise = math.sqrt(pulls @ scores.pull / rows)
+        converged = bool(np.linalg.norm(basis.project(pulls)) <= tolerance * noise + 1e-14 / criterion.bandwidth)
+        steps += 1
+    residuals = residuals_of(features, target, coefficients)
+    return Solution(coefficients, residuals, criterion(residuals, weights), steps, converged)
