@@ -53,18 +53,21 @@ def static_betweenness(net: TemporalNetwork, samples: int, seed: int) -> Estimat
     for batch in range(_ESTIMATE_BATCHES):
         progress.update("Static betweenness", batch, _ESTIMATE_BATCHES)
         halves = [_scores(networkit.centrality.EstimateBetweenness(way, each, False, True)) for way in both_ways]
-        batches.append(np.mean(halves, axis=0))
+        # NetworKit draws one source more than it is asked for, and does not divide by it.
+        batches.append(np.mean(halves, axis=0) * each / (each + 1))
     return Estimate(np.mean(batches, axis=0), np.std(batches, axis=0, ddof=1) / np.sqrt(len(batches)))
 
 
 def core_numbers(net: TemporalNetwork) -> Floats:
     """The largest k such that a node belongs to a part in which all have k links or more."""
-    return _scores(networkit.centrality.CoreDecomposition(_graph(net.node_count, *net.pairs)))
+    # Undirected, because NetworKit writes out of bounds when links in and out together outnumber the nodes.
+    graph = _graph(net.node_count, *net.links, directed=False)
+    return _scores(networkit.centrality.CoreDecomposition(graph, enforceBucketQueueAlgorithm=True))
 
 
-def _graph(nodes: int, tails: Ints, heads: Ints) -> Any:
+def _graph(nodes: int, tails: Ints, heads: Ints, *, directed: bool = True) -> Any:
     networkit.setNumberOfThreads(thread_count())
-    graph = networkit.Graph(nodes, directed=True)
+    graph = networkit.Graph(nodes, directed=directed)
     graph.addEdges((tails.astype(np.uint64), heads.astype(np.uint64)))
     return graph
 

@@ -8,12 +8,11 @@ import polars as pl
 from bateia.core.arrays import Floats, Ints
 from bateia.core.spans import Span
 from bateia.network import bridging, proximity, reachability, static
-from bateia.network.arcs import arcs_of, describe_coarsening
-from bateia.network.courses import Course, course_of
+from bateia.network.arcs import describe_coarsening
+from bateia.network.courses import Course, backward_course, counting_schedule, course_of
 from bateia.network.intervals import IntervalIndex
 from bateia.network.measures import Measurer
 from bateia.network.sampling import Estimate, estimate_ratio, estimate_total, sample_nodes
-from bateia.network.schedule import schedule_of
 from bateia.network.temporal import TemporalNetwork
 
 # Sources times edges that each measure may take: some seconds on a laptop. Work, unlike time, is repeatable.
@@ -21,11 +20,13 @@ BUDGETS = {
     "reach": 1.5e12,
     "closeness": 6e10,
     "betweenness": 2e9,
-    "static paths": 1e9,
-    "static betweenness": 3e8,
-    "interval search": 1e8,
+    "static paths": 5e8,
+    "static betweenness": 2e8,
+    "reach over long intervals": 1.5e8,
+    "closeness over long intervals": 4e7,
 }
 _SMALLEST_SAMPLE = 64
+_EDGES_PER_NODE = 4  # What a node costs, for sparse networks.
 
 Mean = tuple[float | None, float | None]
 """A value and, if it comes from a sample, its standard error."""
@@ -57,9 +58,9 @@ class _Surveyor:
         net = self.net
         closeness = self._closeness()
         influence, sources = self._reach()
-        schedule = schedule_of(arcs_of(net), net.node_count) if isinstance(self.course, IntervalIndex) else self.course
+        schedule = counting_schedule(net)
         census = bridging.census(schedule, "fastest", self._sample("betweenness", len(schedule.tail)))
-        links = len(net.pairs[0]) + net.node_count
+        links = len(net.pairs[0])
         drawn = self._sample("static betweenness", links)
         static_bridges = static.static_betweenness(net, net.node_count if drawn is None else len(drawn), self.seed)
         estimates = {
@@ -78,7 +79,8 @@ class _Surveyor:
 
     def _sample(self, measure: str, edges: int, budget: str | None = None) -> Ints | None:
         """As many random nodes as the measure's budget allows, or None if it allows them all."""
-        count = max(1, int(BUDGETS[budget or measure] / max(edges, 1)) // _SMALLEST_SAMPLE) * _SMALLEST_SAMPLE
+        affordable = int(BUDGETS[budget or measure] / (edges + _EDGES_PER_NODE * self.net.node_count))
+        count = max(1, affordable // _SMALLEST_SAMPLE) * _SMALLEST_SAMPLE
         if self.exact or 1.25 * count >= self.net.node_count:
             return None
         if self._shuffled is None:
@@ -88,8 +90,8 @@ class _Surveyor:
 
     def _course_sample(self, measure: str) -> Ints | None:
         if isinstance(self.course, IntervalIndex):
-            return self._sample(measure, len(self.course.first), "interval search")
-        return self._sample(measure, len(self.course.tail) + self.net.node_count)
+            return self._sample(measure, len(self.course.first), f"{measure} over long intervals")
+        return self._sample(measure, len(self.course.tail))
 
     def _closeness(self) -> Estimate:
         targets = self._course_sample("closeness")
@@ -111,7 +113,7 @@ class _Surveyor:
             hits = reachability.reach_counts(course, sample)[1].astype(float)
             return estimate_total(hits, hits, len(sample), self.net.node_count)
 
-        return reached_by(course_of(self.net, backward=True)), reached_by(self.course)
+        return reached_by(backward_course(self.net)), reached_by(self.course)
 
     def _compare(
         self, nodes: pl.DataFrame, census: bridging.Census, sample: Ints | None
@@ -156,8 +158,8 @@ class _Surveyor:
 
     def _notes(self) -> list[str]:
         notes = list(self.measurer.notes)
-        if coarsened := describe_coarsening(self.net):
-            notes.append(f"{coarsened} Mean path length and duration follow betweenness.")
+        if describe_coarsening(self.net):
+            notes.append("Mean temporal path length and duration use the same coarser grid as betweenness.")
         if self.sampled:
             sizes = ", ".join(f"{measure} {count:,}" for measure, count in self.sampled.items())
             notes.append(

@@ -1,10 +1,11 @@
 """The checked, sorted form of a temporal network, which every analysis takes."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
+from functools import cached_property, wraps
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
@@ -17,6 +18,7 @@ from bateia.network.clock import MAX_TICKS, Clock, Moment
 if TYPE_CHECKING:
     from bateia.files import Source
 
+Derived = TypeVar("Derived")
 Node = str | int
 Kind = Literal["contacts", "travel", "intervals"]
 
@@ -95,12 +97,22 @@ class TemporalNetwork:
         return len(self.events.start)
 
     @cached_property
-    def pairs(self) -> tuple[Ints, Ints]:
-        """The static view: the tails and heads of distinct links, both ways if undirected, without loops."""
+    def links(self) -> tuple[Ints, Ints]:
+        """The lower and the higher node of each pair that has any event, in either direction."""
         source, target, *_ = self.events
-        keys = pl.Series((source.astype(np.int64) * self.node_count + target)[source != target])
-        tails, heads = np.divmod(keys.unique().sort().to_numpy(), self.node_count)
-        return (tails, heads) if self.directed else (np.r_[tails, heads], np.r_[heads, tails])
+        return self._distinct(np.minimum(source, target), np.maximum(source, target))
+
+    @cached_property
+    def pairs(self) -> tuple[Ints, Ints]:
+        """The static view: the tails and heads of distinct edges, both ways if undirected."""
+        if self.directed:
+            return self._distinct(self.events.source, self.events.target)
+        low, high = self.links
+        return np.r_[low, high], np.r_[high, low]
+
+    def _distinct(self, one: Ints, other: Ints) -> tuple[Ints, Ints]:
+        keys = pl.Series((one.astype(np.int64) * self.node_count + other)[one != other])
+        return np.divmod(keys.sort().unique(maintain_order=True).to_numpy(), self.node_count)
 
     def index(self, node: Node, option: str = "--from") -> int:
         """The position of a node that a user gave by its id or its name."""
@@ -175,6 +187,19 @@ class TemporalNetwork:
         direction = "directed" if self.directed else "undirected"
         sizes = f"{counted(self.node_count, 'node')}, {counted(self.event_count, 'event')}"
         return f"<TemporalNetwork: {sizes}, {self.kind}, {direction}>"
+
+
+def once_per_network(derive: Callable[[TemporalNetwork], Derived]) -> Callable[[TemporalNetwork], Derived]:
+    """Keep what `derive` makes of a network for as long as the network lives."""
+    made: WeakKeyDictionary[TemporalNetwork, Derived] = WeakKeyDictionary()
+
+    @wraps(derive)
+    def lookup(net: TemporalNetwork) -> Derived:
+        if net not in made:
+            made[net] = derive(net)
+        return made[net]
+
+    return lookup
 
 
 def ranked(frame: pl.DataFrame) -> pl.DataFrame:
