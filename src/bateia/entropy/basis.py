@@ -40,7 +40,7 @@ class Basis:
         squares, directions = np.linalg.eigh(products * per_size * per_size[:, None])
         singular = np.sqrt(squares.clip(0))
         if not is_trusted or (singular > _CROSS_PRODUCT_TOLERANCE).sum() < np.count_nonzero(per_size):
-            triangle = _triangle(features, mean, weights)
+            triangle = triangle_of(features, mean, weights)
             per_size = _reciprocals(np.linalg.norm(triangle, axis=0), mean)
             _, singular, transposed = np.linalg.svd(triangle * per_size, full_matrices=False)
             directions = transposed.T
@@ -87,7 +87,8 @@ def _reciprocals(sizes: Floats, mean: Floats) -> Floats:
     return np.asarray(np.divide(1, sizes, out=np.zeros(len(sizes)), where=sizes > 1e-14 * np.abs(mean)))
 
 
-def _triangle(features: Floats, mean: Floats, weights: Floats) -> Floats:
+def triangle_of(features: Floats, mean: Floats, weights: Floats) -> Floats:
+    """R of the QR decomposition of the centred, weighted features."""
     triangle = np.empty((0, features.shape[1]))
     for block in _centred_blocks(features, mean, weights):
         triangle = np.linalg.qr(np.vstack([triangle, block[:, :-1]]), mode="r")

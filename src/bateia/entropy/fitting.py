@@ -11,6 +11,7 @@ from bateia.core.arrays import Bools, Floats
 from bateia.core.errors import InputError
 from bateia.entropy import location
 from bateia.entropy.basis import Basis
+from bateia.entropy.dependence import disagrees
 from bateia.entropy.intervals import ErrorBand, critical_value
 from bateia.entropy.linear import predict
 from bateia.entropy.noise import Noise, within
@@ -78,27 +79,21 @@ def fit_linear(
     if not weighed.all():
         rows = rows.take(np.flatnonzero(weighed))
     plan = make_plan(rows, settings)
-
-    aside = plan.screen.sets_aside(rows.features, rows.target)
-    kept = shares_of(rows.weights * ~aside)
-    basis = Basis.of(rows.features, kept, intercept=settings.has_free_level)
-    solution = _solve(plan, settings, basis, rows.target, kept)
+    aside, kept, basis, solution, noise = _carry_out(plan, settings, rows)
+    wide = plan.trials[0].criterion
+    # Dependence too slight for the pilot to see still parts the mode's slopes from the mean's if the noise is skewed.
+    is_narrow = settings.bandwidth is None and not plan.is_dependent and plan.criterion != wide
+    if is_narrow and noise.is_skewed and disagrees(wide, basis, solution.residuals, kept):
+        plan = make_plan(rows, settings, is_dependent=True)
+        aside, kept, basis, solution, noise = _carry_out(plan, settings, rows)
     freedom = round(effective_rows(kept), 6) - basis.rank
-    root = _covariance_root(solution, basis, kept, freedom, is_even=sample_weight is None and not plan.is_dependent)
+    root = _covariance_root(solution, basis, kept, freedom, is_even=np.ptp(rows.weights) == 0 and not plan.is_dependent)
 
     residuals = solution.residuals
-    inside = np.flatnonzero(~aside) if aside.any() else slice(None)
-    noise = Noise.of(
-        residuals[inside],
-        rows.target[inside],
-        kept[inside],
-        plan.distinct_rows,
-        plan.scale,
-        is_dependent=plan.is_dependent,
-    )
     errors = noise.standardise(residuals, rows.target)
     counted = ~aside & (noise.counted(errors) if settings.location == "auto" and not plan.is_tied else True)
     outliers = aside | ~within(errors, noise.usual) | _masked(plan, rows, basis.rank)
+    outliers[outliers] = _beyond_rounding(rows, outliers, solution.coefficients, residuals - noise.median)
 
     coefficients = solution.coefficients.copy()
     if settings.criterion == "entropy":
@@ -125,7 +120,7 @@ def fit_linear(
         trials=plan.trials,
         scale=noise.scale,
         outliers=for_all_rows(outliers),
-        set_aside=for_all_rows(aside),
+        set_aside=for_all_rows(aside & outliers),
         counted=for_all_rows(counted),
         is_skewed=noise.is_skewed,
         is_dependent=plan.is_dependent,
@@ -134,6 +129,18 @@ def fit_linear(
         steps=solution.steps,
         converged=solution.converged,
     )
+
+
+def _carry_out(plan: Plan, settings: Settings, rows: Rows) -> tuple[Bools, Floats, Basis, Solution, Noise]:
+    """On every row: those set aside, the weights and the basis without them, the fit and its noise."""
+    aside = plan.screen.sets_aside(rows.features, rows.target)
+    inside = np.flatnonzero(~aside) if aside.any() else slice(None)
+    kept = shares_of(rows.weights * ~aside) if aside.any() else rows.weights
+    basis = Basis.of(rows.features, kept, intercept=settings.has_free_level)
+    solution = _solve(plan, settings, basis, rows.target, kept)
+    residuals, target = solution.residuals[inside], rows.target[inside]
+    noise = Noise.of(residuals, target, kept[inside], plan.distinct_rows, plan.scale, is_dependent=plan.is_dependent)
+    return aside, kept, basis, solution, noise
 
 
 def _solve(plan: Plan, settings: Settings, basis: Basis, target: Floats, weights: Floats) -> Solution:
@@ -200,6 +207,12 @@ def _masked(plan: Plan, rows: Rows, rank: int) -> Bools:
     freedom = max(count * (rows.weights @ ~suspects) - rank, 1)
     variances = (clean @ residuals**2) * (freedom + rank + basis.squared_lengths()) / freedom
     return suspects & (np.abs(residuals) > critical_value(1 - 0.1 / count, freedom) * np.sqrt(variances))
+
+
+def _beyond_rounding(rows: Rows, chosen: Bools, coefficients: Floats, residuals: Floats) -> Bools:
+    """Whether each chosen row's residual is more than arithmetic could leave in an exact fit."""
+    sizes = predict(np.abs(rows.features[chosen]), np.abs(coefficients)) + np.abs(rows.target[chosen])
+    return np.abs(residuals[chosen]) > 1e-12 * sizes
 
 
 def _through_origin(features: Floats, weights: Floats) -> Floats:

@@ -98,7 +98,9 @@ class ErrorBand:
         middle = np.interp(0.5, self.chances, self.errors)
         scores = stdtrit(max(self.freedom, 1), self.chances)
         # Beyond the last residual, the tail is continued as Student's.
-        reaches = (np.interp([-critical, critical], scores, self.errors) - middle) * max(critical / scores[-1], 1)
+        reaches = (np.interp([-critical, critical], scores, self.errors) - middle) * max(
+            critical / (scores[-1] or 1), 1
+        )
         sizes = self.spread.at(fitted) if self.spread else 1
         below, above = (np.hypot(reach * sizes, doubt) for reach in reaches)
         return np.column_stack([fitted + middle * sizes - below, fitted + middle * sizes + above])

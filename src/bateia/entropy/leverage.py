@@ -12,9 +12,10 @@ from bateia.entropy.linear import predict, residuals_of, squared_lengths
 from bateia.entropy.samples import shares_of
 from bateia.entropy.tails import LARGEST_GROUP, fence_of_group, outlier_cutoff
 
-_CORE_SHARE = 0.75
+_LARGEST_TAIL = 0.1
+_EMPTY_RATIO = 1.4
 _REMOTE_CHANCE = 1e-5
-_DISAGREEMENT_CHANCE = 0.02
+_DISAGREEMENT_CHANCE = 0.05
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Cloud:
     axes: Floats
     remote: float
     """The squared distance past which a row is remote."""
+    fence: float = np.inf
+    """The squared distance past which lies a distinct group, if there is one."""
 
     @classmethod
     def of(cls, features: Floats) -> "Cloud":
@@ -49,7 +52,12 @@ class Cloud:
         axes = np.zeros((columns + 1, basis.rank))
         axes[np.append(varied, True)] = basis.axes / np.sqrt(unit)
         # A shape estimated from few rows exaggerates the distance of those that it left out.
-        return cls(axes, float(chdtri(basis.rank, _REMOTE_CHANCE)) * rows / (rows - 2 * basis.rank))
+        remote = float(chdtri(basis.rank, _REMOTE_CHANCE)) * rows / (rows - 2 * basis.rank)
+        squares = lengths / unit
+        fence = max(_group_fence(np.sqrt(squares), np.sqrt(remote) / 1.5) ** 2, remote)
+        # Skewed or curved features, such as a column and its square, put many rows far out. Most are ordinary.
+        tail = float(np.quantile(squares, 1 - _LARGEST_TAIL, method="lower")) * (1 + 1e-9)
+        return cls(axes, min(max(remote, tail), fence), fence)
 
     @classmethod
     def boundless(cls, features: Floats) -> "Cloud":
@@ -70,8 +78,8 @@ class Screen:
     """Axes in which a row's squared length is the variance of its prediction, in units of the scale."""
     limit: float
     """The residual past which a remote row is set aside."""
-    fence: float = np.inf
-    """The squared distance past which every row is set aside."""
+    bars_group: bool = False
+    """Whether every row of the cloud's distinct group is set aside."""
     spread: Spread | None = None
 
     @classmethod
@@ -79,21 +87,18 @@ class Screen:
         cls, cloud: Cloud, features: Floats, target: Floats, near: Basis, coefficients: Floats, scale: float
     ) -> "Screen":
         screen = cls(cloud, coefficients, near.axes / np.sqrt(len(near.features)), outlier_cutoff(len(target)) * scale)
-        squares = cloud.squared_distances(features)
-        gap = fence_of_group(np.sqrt(squares), np.sqrt(cloud.remote) / 1.5)
-        fence = max(gap**2 * (1 + 1e-9), cloud.remote)
-        group = (squares > fence) & ~screen.sets_aside(features, target)
+        group = (cloud.squared_distances(features) > cloud.fence) & ~screen.sets_aside(features, target)
         if not group.any():
             return screen
         # A distinct group of rows that each fit well enough can still tilt the fit together: Hausman's test.
         residuals = (target[group] - predict(features[group], coefficients)) / scale
         spans, sizes, _ = np.linalg.svd(predict(features[group], screen.uncertainty), full_matrices=False)
         tilt = (residuals @ spans[:, 0]) ** 2 / (1 + sizes[0] ** 2)
-        return replace(screen, fence=fence) if tilt > chdtri(1, _DISAGREEMENT_CHANCE) else screen
+        return replace(screen, bars_group=True) if tilt > chdtri(1, _DISAGREEMENT_CHANCE) else screen
 
     def sets_aside(self, features: Floats, target: Floats) -> Bools:
-        if self.fence < np.inf:
-            aside = self.cloud.squared_distances(features) > self.fence
+        if self.bars_group:
+            aside = self.cloud.squared_distances(features) > self.cloud.fence
         else:
             aside = np.zeros(len(target), bool)
         sizes = residuals_of(features, target, self.coefficients)
@@ -105,3 +110,10 @@ class Screen:
         doubt = squared_lengths(features[suspects], self.uncertainty)
         aside[suspects] |= sizes[suspects] > self.limit * np.sqrt(1 + doubt)
         return aside
+
+
+def _group_fence(distances: Floats, beyond: float) -> float:
+    """The distance past which lies a group with nearly empty space before it, or infinity."""
+    fence = fence_of_group(distances, beyond)
+    in_gap = (distances > fence) & (distances < _EMPTY_RATIO * fence)
+    return fence if in_gap.sum() <= 0.05 * (distances > fence).sum() else np.inf

@@ -12,7 +12,6 @@ from bateia.entropy.samples import quantiles, thinned
 from bateia.entropy.tails import LARGEST_GROUP, fence_of_group, outlier_cutoff
 
 _QUARTILE, _DECILE = NormalDist().inv_cdf(0.75), NormalDist().inv_cdf(0.9)
-_DEPENDENCE_CHANCE = 0.002
 
 
 @dataclass(frozen=True)
@@ -38,9 +37,12 @@ class Noise:
         median = float(quantiles(residuals[sample], shares, 0.5))
         spread = None
         if is_dependent:
-            spread = Spread.of(target[sample] - residuals[sample] + median, residuals[sample] - median, shares)
+            centred = residuals[sample] - median
+            ordinary = within(centred, cls.of(residuals, target, weights, rows, scale).fences)
+            spread = Spread.of((target[sample] - centred)[ordinary], centred[ordinary], shares[ordinary])
         errors = _standardised(residuals, target, median, spread)
         sampled = errors[sample]
+        scale = max(scale, float(quantiles(np.abs(sampled), shares, 0.5)))
         # Distances run from the far edge of the bulk, as sizes that cannot be negative run from zero.
         low, high = np.clip(quantiles(sampled, shares, [0.05, 0.95]), -2 * scale, 2 * scale)
         far = np.flatnonzero((errors < -2 * scale) | (errors > 2 * scale))
@@ -72,26 +74,13 @@ def within(values: Floats, bounds: tuple[float, float]) -> Bools:
     return (bounds[0] <= values) & (values <= bounds[1])
 
 
-def depends_on_features(residuals: Floats, features: Floats, fitted: Floats) -> bool:
-    """Whether the level or the size of the residuals follows a feature or the fitted value.
-
-    Their ranks are correlated with the first three Legendre polynomials of each column's ranks.
-    """
-    ranks = _ranks(np.vstack([features.T, fitted]))
-    squares = ranks * ranks
-    shapes = _unit_rows(np.vstack([ranks, squares, (5 * squares - 3) * ranks]))
-    traits = _unit_rows(_ranks(np.vstack([residuals, np.abs(residuals - np.median(residuals))])))
-    scores = np.abs(shapes @ traits.T) * math.sqrt(len(residuals))
-    return bool(scores.max() > -NormalDist().inv_cdf(_DEPENDENCE_CHANCE / (2 * scores.size)))
-
-
 def _standardised(residuals: Floats, target: Floats, median: float, spread: Spread | None) -> Floats:
     errors = residuals - median
     return errors / spread.at(target - errors) if spread else errors
 
 
 def _fence(distances: Floats, weights: Floats, beyond: float, largest: float) -> float:
-    fence = fence_of_group(distances, beyond) * (1 + 1e-9)
+    fence = fence_of_group(distances, beyond)
     return fence if weights @ (distances > fence) <= largest else math.inf
 
 
@@ -105,17 +94,3 @@ def _is_skewed(errors: Floats, weights: Floats, rows: int, outlying: float) -> b
     # Outliers on the short side too would make a mean costly if the skew is an accident, so it must be surer.
     evidence = 3.8 if (errors * np.sign(imbalance) < -outlying).any() else 2.7
     return abs(imbalance) > max(evidence / math.sqrt(rows / 4), 0.05)
-
-
-def _ranks(rows: Floats) -> Floats:
-    """Each row's mid-ranks, from -1 to 1."""
-    ranks = np.empty(rows.shape)
-    for index, values in enumerate(rows):
-        _, position, counts = np.unique(values, return_inverse=True, return_counts=True)
-        ranks[index] = ((2 * np.cumsum(counts) - counts) / len(values) - 1)[position]
-    return ranks
-
-
-def _unit_rows(rows: Floats) -> Floats:
-    centred = rows - rows.mean(axis=1, keepdims=True)
-    return np.asarray(centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-6))

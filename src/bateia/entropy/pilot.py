@@ -9,9 +9,10 @@ import numpy as np
 from bateia.core.arrays import Floats, Ints
 from bateia.entropy.basis import Basis
 from bateia.entropy.criteria import Correntropy, Criterion, Entropy
+from bateia.entropy.dependence import depends_on_features, disagrees
 from bateia.entropy.leverage import Cloud, Screen
 from bateia.entropy.linear import residuals_of
-from bateia.entropy.noise import Noise, depends_on_features
+from bateia.entropy.noise import Noise
 from bateia.entropy.samples import deviation, merged, quantiles, shares_of
 from bateia.entropy.settings import Settings
 from bateia.entropy.solvers import Solution, bfgs
@@ -55,7 +56,8 @@ class Plan:
     is_exact: bool
 
 
-def make_plan(everything: Rows, settings: Settings) -> Plan:
+def make_plan(everything: Rows, settings: Settings, *, is_dependent: bool = False) -> Plan:
+    """`is_dependent` says that the noise is known to depend on the features, and need not be tested."""
     rng = np.random.default_rng(settings.seed)
     drawn = _draw(everything, rng)
     # Copies of a row would otherwise pass for a very sharp fit.
@@ -81,8 +83,10 @@ def make_plan(everything: Rows, settings: Settings) -> Plan:
     narrowest = widest if is_tied or is_exact else max(_NARROWEST * scale, floor)
     widths = widest / math.sqrt(2) ** np.arange(1 + int(2 * math.log2(widest / narrowest)))
     criteria = [_criterion(settings, widest), *(_criterion(settings, width, adaptive=True) for width in widths)]
-    criterion, solution, trials, is_dependent = _choose(list(dict.fromkeys(criteria)), basis, kept, screen.coefficients)
-    is_dependent &= not is_exact
+    criterion, solution, trials, seems_dependent = _choose(
+        list(dict.fromkeys(criteria)), basis, kept, screen.coefficients
+    )
+    is_dependent = (is_dependent or seems_dependent) and not is_exact
     if is_dependent and not is_tied:
         # Remote rows may have large residuals only because the spread is large there, so they are judged again.
         for _ in range(2):
@@ -153,7 +157,9 @@ def _choose(
         if solution is wide or blur < criterion.bandwidth / 3:
             break
     # The errors of a wide fit's slopes alone can look like dependence, but true dependence shows in every fit.
-    if shows_dependence(solution) and (solution is wide or shows_dependence(wide)):
+    if (shows_dependence(solution) and (solution is wide or shows_dependence(wide))) or (
+        solution is not wide and disagrees(criteria[0], basis, solution.residuals, rows.weights)
+    ):
         return criteria[0], wide, trials, True
     return criterion, solution, trials, False
 
@@ -190,7 +196,7 @@ def _resolution(rows: Rows) -> tuple[float, bool]:
     values, position = np.unique(rows.target, return_inverse=True)
     is_tied = len(values) < len(rows.target) and np.bincount(position, rows.weights).max() > _TIED_SHARE
     gap = float(np.median(np.diff(values))) if 1 < len(values) <= len(rows.target) / 2 else 0
-    return max(gap / 2, _rounding(rows)), bool(is_tied)
+    return max(gap, _rounding(rows)), bool(is_tied)
 
 
 def _rounding(rows: Rows) -> float:

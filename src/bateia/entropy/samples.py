@@ -32,7 +32,7 @@ def as_shares(sample_weight: ArrayLike | None, rows: int) -> Floats:
     if sample_weight is None:
         return np.full(rows, 1 / rows)
     weights = as_sample(sample_weight, "sample_weight")
-    if np.shape(sample_weight) == ():
+    if np.isscalar(sample_weight):
         weights = np.repeat(weights, rows)
     if len(weights) != rows:
         raise InputError(f"sample_weight has {len(weights):,} values for {rows:,} rows.")

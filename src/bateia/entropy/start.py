@@ -12,6 +12,8 @@ from bateia.entropy.samples import shares_of
 # Tukey's biweight at this many scales gives a breakdown point of one half and a Gaussian scale of 1.
 _CUTOFF = 1.5476
 _CANDIDATES = 150
+_CANDIDATES_IF_FEW_ROWS = 400
+_FEW_ROWS = 60
 _FINALISTS = 3
 _SCREENED_ROWS = 250
 _SCREENING_WORK = 2e7
@@ -32,14 +34,16 @@ def s_estimate(
 
     search = _Search(rows, target, weights, floor)
     steady = search.least_absolute(plain)
-    candidates = int(np.clip(_SCREENING_WORK / (_SCREENED_ROWS * max(rank, 1) ** 2), 10, _CANDIDATES))
+    # Few rows make for many local minima, and for a cheap search.
+    most, first_steps = (_CANDIDATES_IF_FEW_ROWS, 1) if count <= _FEW_ROWS else (_CANDIDATES, 0)
+    candidates = int(np.clip(_SCREENING_WORK / (_SCREENED_ROWS * max(rank, 1) ** 2), 10, most))
     chosen = rng.permutation(count)[: max(_SCREENED_ROWS, 5 * rank)]
     screen = _Search(rows[chosen], target[chosen], shares_of(weights[chosen]), floor)
     subsets = rng.random((candidates, len(chosen))).argpartition(rank, axis=1)[:, :rank]
     # Each passes through a few rows, and keeps to the steady fit in whatever those rows leave open.
     corners = screen.rows[subsets]
     fits = steady + _solve(corners.mT, corners, screen.target[subsets] - corners @ steady, ridge=1e-10)
-    fits, scales = screen.improve(fits, 0)
+    fits, scales = screen.improve(fits, first_steps)
     fits, scales = screen.improve(fits[np.argsort(scales)[: 5 * _FINALISTS]], 3)
     fits, scales = search.improve(np.vstack([steady, fits[np.argsort(scales)[:_FINALISTS]]]), 2)
     fits, scales = search.improve(fits[[np.argmin(scales)]], _MOST_STEPS)

@@ -33,7 +33,7 @@ def log_kernel_sums(sample: Floats, weights: Floats, points: Floats, width: floa
 
 
 def _faint_logs(sample: Floats, weights: Floats, points: Floats, width: float) -> Floats:
-    """Log-sum-exp over narrow bins of the sample. The farther a point, the steeper the kernel and the finer they are."""
+    """Log-sum-exp over bins of the sample, which are finer for far points, where the kernel is steep."""
     order = np.argsort(sample)
     sample, weights = sample[order], weights[order]
     after = np.searchsorted(sample, points).clip(1, len(sample)) - 1

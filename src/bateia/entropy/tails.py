@@ -10,6 +10,8 @@ from bateia.core.arrays import Floats
 # How many times wider than in a Pareto tail of index 1 the gaps before a distinct group are taken to be.
 _GAP_FACTOR = 6.0
 _EVIDENCE = 4.5
+# Among thousands of rows some tiny gap is always significant, so a larger group needs more.
+_EVIDENCE_PER_ROW = 0.1
 LARGEST_GROUP = 0.4
 
 
@@ -29,13 +31,11 @@ def fence_of_group(distances: Floats, beyond: float) -> float:
     ladder = np.append(far, beyond)
     gaps = np.arange(1, len(far) + 1) * np.log(far / ladder[1:])
     totals = np.append(0, np.cumsum(gaps * (1 - 1 / _GAP_FACTOR) - math.log(_GAP_FACTOR)))
-    fence = math.inf
+    needed = _EVIDENCE + _EVIDENCE_PER_ROW * np.arange(len(totals))
+    inner = 0
     # A few wild values may lie beyond a group, so the search goes on inward from each gap that it finds.
-    while len(totals) > 1:
-        evidence = totals - np.minimum.accumulate(totals)
-        inner = int(np.argmax(evidence))
-        if evidence[inner] < _EVIDENCE:
-            break
-        fence = float(ladder[inner])
-        totals, ladder = totals[inner:], ladder[inner:]
-    return fence
+    while True:
+        surplus = totals[inner:] - np.minimum.accumulate(totals[inner:]) - needed[inner:]
+        if surplus.max() < 0:
+            return float(ladder[inner]) * (1 + 1e-9) if inner else math.inf
+        inner += int(np.argmax(surplus))

@@ -1,0 +1,2 @@
+from .fitted import regress as regress
+from .predicted import predict as predict

@@ -1,0 +1,56 @@
+"""The `predict` verb."""
+
+from contextlib import suppress
+from typing import Unpack
+
+import polars as pl
+
+from bateia import files
+from bateia.core.errors import InputError
+from bateia.core.words import counted, percent, rounded
+from bateia.files import FileOptions, Source
+from bateia.report import Findings, Listing
+from bateia.table.formats.encoding import find_column
+from bateia.table.prediction import ModelSource, Predicted, predict_rows
+from bateia.table.validation import errors_of
+
+
+def predict(model: ModelSource, source: Source, *, level: float = 0.95, **options: Unpack[FileOptions]) -> Findings:
+    """The rows with their predictions and, if they hold the target too, how good those are. See `table.predict`."""
+    found = predict_rows(model, source, level, options)
+    target, predictions = found.model.response.column, found.rows["prediction"]
+    total = float(predictions.sum())
+    words = [
+        f"Predicted {target} for {predictions.count():,} of {counted(len(predictions), 'row')}, "
+        f"with {percent(level)} prediction intervals. The predictions total {rounded(total)}.",
+        *found.gaps,
+    ]
+    figures: dict[str, float] = {"rows": len(predictions), "predicted_rows": predictions.count()}
+    if (known := _with_actual(found)).height:
+        errors = errors_of(known["prediction"].to_numpy(), known["actual"].to_numpy())
+        covered = known.select(pl.col("actual").is_between("prediction_low", "prediction_high").mean()).item() or 0
+        words.append(
+            f"On the {counted(known.height, 'row')} where {target} is known, the median error is "
+            f"{rounded(errors.median_error)}, the RMSE is {rounded(errors.rmse)}, "
+            f"and the intervals hold {percent(covered)}."
+        )
+        figures |= {**errors._asdict(), "coverage": covered}
+    return Findings(
+        title=f"Predictions of {target}: {found.table.origin.title}",
+        sentences=words,
+        tables={"predictions": found.rows},
+        figures=figures,
+        highlights={"Rows": f"{len(predictions):,}", "Predicted": f"{predictions.count():,}", "Total": rounded(total)},
+        sections=[Listing("Predictions", "Each row with its prediction and interval.", found.rows)],
+        assumptions=found.notes,
+    )
+
+
+def _with_actual(found: Predicted) -> pl.DataFrame:
+    """The predicted rows whose target is known."""
+    if column := find_column(found.table, found.model.response.column):
+        # The column is not needed to predict, so placeholders in it are no fault.
+        with suppress(InputError):
+            added = found.rows.select("prediction", "prediction_low", "prediction_high")
+            return added.with_columns(actual=files.numbers(found.table, column)).drop_nulls(["actual", "prediction"])
+    return pl.DataFrame()

@@ -1,0 +1,227 @@
+"""A table made ready for a model: its target, its features as numbers, and an account of what was left out."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import TypeAlias
+
+import numpy as np
+import polars as pl
+
+from bateia.core.arrays import Floats
+from bateia.core.errors import InputError, quoted
+from bateia.core.words import counted, listed
+from bateia.files import Table
+from bateia.table.formats import roles
+from bateia.table.formats.encoding import Encoding
+from bateia.table.formats.roles import Kind
+from bateia.table.formats.terms import (
+    Factor,
+    Term,
+    factor_values,
+    matrix_of,
+    name_of,
+    parse_factor,
+    parse_terms,
+    read_values,
+    split_list,
+)
+
+Columns: TypeAlias = str | int | Iterable[str | int] | None
+
+MOST_TERMS = 500
+MOST_CELLS = 250_000_000
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    encoding: Encoding
+    response: Factor
+    features: Floats
+    target: Floats
+    """The response: the logarithm of the column, if that was asked for."""
+    actual: Floats
+    """The target column in its own units."""
+    weights: Floats | None
+    places: pl.DataFrame
+    """Where each row is in the table: `row` from 1, its `line` in a file, and its `label` if there is one."""
+    rows_read: int
+    notes: list[str]
+
+
+def read_dataset(
+    table: Table,
+    *,
+    target: str | int,
+    features: Columns = None,
+    exclude: Columns = None,
+    categories: Columns = None,
+    label: str | int | None = None,
+    weights: str | int | None = None,
+    intercept: bool = True,
+) -> Dataset:
+    """The options are those of `regress`."""
+    notes: list[str] = []
+    response = parse_factor(table, str(target), "--target")
+    if response.power != 1:
+        raise InputError(f"--target cannot be {quoted(target)}. Give a column, or log(column).")
+    weight_column = None if weights is None else table.column(weights, "--weights")
+    label_column = None if label is None else table.column(label, "--label")
+    forced: dict[str, Kind] = {table.column(c, "--categories"): "category" for c in split_list(table, categories)}
+    unwanted = {table.column(name, "--exclude") for name in split_list(table, exclude)}
+    others = [name for name in table.frame.columns if name not in {response.column, weight_column, label_column}]
+    kinds = {name: forced.get(name) or roles.kind_of(table, name) for name in others if name not in unwanted}
+    labels = [name for name, kind in kinds.items() if name not in forced and roles.is_label(table, name, kind)]
+
+    terms: list[Term] = []
+    for text in split_list(table, features) or ["."]:
+        if text == ".":
+            terms += [(Factor(name),) for name in _usable(table, kinds, labels, notes)]
+        else:
+            terms += parse_terms(table, text, "--features")
+    # `a:b` is `b:a`.
+    terms = list({tuple(sorted(factor.name for factor in term)): term for term in terms}.values())
+    kinds = _kinds_in(terms, table, kinds, forced, response)
+
+    wanted: dict[str, Kind] = {**kinds, response.column: "number"} | (
+        {weight_column: "number"} if weight_column else {}
+    )
+    columns = pl.DataFrame([_checked_values(table, name, kind, response) for name, kind in wanted.items()])
+    usable = _usable_rows(table, columns, weight_column, notes)
+    for factor in {response, *(factor for term in terms for factor in term)}:
+        if wanted[factor.column] != "category":
+            undefined = pl.Series(np.isnan(factor_values(factor, columns[factor.column]))) & usable
+            reason = "is beyond 1e100, the limit." if factor.is_plain else f"has no usable {factor.name}."
+            table.reject(undefined, factor.column, reason)
+    columns = columns.filter(usable)
+
+    encoding = _encoding(terms, kinds, columns, notes, intercept=intercept)
+    # Of several labels, a name says more than a number.
+    label_column = label_column or max(labels, key=lambda name: _has_letters(table, name), default=None)
+    places = pl.DataFrame({"row": pl.int_range(1, len(usable) + 1, eager=True)})
+    if table.origin.row_word == "line":
+        places = places.with_columns(line=table.lines)
+    if label_column and not table.text(label_column).equals(places["row"].cast(pl.String)):
+        places = places.with_columns(label=table.text(label_column))
+    return Dataset(
+        name=table.origin.title,
+        encoding=encoding,
+        response=response,
+        features=matrix_of(encoding.terms, columns),
+        target=factor_values(response, columns[response.column]),
+        actual=columns[response.column].to_numpy(),
+        weights=columns[weight_column].to_numpy() if weight_column else None,
+        places=places.filter(usable),
+        rows_read=len(usable),
+        notes=[*table.origin.notes, *notes],
+    )
+
+
+def _usable(table: Table, kinds: dict[str, Kind], labels: list[str], notes: list[str]) -> list[str]:
+    """The columns that are features unless the user says otherwise."""
+    usable = []
+    for name, kind in kinds.items():
+        if reason := "labels the rows" if name in labels else roles.objection(table, name, kind):
+            notes.append(f"Column {quoted(name)} {reason}, so it is a feature only if --features names it.")
+        else:
+            usable.append(name)
+    return usable
+
+
+def _kinds_in(
+    terms: list[Term], table: Table, guessed: dict[str, Kind], forced: dict[str, Kind], response: Factor
+) -> dict[str, Kind]:
+    kinds = {}
+    for factor in (factor for term in terms for factor in term):
+        name = factor.column
+        if name == response.column:
+            raise InputError(f"--features cannot use {quoted(name)}, which is the target.")
+        kinds[name] = forced.get(name) or guessed.get(name) or roles.kind_of(table, name)
+        if kinds[name] == "category" and not factor.is_plain:
+            raise InputError(f"--features cannot take {factor.name}: column {quoted(name)} holds categories.")
+    if not kinds:
+        raise InputError(
+            f"{table.origin.name} has no column to explain {quoted(response.column)} by. "
+            f"{table.describe_columns()} Name some with --features."
+        )
+    return kinds
+
+
+def _checked_values(table: Table, name: str, kind: Kind, response: Factor) -> pl.Series:
+    try:
+        return read_values(table, name, kind).alias(name)
+    except InputError as error:
+        if "is not a number" not in str(error):
+            raise
+        if name == response.column:
+            raise InputError(f"{error} The target of a regression must hold numbers.") from None
+        raise InputError(f"{error} Mend it, or give the column to --categories or --exclude.") from None
+
+
+def _usable_rows(table: Table, columns: pl.DataFrame, weight_column: str | None, notes: list[str]) -> pl.Series:
+    usable = columns.select(pl.all_horizontal(pl.all().is_not_null())).to_series()
+    if not usable.all():
+        gaps = sorted((column for column in columns if column.has_nulls()), key=lambda column: column.count())
+        where = listed([f"{column.null_count():,} in {quoted(column.name)}" for column in gaps[:8]])
+        if not usable.any():
+            raise InputError(f"Every row of {table.origin.name} has a missing cell: {where}. See --exclude.")
+        notes.append(f"Left out: {counted(len(usable) - int(usable.sum()), 'row')} with a missing cell ({where}).")
+    if weight_column:
+        table.reject(columns[weight_column] < 0, weight_column, "is negative, which a weight cannot be.")
+        weightless = usable & (columns[weight_column] == 0)
+        if weightless.sum() == usable.sum():
+            raise InputError(f"{table.origin.name}, column {quoted(weight_column)}: every weight is zero.")
+        if weightless.any():
+            notes.append(f"Left out: {counted(int(weightless.sum()), 'row')} of weight zero.")
+        usable &= ~weightless
+    return usable
+
+
+def _encoding(
+    terms: list[Term], kinds: dict[str, Kind], columns: pl.DataFrame, notes: list[str], *, intercept: bool
+) -> Encoding:
+    """Spell out each category. The commonest is left out wherever a simpler term already stands for it."""
+    levels, references = {}, {}
+    for name in (name for name, kind in kinds.items() if kind == "category"):
+        counts = columns[name].alias("text").value_counts().sort("count", "text", descending=[True, False])
+        levels[name], references[name] = counts["text"].sort().to_list(), counts["text"][0]
+    present = {frozenset(term) for term in terms} | ({frozenset()} if intercept else set())
+    spelled: list[Term] = []
+    compared: dict[str, None] = {}
+    for term in terms:
+        choices = []
+        for factor in term:
+            if factor.column not in levels:
+                choices.append([factor])
+                continue
+            simpler = frozenset(term) - {factor}
+            texts = levels[factor.column]
+            if simpler in present and len(texts) > 1:
+                texts = [text for text in texts if text != references[factor.column]]
+                compared[factor.column] = None
+            present.add(simpler)
+            choices.append([replace(factor, category=text) for text in texts])
+        if len(spelled) + math.prod(map(len, choices)) > MOST_TERMS:
+            raise InputError(
+                f"With {quoted(name_of(term))} the model has over {MOST_TERMS} terms, the limit; "
+                "each category is one. Choose fewer with --features or --exclude."
+            )
+        spelled += product(*choices)
+    if len(spelled) * columns.height > MOST_CELLS:
+        raise InputError(
+            f"{columns.height:,} rows by {len(spelled)} terms is over {MOST_CELLS:,} cells, the limit. "
+            "Choose fewer with --features or --exclude."
+        )
+    notes += [
+        f"Column {quoted(name)} holds {len(levels[name])} categories, each compared with the commonest, "
+        f"{quoted(references[name])}."
+        for name in compared
+    ]
+    notes += [f"Column {quoted(name)} counts days since 1970." for name, kind in kinds.items() if kind == "date"]
+    return Encoding(kinds, levels, spelled)
+
+
+def _has_letters(table: Table, column: str) -> bool:
+    return bool(table.text(column).head(20).str.contains(r"\p{L}").any())

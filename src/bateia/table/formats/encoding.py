@@ -1,0 +1,102 @@
+"""How a model's features are made from a table, so that new rows are read as the fitted ones were."""
+
+from dataclasses import asdict, dataclass, replace
+from typing import Any, get_args
+
+import numpy as np
+import polars as pl
+
+from bateia.core.arrays import Floats
+from bateia.core.errors import InputError, quoted, require_choice, suggest
+from bateia.core.words import counted, listed
+from bateia.files import Table
+from bateia.table.formats.roles import Kind
+from bateia.table.formats.terms import Factor, Term, matrix_of, name_of, read_values
+
+
+@dataclass(frozen=True)
+class Encoding:
+    kinds: dict[str, Kind]
+    """The columns that the terms use."""
+    categories: dict[str, list[str]]
+    """For each column of categories, all that were seen."""
+    terms: list[Term]
+
+    @property
+    def names(self) -> list[str]:
+        return [name_of(term) for term in self.terms]
+
+    def keeping(self, positions: list[int]) -> "Encoding":
+        """With only these terms, and only the columns that they need."""
+        terms = [self.terms[position] for position in positions]
+        used = {factor.column for term in terms for factor in term}
+        return replace(
+            self,
+            kinds={name: kind for name, kind in self.kinds.items() if name in used},
+            categories={name: texts for name, texts in self.categories.items() if name in used},
+            terms=terms,
+        )
+
+    def apply(self, table: Table) -> tuple[Floats, list[str]]:
+        """The features of new rows, and sentences that count those for which some feature is NaN."""
+        if not self.kinds:
+            return np.empty((table.frame.height, 0)), []
+        columns = pl.DataFrame([read_values(table, _found(table, n), kind).alias(n) for n, kind in self.kinds.items()])
+        gaps = [f"{counted(c.null_count(), 'row')} where {quoted(c.name)} is missing" for c in columns if c.has_nulls()]
+        for name, known in self.categories.items():
+            texts = _respelled(columns[name], known)
+            if len(unseen := columns[name].filter(texts.is_null()).drop_nulls()):
+                examples = listed([quoted(text) for text in unseen.unique(maintain_order=True)[:3]])
+                gaps.append(f"{counted(len(unseen), 'row')} where {quoted(name)} is new to the model, as in {examples}")
+            columns = columns.with_columns(texts)
+        features = matrix_of(self.terms, columns)
+        is_complete = columns.select(pl.all_horizontal(pl.all().is_not_null())).to_series().to_numpy()
+        undefined = ~np.isfinite(features) & is_complete[:, None]
+        if undefined.any():
+            names = listed([name for name, column in zip(self.names, undefined.T, strict=True) if column.any()][:3])
+            gaps.append(f"{counted(int(undefined.any(axis=1).sum()), 'row')} where {names} does not exist")
+        return features, [f"No prediction for {gap}." for gap in gaps]
+
+    def to_json(self) -> dict[str, Any]:
+        columns = [
+            {"name": name, "kind": kind} | ({"categories": self.categories[name]} if kind == "category" else {})
+            for name, kind in self.kinds.items()
+        ]
+        return {"columns": columns, "terms": [[asdict(factor) for factor in term] for term in self.terms]}
+
+    @classmethod
+    def from_json(cls, record: Any) -> "Encoding":
+        kinds = {str(column["name"]): column["kind"] for column in record["columns"]}
+        for kind in kinds.values():
+            require_choice(kind, get_args(Kind), "A column's kind")
+        categories = {c["name"]: list(map(str, c["categories"])) for c in record["columns"] if c["kind"] == "category"}
+        terms = [tuple(map(factor_from_json, term)) for term in record["terms"]]
+        for term in terms:
+            if not term or any((kinds[f.column] == "category") != isinstance(f.category, str) for f in term):
+                raise ValueError("a term does not fit its columns")
+        return cls(kinds, categories, terms)
+
+
+def factor_from_json(record: Any) -> Factor:
+    return Factor(str(record["column"]), bool(record["log"]), float(record["power"]), record["category"])
+
+
+def find_column(table: Table, name: str) -> str | None:
+    return name if name in table.frame.columns else table.find([name])
+
+
+def _found(table: Table, name: str) -> str:
+    if column := find_column(table, name):
+        return column
+    raise InputError(
+        f"{table.origin.name} has no column {quoted(name)}, which the model needs. "
+        f"{table.describe_columns()}{suggest(name, table.frame.columns)}"
+    )
+
+
+def _respelled(texts: pl.Series, known: list[str]) -> pl.Series:
+    """Null for a text that the model never saw. Case is ignored where that is safe: spreadsheets write TRUE."""
+    by_case = {text.lower(): text for text in known}
+    if len(by_case) < len(known):
+        return texts.replace_strict(known, known, default=None)
+    return texts.str.to_lowercase().replace_strict(by_case, default=None)

@@ -1,0 +1,63 @@
+"""What each column of a table is good for, when the user has not said."""
+
+import re
+from typing import Literal, TypeAlias
+
+import polars as pl
+
+from bateia import files
+from bateia.files import Table
+
+Kind: TypeAlias = Literal["number", "category", "date"]
+
+MOST_CATEGORIES = 100
+_PROBED_CELLS = 2000
+_LABEL_NAMES = {"rownames", "rowname", "row", "rowid", "index", "unnamed0", "id", "linha", "indice", "codigo", "cod"}
+_CODE_NAME = re.compile(r"(?:^|[\W_])(?i:id|code|c[oó]digo|cod|zip|zipcode|cep)(?:$|[\W_])|[a-z](?:Id|ID)$")
+# Wider than what reads as a number, so that an amount with a sign or a unit is refused and not made a category.
+_NUMERAL = r"^[-+−(]?\s*(\p{Lu}{0,2}\p{Sc}\s*)?[-+−]?[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?\s*(%|\p{Sc})?\)?-?$"
+_NO_VALUE = r"(?i)^(na|n/a|n\.a\.|nan|null|none|nd|[-.?]+|#.*)$"
+
+
+def kind_of(table: Table, column: str) -> Kind:
+    """Numbers if most cells look like them, unless the name or leading zeros show that they are codes."""
+    values = table.frame[column]
+    if files.looks_like_dates(values):
+        return "date"
+    if _CODE_NAME.search(column) or values.dtype == pl.Boolean or values.dtype in (pl.Categorical, pl.Enum):
+        return "category"
+    if values.dtype.is_numeric():
+        return "number"
+    cells = table.text(column).drop_nulls()
+    cells = cells.gather_every(len(cells) // _PROBED_CELLS + 1)
+    cells = cells.filter(~cells.str.contains(_NO_VALUE))
+    is_code = cells.str.contains(r"^0\d\d+$").any() and cells.str.contains(r"^\d+$").all()
+    return "number" if 2 * cells.str.contains(_NUMERAL).sum() >= len(cells) and not is_code else "category"
+
+
+def is_label(table: Table, column: str, kind: Kind) -> bool:
+    """Whether a column names or numbers the rows, and so explains nothing."""
+    is_unnamed_first = table.origin.has_header and column == "1" == table.frame.columns[0]
+    if kind == "date" or not (kind == "category" or is_unnamed_first or files.folded(column) in _LABEL_NAMES):
+        return False
+    values = table.frame[column].drop_nulls()
+    distinct = values.n_unique()
+    return distinct > 1 and (distinct == len(values) or (kind == "category" and distinct > max(len(values) / 2, 10)))
+
+
+def objection(table: Table, column: str, kind: Kind) -> str | None:
+    """Why a column is no feature unless it is asked for."""
+    values = table.frame[column]
+    if kind == "date":
+        return "holds dates"
+    if kind == "category" and (count := values.drop_nulls().n_unique()) > MOST_CATEGORIES:
+        return f"has {count:,} different texts"
+    present = files.numbers(table, column).count() if kind == "number" and _may_be_sparse(values) else values.count()
+    if 2 * present < len(values):
+        return "is more than half empty" if present else "is empty"
+    return None
+
+
+def _may_be_sparse(values: pl.Series) -> bool:
+    """Whether words such as n/a, or NaN, might fill half of a column of numbers."""
+    return 2 * values.cast(pl.Float64, strict=False).is_finite().sum() < len(values)

@@ -1,0 +1,64 @@
+"""Using a saved model on new rows."""
+
+import os
+from dataclasses import dataclass
+from typing import TypeAlias, Unpack
+
+import polars as pl
+
+from bateia import files
+from bateia.core.errors import quoted
+from bateia.files import FileOptions, Source, Table
+from bateia.files.manifest import read_manifest
+from bateia.table.formats.encoding import find_column
+from bateia.table.linear import LinearModel
+
+ModelSource: TypeAlias = LinearModel | str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Predicted:
+    model: LinearModel
+    table: Table
+    rows: pl.DataFrame
+    gaps: list[str]
+    """Sentences that count the rows without a prediction, by cause."""
+    notes: list[str]
+
+
+def load_model(path: str | os.PathLike[str]) -> LinearModel:
+    """Read a model from the folder that holds it, or from its `model.json`. No code in it is run."""
+    return read_manifest(path, {LinearModel.kind: LinearModel.from_json})
+
+
+def predict(model: ModelSource, source: Source, *, level: float = 0.95, **options: Unpack[FileOptions]) -> pl.DataFrame:
+    """The rows of a file or frame, with `prediction`, `prediction_low` and `prediction_high`.
+
+    The bounds hold a new observation with chance `level`. All three are null in a row that lacks a feature or holds a
+    category that the model never saw.
+    """
+    return predict_rows(model, source, level, options).rows
+
+
+def predict_rows(model: ModelSource, source: Source, level: float, options: FileOptions) -> Predicted:
+    model = model if isinstance(model, LinearModel) else load_model(model)
+    table = files.read_table(source, **options)
+    features, gaps = model.encoding.apply(table)
+    added = model.predictions(features, level)
+    rows, notes = table.frame, list(table.origin.notes)
+    # The features go out as they were understood, so that one decimal mark holds in the result.
+    numeric = [find_column(table, name) for name, kind in model.encoding.kinds.items() if kind == "number"]
+    rows = rows.with_columns(_typed(table, name) for name in numeric if name and rows[name].dtype == pl.String)
+    for name in (name for name in added.columns if name in rows.columns):
+        renamed = f"{name}_input"
+        while renamed in rows.columns:
+            renamed += "_input"
+        rows = rows.rename({name: renamed})
+        notes.append(f"The table's own column {quoted(name)} is now {quoted(renamed)}.")
+    return Predicted(model, table, rows.hstack(added), gaps, notes)
+
+
+def _typed(table: Table, column: str) -> pl.Series:
+    text = files.number_text(table, column)
+    whole = text.cast(pl.Int64, strict=False)
+    return whole if whole.null_count() == text.null_count() else text.cast(pl.Float64)
