@@ -8,7 +8,7 @@ import numpy as np
 
 from bateia.core.arrays import Floats
 from bateia.core.kernel import kernel
-from bateia.entropy.linear import blocks, predict, residuals_of, squared_lengths
+from bateia.entropy.linear import blocks, in_stretches, predict, residuals_of, squared_lengths
 
 # Below this ratio of singular values, a direction is rounding error.
 _RANK_TOLERANCE = 1e-11
@@ -29,8 +29,13 @@ class Basis:
         columns = features.shape[1]
         # One of the rows themselves, so that a constant column becomes exactly zero.
         anchor = features[np.argmax(weights)] * intercept
-        products = sum(block.T @ block for block in _centred_blocks(features, anchor, weights))
-        products, mean = products[:-1, :-1], products[-1, :-1] * intercept
+
+        def products_in(rows: slice) -> Floats:
+            parts = _centred_blocks(features[rows], anchor, weights[rows])
+            return np.asarray(sum(block.T @ block for block in parts))
+
+        with_ones = np.sum(in_stretches(products_in, features), axis=0)
+        products, mean = with_ones[:-1, :-1], with_ones[-1, :-1] * intercept
         about_anchor = np.diag(products).copy()
         products -= np.outer(mean, mean)
         mean += anchor
@@ -61,7 +66,12 @@ class Basis:
 
     def project(self, values: Floats) -> Floats:
         """The sum of the rows, each times its value."""
-        total = sum(values[rows] @ self.features[rows] for rows in blocks(self.features))
+
+        def total_in(stretch: slice) -> Floats:
+            part, factors = self.features[stretch], values[stretch]
+            return np.asarray(sum(factors[rows] @ part[rows] for rows in blocks(part)))
+
+        total = np.sum(in_stretches(total_in, self.features), axis=0)
         return np.asarray(np.append(total, values.sum()) @ self.axes)
 
     def products(self, weights: Floats) -> Floats:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bateia.core.arrays import Bools, Floats
+from bateia.core.arrays import Bools, Floats, Ints
 from bateia.core.errors import InputError
 from bateia.entropy import location
 from bateia.entropy.basis import Basis
@@ -93,7 +93,8 @@ def fit_linear(
     errors = noise.standardise(residuals, rows.target)
     counted = ~aside & (noise.counted(errors) if settings.location == "auto" and not plan.is_tied else True)
     outliers = aside | ~within(errors, noise.usual) | _masked(plan, rows, basis.rank)
-    outliers[outliers] = _beyond_rounding(rows, outliers, solution.coefficients, residuals - noise.median)
+    flagged = np.flatnonzero(outliers)
+    outliers[flagged] = _beyond_rounding(rows, flagged, solution.coefficients, errors)
 
     coefficients = solution.coefficients.copy()
     if settings.criterion == "entropy":
@@ -108,6 +109,8 @@ def fit_linear(
         residuals = rows.residuals(coefficients)
 
     def for_all_rows(flags: Bools) -> Bools:
+        if len(flags) == len(target):
+            return flags
         spread_out = np.zeros(len(target), bool)
         spread_out[weighed] = flags
         return spread_out
@@ -133,20 +136,22 @@ def fit_linear(
 
 def _carry_out(plan: Plan, settings: Settings, rows: Rows) -> tuple[Bools, Floats, Basis, Solution, Noise]:
     """On every row: those set aside, the weights and the basis without them, the fit and its noise."""
-    aside = plan.screen.sets_aside(rows.features, rows.target)
+    residuals = rows.residuals(plan.coefficients)
+    aside = plan.screen.sets_aside(rows.features, rows.target, residuals)
     inside = np.flatnonzero(~aside) if aside.any() else slice(None)
     kept = shares_of(rows.weights * ~aside) if aside.any() else rows.weights
     basis = Basis.of(rows.features, kept, intercept=settings.has_free_level)
-    solution = _solve(plan, settings, basis, rows.target, kept)
+    solution = _solve(plan, settings, basis, rows._replace(weights=kept), residuals)
     residuals, target = solution.residuals[inside], rows.target[inside]
     noise = Noise.of(residuals, target, kept[inside], plan.distinct_rows, plan.scale, is_dependent=plan.is_dependent)
     return aside, kept, basis, solution, noise
 
 
-def _solve(plan: Plan, settings: Settings, basis: Basis, target: Floats, weights: Floats) -> Solution:
+def _solve(plan: Plan, settings: Settings, basis: Basis, rows: Rows, residuals: Floats) -> Solution:
+    _, target, weights = rows
     limits: dict[str, Any] = {"tolerance": settings.tol, "most_steps": settings.max_iter}
     if settings.solver == "bfgs":
-        return bfgs(plan.criterion, basis, target, weights, plan.coefficients, **limits)
+        return bfgs(plan.criterion, basis, target, weights, plan.coefficients, residuals=residuals, **limits)
     start = np.zeros_like(plan.coefficients)
     return gradient_descent(
         plan.criterion, basis, target, weights, start, learning_rate=settings.learning_rate, **limits
@@ -209,7 +214,7 @@ def _masked(plan: Plan, rows: Rows, rank: int) -> Bools:
     return suspects & (np.abs(residuals) > critical_value(1 - 0.1 / count, freedom) * np.sqrt(variances))
 
 
-def _beyond_rounding(rows: Rows, chosen: Bools, coefficients: Floats, residuals: Floats) -> Bools:
+def _beyond_rounding(rows: Rows, chosen: Ints, coefficients: Floats, residuals: Floats) -> Bools:
     """Whether each chosen row's residual is more than arithmetic could leave in an exact fit."""
     sizes = predict(np.abs(rows.features[chosen]), np.abs(coefficients)) + np.abs(rows.target[chosen])
     return np.abs(residuals[chosen]) > 1e-12 * sizes

@@ -8,7 +8,7 @@ from scipy.special import chdtri
 from bateia.core.arrays import Bools, Floats
 from bateia.entropy.basis import Basis
 from bateia.entropy.intervals import Spread
-from bateia.entropy.linear import predict, residuals_of, squared_lengths
+from bateia.entropy.linear import predict, squared_lengths
 from bateia.entropy.samples import shares_of
 from bateia.entropy.tails import LARGEST_GROUP, fence_of_group, outlier_cutoff
 
@@ -70,10 +70,9 @@ class Cloud:
 
 @dataclass(frozen=True)
 class Screen:
-    """Judges remote rows by a fit that was made without them."""
+    """Judges remote rows by their residuals from a fit that the bad ones among them had no part in."""
 
     cloud: Cloud
-    coefficients: Floats
     uncertainty: Floats
     """Axes in which a row's squared length is the variance of its prediction, in units of the scale."""
     limit: float
@@ -84,27 +83,24 @@ class Screen:
 
     @classmethod
     def of(
-        cls, cloud: Cloud, features: Floats, target: Floats, near: Basis, coefficients: Floats, scale: float
+        cls, cloud: Cloud, features: Floats, target: Floats, residuals: Floats, near: Basis, scale: float
     ) -> "Screen":
-        screen = cls(cloud, coefficients, near.axes / np.sqrt(len(near.features)), outlier_cutoff(len(target)) * scale)
-        group = (cloud.squared_distances(features) > cloud.fence) & ~screen.sets_aside(features, target)
+        """The residuals are from a fit to the rows of `near`, none of which is remote."""
+        screen = cls(cloud, near.axes / np.sqrt(len(near.features)), outlier_cutoff(len(target)) * scale)
+        group = (cloud.squared_distances(features) > cloud.fence) & ~screen.sets_aside(features, target, residuals)
         if not group.any():
             return screen
         # A distinct group of rows that each fit well enough can still tilt the fit together: Hausman's test.
-        residuals = (target[group] - predict(features[group], coefficients)) / scale
         spans, sizes, _ = np.linalg.svd(predict(features[group], screen.uncertainty), full_matrices=False)
-        tilt = (residuals @ spans[:, 0]) ** 2 / (1 + sizes[0] ** 2)
+        tilt = (residuals[group] @ spans[:, 0] / scale) ** 2 / (1 + sizes[0] ** 2)
         return replace(screen, bars_group=True) if tilt > chdtri(1, _DISAGREEMENT_CHANCE) else screen
 
-    def sets_aside(self, features: Floats, target: Floats) -> Bools:
+    def sets_aside(self, features: Floats, target: Floats, residuals: Floats) -> Bools:
         if self.bars_group:
             aside = self.cloud.squared_distances(features) > self.cloud.fence
         else:
             aside = np.zeros(len(target), bool)
-        sizes = residuals_of(features, target, self.coefficients)
-        if self.spread:
-            sizes /= self.spread.at(target - sizes)
-        np.abs(sizes, out=sizes)
+        sizes = np.abs(residuals / self.spread.at(target - residuals) if self.spread else residuals)
         suspects = np.flatnonzero(sizes > self.limit)
         suspects = suspects[self.cloud.squared_distances(features[suspects]) > self.cloud.remote]
         doubt = squared_lengths(features[suspects], self.uncertainty)

@@ -77,23 +77,22 @@ def make_plan(everything: Rows, settings: Settings, *, is_dependent: bool = Fals
     is_exact = scale <= floor and floor == _rounding(rows)
 
     start = _solve(_criterion(settings, _WIDEST * scale), basis, near, resistant)
-    screen = Screen.of(cloud, rows.features, rows.target, basis, _centred(start, near, settings), scale)
-    kept, basis = _screened(rows, screen, settings)
-    widest, _ = _widest(kept, screen.coefficients, scale, is_dependent=False)
+    centred = _centred(start, near, settings)
+    screen = Screen.of(cloud, rows.features, rows.target, rows.residuals(centred), basis, scale)
+    kept, basis = _screened(rows, screen, centred, settings)
+    widest, _ = _widest(kept, centred, scale, is_dependent=False)
     narrowest = widest if is_tied or is_exact else max(_NARROWEST * scale, floor)
     widths = widest / math.sqrt(2) ** np.arange(1 + int(2 * math.log2(widest / narrowest)))
     criteria = [_criterion(settings, widest), *(_criterion(settings, width, adaptive=True) for width in widths)]
-    criterion, solution, trials, seems_dependent = _choose(
-        list(dict.fromkeys(criteria)), basis, kept, screen.coefficients
-    )
+    criterion, solution, trials, seems_dependent = _choose(list(dict.fromkeys(criteria)), basis, kept, centred)
     is_dependent = (is_dependent or seems_dependent) and not is_exact
     if is_dependent and not is_tied:
         # Remote rows may have large residuals only because the spread is large there, so they are judged again.
         for _ in range(2):
             centred = _centred(solution, kept, settings)
             widest, noise = _widest(kept, centred, scale, is_dependent=True)
-            screen = replace(screen, coefficients=centred, limit=max(np.abs(noise.usual)), spread=noise.spread)
-            kept, basis = _screened(rows, screen, settings)
+            screen = replace(screen, limit=max(np.abs(noise.usual)), spread=noise.spread)
+            kept, basis = _screened(rows, screen, centred, settings)
             criterion = _criterion(settings, widest)
             solution = _solve(criterion, basis, kept, centred)
     if settings.bandwidth is not None:
@@ -101,7 +100,7 @@ def make_plan(everything: Rows, settings: Settings, *, is_dependent: bool = Fals
         solution = _solve(criterion, basis, kept, solution.coefficients)
     return Plan(
         criterion=criterion,
-        coefficients=solution.coefficients,
+        coefficients=_centred(solution, kept, settings) if criterion.order else solution.coefficients,
         trials=trials,
         screen=screen,
         resistant=resistant if drawn is everything else None,
@@ -120,8 +119,9 @@ def _centred(solution: Solution, rows: Rows, settings: Settings) -> Floats:
     return coefficients
 
 
-def _screened(rows: Rows, screen: Screen, settings: Settings) -> tuple[Rows, Basis]:
-    kept = rows.take(np.flatnonzero(~screen.sets_aside(rows.features, rows.target)))
+def _screened(rows: Rows, screen: Screen, coefficients: Floats, settings: Settings) -> tuple[Rows, Basis]:
+    aside = screen.sets_aside(rows.features, rows.target, rows.residuals(coefficients))
+    kept = rows.take(np.flatnonzero(~aside))
     return kept, Basis.of(kept.features, kept.weights, intercept=settings.has_free_level)
 
 

@@ -14,13 +14,16 @@ from bateia.entropy.samples import effective_rows
 _HALVINGS = 12
 # The kernel sums are this rough, so a smaller rise in the loss says nothing.
 _LOSS_NOISE = 1e-9
+# On many rows, a last step of this share of the bandwidth is not worth another pass for new residuals.
+_UNFELT_STEP = 2e-3
+_MANY_ROWS = 500_000
 
 
 class Solution(NamedTuple):
     coefficients: Floats
     residuals: Floats
     scores: Scores
-    """As last evaluated, which may be one negligible step before `coefficients`."""
+    """These and the residuals are as last evaluated, which may be one negligible step before `coefficients`."""
     steps: int
     converged: bool
 
@@ -34,12 +37,15 @@ def bfgs(
     *,
     tolerance: float,
     most_steps: int,
+    residuals: Floats | None = None,
 ) -> Solution:
     """Stop once the slopes are within about `tolerance` standard errors of the minimum.
 
     In the basis the Hessian is nearly mean(ψ′) times the identity, so the first step is almost Newton's.
+    `residuals` are those of `start`, if they are at hand.
     """
-    coefficients, residuals = start, residuals_of(basis.features, target, start)
+    coefficients = start
+    residuals = residuals_of(basis.features, target, start) if residuals is None else residuals
     scores = criterion(residuals, weights)
     pulls = weights * scores.pull
     gradient = -basis.project(pulls)
@@ -59,7 +65,9 @@ def bfgs(
         left = length * min(1, length / previous_length) if previous_length else length
         if left <= tolerance * standard_error or length <= rounding:
             coefficients = coefficients + basis.axes @ step
-            return Solution(coefficients, residuals_of(basis.features, target, coefficients), scores, steps, True)
+            if len(target) < _MANY_ROWS or length > _UNFELT_STEP * criterion.bandwidth:
+                residuals = residuals_of(basis.features, target, coefficients)
+            return Solution(coefficients, residuals, scores, steps, True)
         step *= min(1, 2 * criterion.bandwidth / length)
         for _ in range(_HALVINGS):
             trial = coefficients + basis.axes @ step

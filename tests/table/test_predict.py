@@ -1,0 +1,77 @@
+import json
+from pathlib import Path
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from bateia import InputError, table
+from bateia.demo import regression as demo
+
+VERSION_1 = Path(__file__).parent / "fixtures/linear-model-1.json"
+
+
+@pytest.fixture(scope="module")
+def found():
+    return table.regress(demo.sample(0), "log(minutes)", features="log(distance_km),weight_kg,weather*vehicle", folds=0)
+
+
+def test_a_saved_model_predicts_what_the_fit_did(found, tmp_path):
+    found.model.save(tmp_path)
+    rows = table.predict(tmp_path, demo.sample(0))
+    assert_frame_equal(rows, table.predict(found.model, demo.sample(0)), check_exact=True)
+    assert rows["prediction"].drop_nulls().to_numpy() == pytest.approx(found.rows["prediction"].to_numpy())
+
+
+def test_intervals_hold_new_rows(found):
+    assert table.findings.predict(found.model, demo.sample(1), level=0.8).figures["coverage"] == pytest.approx(
+        0.8, abs=0.05
+    )
+
+
+def test_a_model_of_format_1_still_predicts():
+    rows = table.predict(VERSION_1, pl.DataFrame({"size": [4.0], "shop": ["007"]}), level=0.5)
+    # The fit is 1 + 2 log(4) + 0.5. Its errors' quartiles are ±0.1, doubled by the spread there.
+    fitted = 16 * 2.718281828459045**1.5
+    assert rows.row(0)[2:] == pytest.approx((1.25 * fitted, fitted / 1.2214027581601699, fitted * 1.2214027581601699))
+
+
+def test_rows_that_cannot_be_predicted_stay_and_are_counted(bateia, save):
+    file = save("SHOP;Size;prediction;note\n007;1,0;a;=1+1\n7;1;b;\n007;;c;\n007;0;d;\n010;1;e;0012\n")
+    outcome = bateia("table", "predict", VERSION_1, file)
+    assert outcome.table["prediction"].to_list() == pytest.approx(
+        [1.25 * 4.48168907, None, None, None, 1.25 * 2.71828183]
+    )
+    assert outcome.table["prediction_input"].to_list() == list("abcde")
+    assert outcome.table["note"].to_list() == ["'=1+1", None, None, None, "0012"]
+    for cause in ("'size' is missing", "'shop' is new to the model, as in '7'", "log(size) does not exist"):
+        assert f"No prediction for 1 row where {cause}." in outcome.err
+
+
+def test_a_missing_column_is_named():
+    with pytest.raises(InputError, match=r"no column 'size', which the model needs.*Did you mean 'sizes'"):
+        table.predict(VERSION_1, pl.DataFrame({"sizes": [1], "shop": ["007"]}))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"format": "other"}, "not a whole Bateia model"),
+        ({"format_version": 2}, "model format '2'"),
+        ({"kind": "forest"}, "kind 'forest'"),
+        ({"slopes": [1]}, "damaged"),
+        ({"intercept": None}, "damaged"),
+        ({"columns": [{"name": "size", "kind": "number"}]}, "damaged"),
+        ({"errors": {"chances": [], "quantiles": []}}, "damaged"),
+        ({"spread": 3}, "damaged"),
+    ],
+)
+def test_a_damaged_model_is_refused(save, change, message):
+    with pytest.raises(InputError, match=message):
+        table.load_model(save(json.dumps(json.loads(VERSION_1.read_text()) | change), "model.json"))
+
+
+def test_other_files_are_not_models(bateia, save, tmp_path):
+    file = save("size,shop\n1,007\n")
+    assert "not a whole Bateia model" in bateia("table", "predict", file, file).err
+    assert "model.json: No such file" in bateia("table", "predict", tmp_path, file).err
