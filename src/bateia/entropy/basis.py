@@ -1,14 +1,12 @@
 """Features seen in coordinates where they are uncorrelated and of size 1, without copying them."""
 
-import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from bateia.core.arrays import Floats
-from bateia.core.kernel import kernel
-from bateia.entropy.linear import blocks, in_stretches, predict, residuals_of, squared_lengths
+from bateia.entropy.linear import blocks, predict, squared_lengths
+from bateia.entropy.passes import column_sums, cross_products, residuals_of, triangle_of
 
 # Below this ratio of singular values, a direction is rounding error.
 _RANK_TOLERANCE = 1e-11
@@ -29,12 +27,7 @@ class Basis:
         columns = features.shape[1]
         # One of the rows themselves, so that a constant column becomes exactly zero.
         anchor = features[np.argmax(weights)] * intercept
-
-        def products_in(rows: slice) -> Floats:
-            parts = _centred_blocks(features[rows], anchor, weights[rows])
-            return np.asarray(sum(block.T @ block for block in parts))
-
-        with_ones = np.sum(in_stretches(products_in, features), axis=0)
+        with_ones = cross_products(features, anchor, weights)
         products, mean = with_ones[:-1, :-1], with_ones[-1, :-1] * intercept
         about_anchor = np.diag(products).copy()
         products -= np.outer(mean, mean)
@@ -66,13 +59,7 @@ class Basis:
 
     def project(self, values: Floats) -> Floats:
         """The sum of the rows, each times its value."""
-
-        def total_in(stretch: slice) -> Floats:
-            part, factors = self.features[stretch], values[stretch]
-            return np.asarray(sum(factors[rows] @ part[rows] for rows in blocks(part)))
-
-        total = np.sum(in_stretches(total_in, self.features), axis=0)
-        return np.asarray(np.append(total, values.sum()) @ self.axes)
+        return column_sums(self.features, values) @ self.axes
 
     def products(self, weights: Floats) -> Floats:
         """The weighted sum of each row times itself."""
@@ -95,28 +82,3 @@ class Basis:
 def _reciprocals(sizes: Floats, mean: Floats) -> Floats:
     """Zero for a column that varies only in its last digits."""
     return np.asarray(np.divide(1, sizes, out=np.zeros(len(sizes)), where=sizes > 1e-14 * np.abs(mean)))
-
-
-def triangle_of(features: Floats, mean: Floats, weights: Floats) -> Floats:
-    """R of the QR decomposition of the centred, weighted features."""
-    triangle = np.empty((0, features.shape[1]))
-    for block in _centred_blocks(features, mean, weights):
-        triangle = np.linalg.qr(np.vstack([triangle, block[:, :-1]]), mode="r")
-    return triangle
-
-
-def _centred_blocks(features: Floats, centre: Floats, weights: Floats) -> Iterator[Floats]:
-    """The rows less the centre, with a 1 appended, each times the root of its weight."""
-    for rows in blocks(features):
-        block = np.empty((len(weights[rows]), len(centre) + 1))
-        _centre(np.require(features[rows], requirements="CW"), centre, weights[rows], block)
-        yield block
-
-
-@kernel
-def _centre(features: Floats, centre: Floats, weights: Floats, block: Floats) -> None:
-    for row in range(len(features)):
-        root = math.sqrt(weights[row])
-        for column in range(len(centre)):
-            block[row, column] = (features[row, column] - centre[column]) * root
-        block[row, len(centre)] = root

@@ -1,6 +1,5 @@
 """A linear fit by minimum error entropy or maximum correntropy, from checked arrays to a finished result."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +10,7 @@ from bateia.core.arrays import Bools, Floats, Ints
 from bateia.core.errors import InputError
 from bateia.entropy import location
 from bateia.entropy.basis import Basis
+from bateia.entropy.covariance import covariance_root, with_level_variance
 from bateia.entropy.dependence import disagrees
 from bateia.entropy.intervals import ErrorBand, critical_value
 from bateia.entropy.linear import predict
@@ -25,8 +25,6 @@ from bateia.entropy.tuning import Trial
 _LARGEST_VALUE = 1e100
 # With fewer rows than this for each coefficient, a few outliers can hide by bending a wide-kernel fit.
 _MASKING_ROWS = 10
-# Set by simulation (benchmarks/accuracy.py), so that intervals cover as they claim.
-_SELECTION_ALLOWANCE = 0.5
 
 
 @dataclass(frozen=True)
@@ -87,7 +85,9 @@ def fit_linear(
         plan = make_plan(rows, settings, is_dependent=True)
         aside, kept, basis, solution, noise = _carry_out(plan, settings, rows)
     freedom = round(effective_rows(kept), 6) - basis.rank
-    root = _covariance_root(solution, basis, kept, freedom, is_even=np.ptp(rows.weights) == 0 and not plan.is_dependent)
+    root = covariance_root(
+        solution.scores, basis, kept, freedom, is_even=np.ptp(rows.weights) == 0 and not plan.is_dependent
+    )
 
     residuals = solution.residuals
     errors = noise.standardise(residuals, rows.target)
@@ -101,7 +101,7 @@ def fit_linear(
         centre = _centre(settings, residuals, errors, kept, counted, noise)
         coefficients[-1] += centre.value
         residuals -= centre.value
-        root = _with_level_variance(root, centre.variance * (1 + basis.rank / max(freedom, 1)))
+        root = with_level_variance(root, centre.variance * (1 + basis.rank / max(freedom, 1)))
     root = basis.axes @ root
     if settings.has_free_level and not settings.fit_intercept:
         projection = _through_origin(rows.features, shares_of(kept * counted))
@@ -138,12 +138,12 @@ def _carry_out(plan: Plan, settings: Settings, rows: Rows) -> tuple[Bools, Float
     """On every row: those set aside, the weights and the basis without them, the fit and its noise."""
     residuals = rows.residuals(plan.coefficients)
     aside = plan.screen.sets_aside(rows.features, rows.target, residuals)
-    inside = np.flatnonzero(~aside) if aside.any() else slice(None)
     kept = shares_of(rows.weights * ~aside) if aside.any() else rows.weights
     basis = Basis.of(rows.features, kept, intercept=settings.has_free_level)
     solution = _solve(plan, settings, basis, rows._replace(weights=kept), residuals)
-    residuals, target = solution.residuals[inside], rows.target[inside]
-    noise = Noise.of(residuals, target, kept[inside], plan.distinct_rows, plan.scale, is_dependent=plan.is_dependent)
+    noise = Noise.of(
+        solution.residuals, rows.target, kept, plan.distinct_rows, plan.scale, is_dependent=plan.is_dependent
+    )
     return aside, kept, basis, solution, noise
 
 
@@ -156,35 +156,6 @@ def _solve(plan: Plan, settings: Settings, basis: Basis, rows: Rows, residuals: 
     return gradient_descent(
         plan.criterion, basis, target, weights, start, learning_rate=settings.learning_rate, **limits
     )
-
-
-def _covariance_root(solution: Solution, basis: Basis, weights: Floats, freedom: float, *, is_even: bool) -> Floats:
-    """A square root of the covariance in the basis. Unless every row is alike, it is Huber's sandwich."""
-    pull, stiffness = solution.scores.pull, solution.scores.stiffness()
-    rows = freedom + basis.rank
-    curvature = float(weights @ stiffness)
-    if freedom <= 0 or not pull.any():
-        return np.zeros((basis.rank, basis.rank))
-    # Where a kernel is far too narrow, the curvature is lost in its own noise. The errors are then large.
-    noise = math.sqrt(weights @ (stiffness - curvature) ** 2 / rows)
-    curvature = max(curvature, noise, 1e-150)
-    # Huber's correction for few rows, and one for having chosen the bandwidth at which these rows look best.
-    correction = (1 + basis.rank * (noise / curvature) ** 2) * (1 + _SELECTION_ALLOWANCE * noise / curvature)
-    if is_even:
-        return np.eye(basis.rank) * (correction * math.sqrt((weights * pull) @ pull / freedom) / curvature)
-    leverage = np.minimum(weights * basis.squared_lengths(), 0.9)
-    sizes, directions = np.linalg.eigh(basis.products(weights * stiffness))
-    bread = directions / np.maximum(sizes, curvature / 5) @ directions.T
-    sizes, directions = np.linalg.eigh(basis.products((weights * pull / (1 - leverage)) ** 2))
-    return np.asarray(correction * bread @ (directions * np.sqrt(sizes.clip(0))))
-
-
-def _with_level_variance(root: Floats, variance: float) -> Floats:
-    """The last coordinate is the level at the mean of the features, which is uncorrelated with the slopes."""
-    result = np.zeros_like(root)
-    result[:-1, :-1] = np.linalg.qr(root[:-1].T, mode="r").T
-    result[-1, -1] = math.sqrt(variance)
-    return result
 
 
 def _centre(

@@ -8,7 +8,7 @@ from bateia.core.arrays import Bools, Floats
 from bateia.entropy.basis import Basis
 from bateia.entropy.boxes import Boxes
 from bateia.entropy.criteria import Correntropy
-from bateia.entropy.samples import effective_rows, quantiles, shares_of, thinned
+from bateia.entropy.samples import dot, effective_rows, quantiles, thinned
 from bateia.entropy.solvers import bfgs
 
 
@@ -18,10 +18,11 @@ class Centre(NamedTuple):
 
 
 def mean_of(residuals: Floats, weights: Floats, counted: Bools) -> Centre:
-    shares = shares_of(weights * counted)
-    mean = float(shares @ residuals)
-    influence = shares * (residuals - mean)
-    return Centre(mean, float(influence @ influence))
+    shares = weights * counted
+    total = shares.sum()
+    mean = float(dot(shares, residuals) / total)
+    shares *= residuals - mean
+    return Centre(mean, float(dot(shares, shares) / total**2))
 
 
 def trimming_factor(errors: Floats, weights: Floats, bounds: tuple[float, float]) -> float:

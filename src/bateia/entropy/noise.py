@@ -31,8 +31,9 @@ class Noise:
     def of(
         cls, residuals: Floats, target: Floats, weights: Floats, rows: int, scale: float, *, is_dependent: bool = False
     ) -> "Noise":
-        """`scale` is a resistant first estimate, and `rows` the number of distinct rows."""
+        """`scale` is a resistant first estimate, and `rows` the number of distinct rows. Weights sum to 1."""
         sample = thinned(len(residuals))
+        sample = sample[weights[sample] > 0]
         shares = weights[sample]
         median = float(quantiles(residuals[sample], shares, 0.5))
         spread = None
@@ -46,10 +47,11 @@ class Noise:
         # Distances run from the far edge of the bulk, as sizes that cannot be negative run from zero.
         low, high = np.clip(quantiles(sampled, shares, [0.05, 0.95]), -2 * scale, 2 * scale)
         far = np.flatnonzero((errors < -2 * scale) | (errors > 2 * scale))
-        largest = LARGEST_GROUP * weights.sum()
+        far = far[weights[far] > 0]
+        far_errors, far_weights = errors[far], weights[far]
         fences = (
-            high - _fence(high - errors[far], weights[far], high + 2 * scale, largest),
-            low + _fence(errors[far] - low, weights[far], 2 * scale - low, largest),
+            high - _fence(high - far_errors, far_weights, high + 2 * scale),
+            low + _fence(far_errors - low, far_weights, 2 * scale - low),
         )
         inside = within(sampled, fences)
         sampled, shares = sampled[inside], shares[inside]
@@ -79,9 +81,9 @@ def _standardised(residuals: Floats, target: Floats, median: float, spread: Spre
     return errors / spread.at(target - errors) if spread else errors
 
 
-def _fence(distances: Floats, weights: Floats, beyond: float, largest: float) -> float:
+def _fence(distances: Floats, weights: Floats, beyond: float) -> float:
     fence = fence_of_group(distances, beyond)
-    return fence if weights @ (distances > fence) <= largest else math.inf
+    return fence if weights[distances > fence].sum() <= LARGEST_GROUP else math.inf
 
 
 def _is_skewed(errors: Floats, weights: Floats, rows: int, outlying: float) -> bool:

@@ -11,8 +11,8 @@ from bateia.entropy.basis import Basis
 from bateia.entropy.criteria import Correntropy, Criterion, Entropy
 from bateia.entropy.dependence import depends_on_features, disagrees
 from bateia.entropy.leverage import Cloud, Screen
-from bateia.entropy.linear import residuals_of
 from bateia.entropy.noise import Noise
+from bateia.entropy.passes import residuals_of
 from bateia.entropy.samples import deviation, merged, quantiles, shares_of
 from bateia.entropy.settings import Settings
 from bateia.entropy.solvers import Solution, bfgs

@@ -53,9 +53,14 @@ def positive(value: Any, name: str) -> float:
     return float(value)
 
 
+def dot(first: Floats, second: Floats) -> float:
+    """Without BLAS, whose idle threads would spin on the cores that the passes over the rows need."""
+    return float(np.einsum("i,i", first, second))
+
+
 def effective_rows(shares: Floats) -> float:
     """Kish's count: the number of equally weighted rows that would give a mean as precise."""
-    return 1 / float(shares @ shares)
+    return 1 / dot(shares, shares)
 
 
 def quantiles(values: Floats, weights: Floats, levels: ArrayLike) -> Floats:
@@ -83,10 +88,10 @@ def merged(features: Floats, target: Floats, weights: Floats) -> tuple[Floats, F
     return features[firsts], target[firsts], np.add.reduceat(weights[order], firsts)
 
 
-def thinned(rows: int) -> Ints | slice:
+def thinned(rows: int) -> Ints:
     """All of the rows or, where they are many, enough for their quantiles: one at random from each stretch."""
     if rows <= _ENOUGH_FOR_QUANTILES:
-        return slice(None)
+        return np.arange(rows)
     places = np.arange(_ENOUGH_FOR_QUANTILES) + np.random.default_rng(0).random(_ENOUGH_FOR_QUANTILES)
     return (places * ((rows - 0.5) / _ENOUGH_FOR_QUANTILES)).astype(np.intp)
 

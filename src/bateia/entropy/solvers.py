@@ -8,8 +8,8 @@ import numpy as np
 from bateia.core.arrays import Floats
 from bateia.entropy.basis import Basis
 from bateia.entropy.criteria import Criterion, Scores
-from bateia.entropy.linear import residuals_of
-from bateia.entropy.samples import effective_rows
+from bateia.entropy.passes import residuals_of
+from bateia.entropy.samples import dot, effective_rows
 
 _HALVINGS = 12
 # The kernel sums are this rough, so a smaller rise in the loss says nothing.
@@ -49,7 +49,7 @@ def bfgs(
     scores = criterion(residuals, weights)
     pulls = weights * scores.pull
     gradient = -basis.project(pulls)
-    pull_size = math.sqrt(pulls @ scores.pull)
+    pull_size = math.sqrt(dot(pulls, scores.pull))
     # The second bound holds the first step to a bandwidth where the criterion is flat or curves downward.
     curvature = max(scores.curvature, float(np.linalg.norm(gradient)) / criterion.bandwidth)
     if not curvature or not gradient.any():

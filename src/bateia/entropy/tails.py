@@ -26,8 +26,7 @@ def fence_of_group(distances: Floats, beyond: float) -> float:
     In a Pareto tail of index 1, as heavy as Cauchy's, k × log(k-th largest / next largest) is exponential with
     mean 1 for every k. A group is distinct when a run of these is far larger, by Page's cumulative sum test.
     """
-    is_far = distances > beyond
-    far = np.unique(distances[is_far])[::-1]
+    far = np.unique(distances[distances > beyond])[::-1]
     ladder = np.append(far, beyond)
     gaps = np.arange(1, len(far) + 1) * np.log(far / ladder[1:])
     totals = np.append(0, np.cumsum(gaps * (1 - 1 / _GAP_FACTOR) - math.log(_GAP_FACTOR)))

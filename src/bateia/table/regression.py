@@ -14,7 +14,8 @@ from bateia.core.words import counted, listed
 from bateia.entropy.basis import Basis
 from bateia.entropy.fitting import LinearFit, fit_linear
 from bateia.entropy.intervals import critical_value
-from bateia.entropy.linear import predict, residuals_of
+from bateia.entropy.linear import predict
+from bateia.entropy.passes import residuals_of
 from bateia.entropy.samples import as_shares, positive
 from bateia.entropy.settings import Location
 from bateia.files import FileOptions, Source

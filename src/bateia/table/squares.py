@@ -4,7 +4,8 @@ import numpy as np
 
 from bateia.core.arrays import Floats
 from bateia.core.kernel import kernel
-from bateia.entropy.basis import Basis, triangle_of
+from bateia.entropy.basis import Basis
+from bateia.entropy.passes import triangle_of
 
 _REFINEMENTS = 5
 _SPLITTER = 2.0**27 + 1

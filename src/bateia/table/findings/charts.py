@@ -6,8 +6,8 @@ import numpy as np
 
 from bateia.core.arrays import Floats
 from bateia.core.words import percent, rounded
-from bateia.entropy.linear import residuals_of
 from bateia.entropy.measures import parzen_density
+from bateia.entropy.passes import residuals_of
 from bateia.entropy.samples import thinned
 from bateia.report import NEUTRAL, PALETTE, Chart
 from bateia.table.findings.sentences import term_sizes
