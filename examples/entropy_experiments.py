@@ -65,7 +65,7 @@ def width_experiment(rng):
 def case_errors(rng):
     """For each case, the test errors of each fit."""
     train, test = rng.uniform(-1, 1, (2, 500, 2))
-    models = {"entropy": MEERegressor(), "narrow": MEERegressor(bandwidth=0.02), "least_squares": LinearRegression()}
+    models = {"entropy": MEERegressor(), "narrow": MEERegressor(bandwidth=0.1), "least_squares": LinearRegression()}
     errors = {}
     for case, (target, *_) in CASES.items():
         known, unknown = target(*train.T, rng), target(*test.T, rng)
@@ -114,7 +114,7 @@ def findings(seed=0):
     widths, errors = width_experiment(rng), case_errors(rng)
     tables = {"cases": comparison(errors), "widths": widths, "concentration": concentration(errors)}
     curves = [line(name.replace("_", " "), WIDTHS, widths[name].clip(1e-17)) for name in widths.columns[1:]]
-    fits = "'entropy' is the default fit, and 'narrow' has a bandwidth of 0.02."
+    fits = "'entropy' is the default fit, and 'narrow' has a bandwidth of 0.1."
     return Findings(
         title="Minimum error entropy against least squares",
         sentences=[
@@ -124,7 +124,12 @@ def findings(seed=0):
         tables=tables,
         sections=[
             parzen_figure(rng),
-            Chart("Error against kernel width", "Test RMSE of y = a + b.", curves, axes("σ", "RMSE", type="log")),
+            Chart(
+                "Error against kernel width",
+                "Test RMSE of y = a + b.",
+                curves,
+                axes("σ", "RMSE", type="log", exponentformat="power"),
+            ),
             Listing("Test RMSE in the four cases", fits, tables["cases"]),
             *(histograms(case, errors[case]) for case in CASES),
             Listing("Concentration of the errors", "Entropy is at σ = 0.02.", tables["concentration"]),

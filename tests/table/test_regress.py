@@ -214,3 +214,22 @@ def test_verbs_import_only_what_they_use(save, frame, tmp_path):
     file = save(frame.write_csv())
     assert {"numba", "sklearn"} & imported("regress", file, "--target", "y", "--out", tmp_path / "fit") == {"numba"}
     assert {"polars", "numba", "sklearn"} & imported("predict", tmp_path / "fit", file) == {"polars"}
+
+
+def test_case_does_not_split_a_category(frame):
+    words = frame.with_columns(pl.col("group") + "uay")
+    shouted = words.with_columns(pl.when(pl.col("a") > 4.5).then(pl.col("group").str.to_uppercase()).otherwise("group"))
+    assert estimates(shouted) == estimates(words)
+
+
+def test_amounts_with_units_are_refused_and_counts_with_units_are_categories(frame):
+    with pytest.raises(InputError, match=r"row 1, column 'a': '[\d.]+ km' is not a number"):
+        estimates(frame.with_columns(a=pl.format("{} km", "a")))
+    assert "doors=1 doors" in estimates(frame.with_columns(doors=pl.format("{} doors", pl.int_range(120) % 3)))
+
+
+def test_a_row_alone_in_its_category_does_not_look_precise():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(1, 10, 1000)
+    rows = pl.DataFrame({"x": x, "kind": ["usual"] * 999 + ["lone"], "y": x * rng.normal(1, 0.2, 1000)})
+    assert estimates(rows, column="std_error")["kind=lone"] == pytest.approx(1.2, rel=0.4)

@@ -85,7 +85,8 @@ class Nodes:
 
     def __init__(self, boxes: Boxes) -> None:
         sizes = (boxes.step / boxes.width / 2) ** np.arange(_TERMS)
-        self._powers, self._inverse = _NODE_POWERS * sizes, _NODE_INVERSE / sizes[:, None]
+        self._powers: Floats = _NODE_POWERS * sizes
+        self._inverse: Floats = _NODE_INVERSE / sizes[:, None]
 
     def values(self, series: Floats) -> Floats:
         return series @ self._powers.T

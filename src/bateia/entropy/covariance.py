@@ -35,13 +35,15 @@ def covariance_root(scores: Scores, basis: Basis, weights: Floats, freedom: floa
     leverage = np.minimum(weights * basis.squared_lengths(), 0.9)
     sizes, directions = np.linalg.eigh(basis.products(weights * stiffness))
     bread = directions / np.maximum(sizes, curvature / 5) @ directions.T
-    sizes, directions = np.linalg.eigh(basis.products((weights * pull / (1 - leverage)) ** 2))
+    # A row alone in its category is fitted exactly, so the other rows must speak for its error.
+    squares = (pull / (1 - leverage)) ** 2 + leverage**2 * dot(weights * pull, pull)
+    sizes, directions = np.linalg.eigh(basis.products(weights**2 * squares))
     return np.asarray(correction * bread @ (directions * np.sqrt(sizes.clip(0))))
 
 
 def with_level_variance(root: Floats, variance: float) -> Floats:
     """The last coordinate is the level at the mean of the features, which is uncorrelated with the slopes."""
     result = np.zeros_like(root)
-    result[:-1, :-1] = np.linalg.qr(root[:-1].T, mode="r").T
+    result[:-1, :-1] = np.transpose(np.linalg.qr(root[:-1].T, mode="r"))
     result[-1, -1] = math.sqrt(variance)
     return result

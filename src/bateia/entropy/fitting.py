@@ -16,7 +16,7 @@ from bateia.entropy.intervals import ErrorBand, critical_value
 from bateia.entropy.linear import predict
 from bateia.entropy.noise import Noise, within
 from bateia.entropy.pilot import Plan, Rows, make_plan
-from bateia.entropy.samples import as_sample, as_shares, effective_rows, shares_of
+from bateia.entropy.samples import as_sample, as_shares, deviation, effective_rows, shares_of
 from bateia.entropy.settings import Settings
 from bateia.entropy.solvers import Solution, bfgs, gradient_descent
 from bateia.entropy.tails import outlier_cutoff
@@ -121,7 +121,7 @@ def fit_linear(
         bandwidth=plan.criterion.bandwidth,
         order=plan.criterion.order,
         trials=plan.trials,
-        scale=noise.scale,
+        scale=deviation(residuals, kept) if plan.is_tied else noise.scale,
         outliers=for_all_rows(outliers),
         set_aside=for_all_rows(aside & outliers),
         counted=for_all_rows(counted),
@@ -180,9 +180,9 @@ def _masked(plan: Plan, rows: Rows, rank: int) -> Bools:
     clean = shares_of(rows.weights * ~suspects)
     basis = Basis.of(rows.features, clean)
     residuals = rows.residuals(basis.least_squares(rows.target, clean))
-    freedom = max(count * (rows.weights @ ~suspects) - rank, 1)
+    freedom = max(count * float(rows.weights @ ~suspects) - rank, 1)
     variances = (clean @ residuals**2) * (freedom + rank + basis.squared_lengths()) / freedom
-    return suspects & (np.abs(residuals) > critical_value(1 - 0.1 / count, freedom) * np.sqrt(variances))
+    return np.asarray(suspects & (residuals**2 > critical_value(1 - 0.1 / count, freedom) ** 2 * variances))
 
 
 def _beyond_rounding(rows: Rows, chosen: Ints, coefficients: Floats, residuals: Floats) -> Bools:

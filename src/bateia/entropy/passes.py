@@ -47,7 +47,7 @@ def triangle_of(features: Floats, centre: Floats, weights: Floats) -> Floats:
     """R of the QR decomposition of the centred, weighted features."""
     triangle = np.empty((0, features.shape[1]))
     for block in _centred_blocks(features, centre, weights):
-        triangle = np.linalg.qr(np.vstack([triangle, block[:, :-1]]), mode="r")
+        triangle = np.asarray(np.linalg.qr(np.vstack([triangle, block[:, :-1]]), mode="r"))
     return triangle
 
 

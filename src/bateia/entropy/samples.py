@@ -24,7 +24,7 @@ def as_sample(values: ArrayLike, name: str) -> Floats:
     if not np.isfinite(sample).all():
         first = int(np.argmin(np.isfinite(sample)))
         raise InputError(f"{name} holds {sample[first]} at index {first}. Only finite numbers can be used.")
-    return np.require(sample, requirements="CW")
+    return np.require(sample, requirements=["C", "W"])
 
 
 def as_shares(sample_weight: ArrayLike | None, rows: int) -> Floats:

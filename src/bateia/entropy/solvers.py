@@ -115,7 +115,7 @@ def gradient_descent(
         products = plain.products(weights)
         if is_shift_free:
             products -= np.outer(plain.project(weights), plain.project(weights))
-        learning_rate = criterion.bandwidth**2 / max(np.linalg.norm(products, 2), 1e-300)
+        learning_rate = criterion.bandwidth**2 / (float(np.linalg.norm(products, 2)) or 1)
     coefficients, steps, converged = start, 0, False
     rows = effective_rows(weights)
     while steps < most_steps and not converged:

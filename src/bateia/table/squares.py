@@ -14,7 +14,7 @@ _SPLITTER = 2.0**27 + 1
 def least_squares(basis: Basis, target: Floats, weights: Floats) -> Floats:
     """The slopes and the intercept, refined with gradients summed in twice the working precision."""
     coefficients = basis.least_squares(target, weights)
-    features, relative_weights = np.require(basis.features, requirements="FW"), weights / weights.max()
+    features, relative_weights = np.require(basis.features, requirements=["F", "W"]), weights / weights.max()
     for _ in range(_REFINEMENTS):
         gradient = np.zeros((2, len(coefficients)))
         _add_gradient(features.T, target, relative_weights, coefficients, gradient)
@@ -32,7 +32,7 @@ def redundant_columns(basis: Basis, weights: Floats, *, intercept: bool) -> dict
     if basis.rank == columns + intercept:
         return {}
     # The basis has no slope at all for a constant column.
-    varied = basis.axes[:-1].any(axis=1)
+    varied = np.asarray(basis.axes[:-1].any(axis=1))
     mean = weights @ features * intercept
     triangle = triangle_of(features, mean, weights)
     sizes = np.where(varied, np.linalg.norm(triangle, axis=0), 1)

@@ -63,7 +63,7 @@ def fit_chart(found: Regression) -> Chart:
     ]
     ends = [ordinary["prediction"].min(), ordinary["prediction"].max()]
     line = {"color": NEUTRAL, "dash": "dot", "width": 1}
-    traces = [
+    traces: list[dict[str, Any]] = [
         {
             "type": "scatter",
             "mode": "markers",
@@ -91,7 +91,7 @@ def error_chart(found: Regression) -> Chart:
         "least squares": residuals_of(found.data.features, found.data.target, found.squares),
     }
     low, high = _shown_range(list(errors.values()))
-    bins = int(np.clip(2.5 * found.rows.height ** (1 / 3), 12, 70))
+    bins = int(np.clip(3.5 * found.rows.height ** (1 / 3), 12, 70))
     edges, grid = np.linspace(low, high, bins + 1), np.linspace(low, high, 300)
     step = edges[1] - edges[0]
     traces = []
@@ -144,7 +144,10 @@ def bandwidth_chart(found: Regression) -> Chart:
         },
         {"name": "used", "mode": "lines", "x": [fit.bandwidth] * 2, "y": [0, tallest], "line": {"color": NEUTRAL}},
     ]
-    layout = {"xaxis": _axis("bandwidth σ", type="log"), "yaxis": _axis("variance of the slopes", range=[0, tallest])}
+    layout = {
+        "xaxis": _axis("bandwidth σ", type="log", dtick="D2", tickformat="~g"),
+        "yaxis": _axis("variance of the slopes", range=[0, tallest]),
+    }
     note = "The variance of the slopes at each kernel width, relative to that at the widest. Lower is more precise."
     if fit.is_dependent:
         note += " The curve assumes errors that do not depend on the features. These do, so it was not followed."
@@ -154,7 +157,7 @@ def bandwidth_chart(found: Regression) -> Chart:
 def _shown_range(errors: list[Floats]) -> tuple[float, float]:
     """All of the errors, unless far ones would squeeze the rest into a few bars."""
     marks = np.array([np.quantile(values[thinned(len(values))], [0, 0.25, 0.75, 1]) for values in errors])
-    reach = 5 * (marks[:, 2] - marks[:, 1]).max() or np.inf
+    reach = 3 * (marks[:, 2] - marks[:, 1]).max() or np.inf
     low, high = max(marks[:, 0].min(), marks[:, 1].min() - reach), min(marks[:, 3].max(), marks[:, 2].max() + reach)
     margin = (high - low) / 20 or 1
     return float(low - margin), float(high + margin)

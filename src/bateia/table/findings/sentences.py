@@ -42,7 +42,9 @@ def effects(found: Regression) -> list[str]:
             continue
         cause, change = f"Each unit more of {name}", 1.0
         if factor.category is not None:
-            cause = f"Against the commonest category, {name}"
+            spelled = {other.category for term in terms for other in term if other.column == factor.column}
+            base = [text for text in found.data.encoding.categories[factor.column] if text not in spelled]
+            cause = f"Against {listed(base[:3])}, {name}"
         elif factor.log:
             cause, change = f"Each 1% more of {factor.column}", np.log(1.01)
         elif found.data.encoding.kinds[factor.column] == "date":
@@ -131,7 +133,7 @@ def noise(found: Regression) -> list[str]:
         sentence = f"The errors are skewed, with a long {'upper' if skewness > 0 else 'lower'} tail."
         if found.method == "entropy" and found.location == "auto":
             sentence += " It counts towards the intercept, so that the predictions are means and add up."
-        if skewness > 0 and not found.data.response.log and found.data.actual.min() > 0:
+        if skewness > 0 and fit.is_dependent and not found.data.response.log and found.data.actual.min() > 0:
             sentence += f" --target 'log({target})' may fit better."
         sentences.append(sentence)
     if fit.is_dependent:

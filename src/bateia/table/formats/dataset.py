@@ -1,9 +1,7 @@
 """A table made ready for a model: its target, its features as numbers, and an account of what was left out."""
 
-import math
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from itertools import product
+from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
@@ -14,6 +12,7 @@ from bateia.core.errors import InputError, quoted
 from bateia.core.words import counted, listed
 from bateia.files import Table
 from bateia.table.formats import roles
+from bateia.table.formats.categories import one_spelling, spell_out
 from bateia.table.formats.encoding import Encoding
 from bateia.table.formats.roles import Kind
 from bateia.table.formats.terms import (
@@ -21,7 +20,6 @@ from bateia.table.formats.terms import (
     Term,
     factor_values,
     matrix_of,
-    name_of,
     parse_factor,
     parse_terms,
     read_values,
@@ -29,9 +27,6 @@ from bateia.table.formats.terms import (
 )
 
 Columns: TypeAlias = str | int | Iterable[str | int] | None
-
-MOST_TERMS = 500
-MOST_CELLS = 250_000_000
 
 
 @dataclass(frozen=True)
@@ -96,8 +91,9 @@ def read_dataset(
             reason = "is beyond 1e100, the limit." if factor.is_plain else f"has no usable {factor.name}."
             table.reject(undefined, factor.column, reason)
     columns = columns.filter(usable)
+    columns = columns.with_columns(one_spelling(columns[n], notes) for n, kind in kinds.items() if kind == "category")
 
-    encoding = _encoding(terms, kinds, columns, notes, intercept=intercept)
+    encoding = spell_out(terms, kinds, columns, notes, intercept=intercept)
     # Of several labels, a name says more than a number.
     label_column = label_column or max(labels, key=lambda name: _has_letters(table, name), default=None)
     places = pl.DataFrame({"row": pl.int_range(1, len(usable) + 1, eager=True)})
@@ -177,50 +173,6 @@ def _usable_rows(table: Table, columns: pl.DataFrame, weight_column: str | None,
             notes.append(f"Left out: {counted(int(weightless.sum()), 'row')} of weight zero.")
         usable &= ~weightless
     return usable
-
-
-def _encoding(
-    terms: list[Term], kinds: dict[str, Kind], columns: pl.DataFrame, notes: list[str], *, intercept: bool
-) -> Encoding:
-    """Spell out each category. The commonest is left out wherever a simpler term already stands for it."""
-    levels, references = {}, {}
-    for name in (name for name, kind in kinds.items() if kind == "category"):
-        counts = columns[name].alias("text").value_counts().sort("count", "text", descending=[True, False])
-        levels[name], references[name] = counts["text"].sort().to_list(), counts["text"][0]
-    present = {frozenset(term) for term in terms} | ({frozenset()} if intercept else set())
-    spelled: list[Term] = []
-    compared: dict[str, None] = {}
-    for term in terms:
-        choices = []
-        for factor in term:
-            if factor.column not in levels:
-                choices.append([factor])
-                continue
-            simpler = frozenset(term) - {factor}
-            texts = levels[factor.column]
-            if simpler in present and len(texts) > 1:
-                texts = [text for text in texts if text != references[factor.column]]
-                compared[factor.column] = None
-            present.add(simpler)
-            choices.append([replace(factor, category=text) for text in texts])
-        if len(spelled) + math.prod(map(len, choices)) > MOST_TERMS:
-            raise InputError(
-                f"With {quoted(name_of(term))} the model has over {MOST_TERMS} terms, the limit; "
-                "each category is one. Choose fewer with --features or --exclude."
-            )
-        spelled += product(*choices)
-    if len(spelled) * columns.height > MOST_CELLS:
-        raise InputError(
-            f"{columns.height:,} rows by {len(spelled)} terms is over {MOST_CELLS:,} cells, the limit. "
-            "Choose fewer with --features or --exclude."
-        )
-    notes += [
-        f"Column {quoted(name)} holds {len(levels[name])} categories, each compared with the commonest, "
-        f"{quoted(references[name])}."
-        for name in compared
-    ]
-    notes += [f"Column {quoted(name)} counts days since 1970." for name, kind in kinds.items() if kind == "date"]
-    return Encoding(kinds, levels, spelled)
 
 
 def _has_letters(table: Table, column: str) -> bool:

@@ -11,6 +11,7 @@ from bateia.files import Table
 Kind: TypeAlias = Literal["number", "category", "date"]
 
 MOST_CATEGORIES = 100
+_FEW_TEXTS = 10
 _PROBED_CELLS = 2000
 _LABEL_NAMES = {"rownames", "rowname", "row", "rowid", "index", "unnamed0", "id", "linha", "indice", "codigo", "cod"}
 _CODE_NAME = re.compile(r"(?:^|[\W_])(?i:id|code|c[oó]digo|cod|zip|zipcode|cep)(?:$|[\W_])|[a-z](?:Id|ID)$")
@@ -32,7 +33,10 @@ def kind_of(table: Table, column: str) -> Kind:
     cells = cells.gather_every(len(cells) // _PROBED_CELLS + 1)
     cells = cells.filter(~cells.str.contains(_NO_VALUE))
     is_code = cells.str.contains(r"^0\d\d+$").any() and cells.str.contains(r"^\d+$").all()
-    return "number" if 2 * cells.str.contains(_NUMERAL).sum() >= len(cells) and not is_code else "category"
+    # A few texts such as `4 doors` are categories. Many, such as `6.3 km`, are amounts.
+    numerals = cells.str.replace(r"\s*[\p{L}°][\p{L}/²³]{0,7}$", "") if cells.n_unique() > _FEW_TEXTS else cells
+    is_numeric = cells.str.contains(_NUMERAL) | (numerals.str.contains(_NUMERAL) & cells.str.contains("[ .,]"))
+    return "number" if 2 * is_numeric.sum() >= len(cells) and not is_code else "category"
 
 
 def is_label(table: Table, column: str, kind: Kind) -> bool:
@@ -42,7 +46,9 @@ def is_label(table: Table, column: str, kind: Kind) -> bool:
         return False
     values = table.frame[column].drop_nulls()
     distinct = values.n_unique()
-    return distinct > 1 and (distinct == len(values) or (kind == "category" and distinct > max(len(values) / 2, 10)))
+    return distinct > 1 and (
+        distinct == len(values) or (kind == "category" and distinct > max(len(values) / 2, _FEW_TEXTS))
+    )
 
 
 def objection(table: Table, column: str, kind: Kind) -> str | None:
