@@ -48,3 +48,28 @@ def test_the_papers_experiments(seed, tmp_path):
     assert widths["after_100_steps"].tail(5).is_sorted()
     assert widths["after_100_steps"][-1] > 0.1
     assert "Parzen densities" in found.save(tmp_path).read_text("utf-8")
+
+
+@pytest.mark.parametrize(("share", "distance"), [(0.1, 5), (0.3, 10)])
+@pytest.mark.parametrize("seed", range(3))
+def test_nearer_and_larger_groups_of_leverage_do_not_tilt_the_fit(share, distance, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(500, 5))
+    y = X.sum(axis=1) + rng.normal(size=500)
+    X[:, 0] += (rng.random(500) < share) * distance * rng.uniform(1, 1.5, 500)
+    assert MEERegressor().fit(X, y).coef_ == pytest.approx(np.ones(5), abs=0.25)
+
+
+def test_rows_from_another_plane_are_not_a_skewed_tail():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1000, 3))
+    y = np.where(rng.random(1000) < 0.3, 10 + X @ [-3, 0, 1], X @ [1, 2, 3]) + rng.normal(size=1000)
+    model = MEERegressor().fit(X, y)
+    assert [*model.coef_, model.intercept_] == pytest.approx([1, 2, 3, 0], abs=0.35)
+
+
+def test_skewed_noise_adds_up_when_the_features_are_skewed_too():
+    rng = np.random.default_rng(0)
+    X = rng.lognormal(size=(4000, 3))
+    y = X @ [1, 2, 3] + rng.lognormal(size=4000)
+    assert (y - MEERegressor().fit(X, y).predict(X)).mean() == pytest.approx(0, abs=0.03)

@@ -42,7 +42,7 @@ class LinearFit:
     """A robust standard deviation of the residuals."""
     outliers: Bools
     set_aside: Bools
-    """Outliers in both features and target, which took no part in the fit."""
+    """Outliers in both features and target, which had no part in the slopes."""
     counted: Bools
     """The rows that the intercept is the centre of."""
     is_skewed: bool
@@ -91,14 +91,15 @@ def fit_linear(
 
     residuals = solution.residuals
     errors = noise.standardise(residuals, rows.target)
-    counted = ~aside & (noise.counted(errors) if settings.location == "auto" and not plan.is_tied else True)
+    is_trimmed = settings.location == "auto" and not plan.is_tied
+    counted = _counted(errors, aside, noise) if is_trimmed else np.ones(len(errors), bool)
     outliers = aside | ~within(errors, noise.usual) | _masked(plan, rows, basis.rank)
     flagged = np.flatnonzero(outliers)
     outliers[flagged] = _beyond_rounding(rows, flagged, solution.coefficients, errors)
 
     coefficients = solution.coefficients.copy()
     if settings.criterion == "entropy":
-        centre = _centre(settings, residuals, errors, kept, counted, noise)
+        centre = _centre(settings, residuals, errors, rows.weights, counted, noise)
         coefficients[-1] += centre.value
         residuals -= centre.value
         root = with_level_variance(root, centre.variance * (1 + basis.rank / max(freedom, 1)))
@@ -156,6 +157,15 @@ def _solve(plan: Plan, settings: Settings, basis: Basis, rows: Rows, residuals: 
     return gradient_descent(
         plan.criterion, basis, target, weights, start, learning_rate=settings.learning_rate, **limits
     )
+
+
+def _counted(errors: Floats, aside: Bools, noise: Noise) -> Bools:
+    """A row that was set aside still belongs to a skewed tail if other rows reach as far."""
+    counted = noise.counted(errors) & ~aside
+    if noise.is_skewed and aside.any():
+        others = errors[counted]
+        counted[aside] = within(errors[aside], (others.min(), others.max()))
+    return counted
 
 
 def _centre(

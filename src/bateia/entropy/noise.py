@@ -50,8 +50,8 @@ class Noise:
         far = far[weights[far] > 0]
         far_errors, far_weights = errors[far], weights[far]
         fences = (
-            high - _fence(high - far_errors, far_weights, high + 2 * scale),
-            low + _fence(far_errors - low, far_weights, 2 * scale - low),
+            -_fence(-far_errors, far_weights, high, scale, rows),
+            _fence(far_errors, far_weights, -low, scale, rows),
         )
         inside = within(sampled, fences)
         sampled, shares = sampled[inside], shares[inside]
@@ -81,9 +81,14 @@ def _standardised(residuals: Floats, target: Floats, median: float, spread: Spre
     return errors / spread.at(target - errors) if spread else errors
 
 
-def _fence(distances: Floats, weights: Floats, beyond: float) -> float:
-    fence = fence_of_group(distances, beyond)
-    return fence if weights[distances > fence].sum() <= LARGEST_GROUP else math.inf
+def _fence(errors: Floats, weights: Floats, behind: float, scale: float, rows: int) -> float:
+    """The error above which lies a distinct group: one that follows a gap, or rises as a hump of its own."""
+    fence = fence_of_group(errors + behind, 2 * scale + behind) - behind
+    # However heavy a tail is, it holds no more rows in one doubling of the distance than in the one before.
+    nearer, farther = (rows * weights[within(errors, (low * scale, 2 * low * scale))].sum() for low in (2, 4))
+    if farther > 1.5 * nearer and farther - nearer > 3.5 * math.sqrt(farther + nearer):
+        fence = min(fence, 3 * scale)
+    return fence if weights[errors > fence].sum() <= LARGEST_GROUP else math.inf
 
 
 def _is_skewed(errors: Floats, weights: Floats, rows: int, outlying: float) -> bool:

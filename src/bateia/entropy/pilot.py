@@ -76,9 +76,11 @@ def make_plan(everything: Rows, settings: Settings, *, is_dependent: bool = Fals
         resistant, scale = s_estimate(*near, floor, rng, intercept=intercept)
     is_exact = scale <= floor and floor == _rounding(rows)
 
-    start = _solve(_criterion(settings, _WIDEST * scale), basis, near, resistant)
-    centred = _centred(start, near, settings)
-    screen = Screen.of(cloud, rows.features, rows.target, rows.residuals(centred), basis, scale)
+    # The S-estimate is safe but rough, so the rows are judged twice: by it, and by a wide fit to those that it passes.
+    screen = Screen.of(cloud, basis, scale)
+    kept, basis = _screened(near, screen, resistant, settings)
+    centred = _centred(_solve(_criterion(settings, _WIDEST * scale), basis, kept, resistant), kept, settings)
+    screen = screen.after_testing_group(rows.features, rows.target, rows.residuals(centred), scale)
     kept, basis = _screened(rows, screen, centred, settings)
     widest, _ = _widest(kept, centred, scale, is_dependent=False)
     narrowest = widest if is_tied or is_exact else max(_NARROWEST * scale, floor)

@@ -115,7 +115,7 @@ def outliers(found: Regression) -> list[str]:
     )
     if aside := int(rows["set_aside"].sum()):
         which = "All" if aside == count > 1 else "It" if count == 1 else f"{aside:,} of them"
-        sentence += f" {which} also {'has' if aside == 1 else 'have'} extreme features, and took no part in the fit."
+        sentence += f" {which} also {'has' if aside == 1 else 'have'} extreme features, and had no part in the slopes."
     return [sentence]
 
 
