@@ -66,6 +66,9 @@ def make_plan(everything: Rows, settings: Settings, *, is_dependent: bool = Fals
     intercept = settings.has_free_level
 
     cloud = Cloud.boundless(rows.features) if is_tied else Cloud.of(rows.features)
+    if settings.bandwidth is not None:
+        # Whoever gives a bandwidth expects that criterion's own minimum, so only remote rows may be set aside.
+        cloud = replace(cloud, unusual=max(cloud.unusual, cloud.remote))
     near = rows.take(np.flatnonzero(cloud.squared_distances(rows.features) <= cloud.remote))
     basis = Basis.of(near.features, near.weights, intercept=intercept)
     if is_tied:
