@@ -12,7 +12,7 @@ from pathlib import Path
 from cyclopts import App, CycloptsError, Parameter
 
 import bateia
-from bateia.cli import network, sports
+from bateia.cli import network, sports, table
 from bateia.cli.common import Output, deliver
 from bateia.core.errors import InputError
 
@@ -26,6 +26,7 @@ app = App(
 )
 app.command(network.app)
 app.command(sports.app)
+app.command(table.app)
 
 
 @app.command
