@@ -83,8 +83,8 @@ def test_the_demo_can_be_repeated_from_its_own_files(bateia, tmp_path):
     assert bateia("demo").status == 0
     folder = tmp_path / "bateia-demo"
     again = bateia("network", "report", folder / "meetings.csv", "--nodes", folder / "people.csv", "--undirected")
-    assert again.table.equals(pl.read_csv(folder / "summary.csv"))
-    assert json.loads((folder / "summary.json").read_text("utf-8"))["nodes"] == 50
+    assert again.table.equals(pl.read_csv(folder / "network/summary.csv"))
+    assert json.loads((folder / "summary.json").read_text("utf-8"))["seed"] == 0
 
 
 def test_gzip_on_standard_input_in_an_ascii_locale():

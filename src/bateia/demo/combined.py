@@ -1,12 +1,33 @@
-"""The demo's report."""
+"""The demo's report: one part for each area."""
+
+import polars as pl
 
 from bateia.core.errors import InputError
-from bateia.demo import office
-from bateia.report import Findings
+from bateia.demo import league, office, regression
+from bateia.report import Findings, Part
+
+_SAMPLE_SUFFIXES = (".csv", ".zip")
 
 
 def findings(seed: int = 0) -> Findings:
-    """A report on sample data generated from `seed`. The sample files are among its attachments."""
+    """A report on sample data generated from `seed`.
+
+    The sample files stand at the top of its folder, and each area's tables and model in a folder below.
+    """
     if seed < 0:
         raise InputError(f"--seed cannot be {seed}. Give a whole number from 0.")
-    return office.findings(seed)
+    parts = {"network": office.findings(seed), "sports": league.findings(seed), "table": regression.findings(seed)}
+    tables = {"demo": pl.DataFrame({"area": list(parts), "report": [part.title for part in parts.values()]})}
+    attachments = {}
+    for area, part in parts.items():
+        tables |= {f"{area}/{name}": frame for name, frame in part.tables.items()}
+        for name, content in part.attachments.items():
+            attachments[name if name.endswith(_SAMPLE_SUFFIXES) else f"{area}/{name}"] = content
+    return Findings(
+        title="A tour on generated data",
+        sentences=[f"{part.title}. {part.sentences[0]}" for part in parts.values()],
+        tables=tables,
+        figures={"seed": seed},
+        sections=[Part(part) for part in parts.values()],
+        attachments=attachments,
+    )
