@@ -55,6 +55,11 @@ def test_chunks_come_in_order_and_stop_when_abandoned(monkeypatch):
     assert len(started) <= 10
 
 
+def test_chunks_may_be_nested(monkeypatch):
+    monkeypatch.setenv("BATEIA_THREADS", "2")
+    assert list(map_chunks(lambda size: sum(map_chunks(abs, range(size), "")), range(2, 6), "")) == [1, 3, 6, 10]
+
+
 @pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_chunks_work_after_a_fork(monkeypatch):

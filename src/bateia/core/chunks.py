@@ -1,6 +1,7 @@
 """The one loop that spreads work over threads and reports its progress."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -14,12 +15,17 @@ from bateia.core.errors import InputError
 Chunk = TypeVar("Chunk")
 Result = TypeVar("Result")
 
+_WORKER = "bateia-chunks"
+
 
 def map_chunks(work: Callable[[Chunk], Result], chunks: Sequence[Chunk], label: str) -> Iterator[Result]:
     """Yield `work(chunk)` for each chunk, in order, so that sums do not depend on the number of threads.
 
-    Keep a chunk well under a second: Ctrl-C is felt between chunks. `work` must not itself call `map_chunks`.
+    Keep a chunk well under a second: Ctrl-C is felt between chunks.
     """
+    if threading.current_thread().name.startswith(_WORKER):
+        yield from map(work, chunks)  # Waiting for the pool from within it would deadlock.
+        return
     progress.update(label)
     threads = thread_count()
     if threads == 1 or len(chunks) == 1:
@@ -57,4 +63,4 @@ def _on_threads(work: Callable[[Chunk], Result], chunks: Iterator[Chunk], thread
 @cache
 def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     """One pool per process, because a forked child inherits the pool but not its threads."""
-    return ThreadPoolExecutor(threads, thread_name_prefix="bateia")
+    return ThreadPoolExecutor(threads, thread_name_prefix=_WORKER)

@@ -20,7 +20,7 @@ def spreaders(net: TemporalNetwork, found: Survey) -> list[str]:
     scale = net.clock.describe_span(found.settings["scale"] * net.clock.ticks_per_unit)
     quickest = ranking(net, found.nodes, "closeness") or "no node scores"
     return [
-        f"Most influential: by the number of other nodes reached, out of {net.node_count - 1:,}, {widest}.",
+        f"Most influential: by the number of other nodes reached (at most {net.node_count - 1:,}), {widest}.",
         f"Fastest spreaders: by closeness, in which a node reached after {scale} counts half, {quickest}.",
     ]
 

@@ -38,7 +38,7 @@ def read_attributes(source: Source, ids: pl.Series, notes: list[str]) -> pl.Data
     is_new = frame.select(pl.struct(pl.all()).is_first_distinct() & pl.col(key).is_not_null()).to_series()
     table.reject(is_new & ~frame[key].is_first_distinct(), key, "is listed again with other attributes.")
     frame = frame.filter(is_new).rename(_attribute_names(table, frame.columns, key))
-    notes.append(f"Nodes are matched to {table.origin.title} by its column {quoted(key)}.")
+    notes.append(f"Attributes are matched to nodes by their column {quoted(key)}.")
     known = int(frame["node"].is_in(ids.implode()).sum())
     if known < len(ids):
         notes.append(f"{table.origin.title} gives no attributes for {counted(len(ids) - known, 'node')}.")
