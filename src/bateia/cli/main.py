@@ -12,7 +12,7 @@ from pathlib import Path
 from cyclopts import App, CycloptsError, Parameter
 
 import bateia
-from bateia.cli import network
+from bateia.cli import images, network
 from bateia.cli.common import Output, deliver
 from bateia.core.errors import InputError
 
@@ -25,6 +25,7 @@ app = App(
     result_action="return_none",
 )
 app.command(network.app)
+app.command(images.app)
 
 
 @app.command

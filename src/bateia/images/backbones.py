@@ -1,0 +1,165 @@
+"""Pretrained bodies, from the Hugging Face hub or a folder. Only safetensors are read, and no model's own code."""
+
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load
+from torch import Tensor, nn
+
+from bateia.core import progress
+from bateia.core.errors import InputError, quoted, require_choice
+from bateia.images.formats.decoding import Frame
+from bateia.images.network import Body, Normalisation
+
+DEFAULT_BACKBONE = "facebook/dinov2-small"
+_TRANSFORMERS = ("dinov2", "dinov2_with_registers", "vit")
+_FAMILIES = (*_TRANSFORMERS, "resnet", "convnext", "convnextv2")
+# DINOv2 learned from crops of 98 pixels too, and at 140 it costs a third of what it does at 224.
+_DINO_SIDE = 140
+_USUAL_SIDE = 224
+
+
+class Backbone(Body):
+    """A vision transformer, whose features are its class token and its mean patch, or a convolutional network."""
+
+    batch_size = 8
+
+    def __init__(self, title: str, model: Any) -> None:
+        super().__init__()
+        self.title, self.model = title, model
+        self.is_transformer = model.config.model_type in _TRANSFORMERS
+        self.width = 2 * model.config.hidden_size if self.is_transformer else model.config.hidden_sizes[-1]
+        self._options = {"interpolate_pos_encoding": True} if model.config.model_type == "vit" else {}
+        self.eval().requires_grad_(False)
+
+    @property
+    def side(self) -> int:
+        return _DINO_SIDE if self.model.config.model_type.startswith("dinov2") else _USUAL_SIDE
+
+    @property
+    def least_side(self) -> int:
+        return int(self.model.config.patch_size) if self.is_transformer else 32
+
+    def train(self, mode: bool = True) -> "Backbone":
+        """Batch norm keeps its pretrained statistics, which the small batches of fine-tuning would spoil."""
+        return super().train(False)
+
+    def unfreeze(self, blocks: int | None) -> None:
+        """Let the last `blocks` learn, or everything."""
+        for module in [self.model] if blocks is None else list(self.layers().values())[-blocks:]:
+            module.requires_grad_(True)
+        for name, parameter in self.model.named_parameters():
+            if name.endswith("mask_token"):  # Only pretraining uses it, so it would never get a gradient.
+                parameter.requires_grad_(False)
+
+    def forward(self, images: Tensor) -> Tensor:
+        output = self.model(images, **self._options)
+        return self.pooled(output.last_hidden_state) if self.is_transformer else output.pooler_output.flatten(1)
+
+    def pooled(self, output: Tensor) -> Tensor:
+        if output.ndim != 3:
+            return super().pooled(output)
+        first_patch = 1 + getattr(self.model.config, "num_register_tokens", 0)
+        return torch.cat([output[:, 0], output[:, first_patch:].mean(1)], dim=1)
+
+    def layers(self) -> dict[str, nn.Module]:
+        blocks = next(module for module in self.model.modules() if isinstance(module, nn.ModuleList))
+        stem = next(self.model.children())
+        return {"stem": stem} | {f"block{number}": block for number, block in enumerate(blocks, 1)}
+
+    def outputs(self, images: Tensor) -> dict[str, Tensor]:
+        states = self.model(images, output_hidden_states=True, **self._options).hidden_states
+        return dict(zip(self.layers(), states, strict=True))
+
+    def record(self) -> dict[str, Any]:
+        return {"backbone": _plain_settings(self.model.config.to_dict())}
+
+    def tensors(self) -> dict[str, Tensor]:
+        """Under the names of published checkpoints, which stay the same when transformers renames its modules."""
+        with tempfile.TemporaryDirectory() as folder, _quiet():
+            self.model.save_pretrained(folder)
+            return load((Path(folder) / "model.safetensors").read_bytes())
+
+
+def pretrained(name: str) -> tuple[Backbone, Normalisation]:
+    """The body, and the normalisation with which it was trained."""
+    progress.update(f"Loading {name}")
+    from transformers import ImageProcessingMixin, PreTrainedConfig
+
+    is_folder = Path(name).is_dir()
+    try:
+        with _quiet():
+            settings, _ = PreTrainedConfig.get_config_dict(name)
+            body = rebuilt(Path(name).resolve().name if is_folder else name, settings, source=name)
+            processor, _ = ImageProcessingMixin.get_image_processor_dict(name)
+    except InputError:
+        raise
+    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+        cause = (
+            "It needs config.json, preprocessor_config.json and model.safetensors"
+            if is_folder
+            else "It is no folder, and the model hub is unreachable or has no such model in safetensors"
+        )
+        raise InputError(
+            f"Cannot load the model {name}. {cause}. Give --model a folder that holds a downloaded "
+            f"model, or train without one by --model fast. ({str(error).strip().splitlines()[0][:200]})"
+        ) from error
+    normalisation = Normalisation("zscore", Frame(1, 1, 3))
+    if processor.get("do_normalize", True):
+        normalisation.mean[:, 0, 0] = torch.tensor(processor.get("image_mean", 0.5))
+        normalisation.scale[:, 0, 0] = 1 / torch.tensor(processor.get("image_std", 0.5))
+    return body, normalisation
+
+
+def rebuilt(
+    title: str, settings: Mapping[str, Any], *, source: str | None = None, tensors: dict[str, Tensor] | None = None
+) -> Backbone:
+    """The body that `settings` describe, with the weights found at `source` or given as `tensors`."""
+    from transformers import MODEL_MAPPING, AutoConfig
+
+    require_choice(str(settings.get("model_type")), _FAMILIES, f"The model type of {quoted(title)}")
+    config = AutoConfig.for_model(**_plain_settings(settings))
+    options = {"add_pooling_layer": False} if config.model_type == "vit" else {}
+    family: Any = MODEL_MAPPING[type(config)]
+    with _quiet():
+        model, loading = family.from_pretrained(
+            source,
+            config=config,
+            state_dict=tensors,
+            use_safetensors=True,
+            dtype=torch.float32,
+            output_loading_info=True,
+            **options,
+        )
+    if loading["missing_keys"]:
+        raise InputError(f"The model {quoted(title)} lacks weights, such as {min(loading['missing_keys'])}.")
+    return Backbone(title, model)
+
+
+def _plain_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Only the architecture. Other settings can name code to fetch, or the folder that the model came from."""
+    from transformers import CONFIG_MAPPING, PreTrainedConfig
+
+    own = CONFIG_MAPPING[settings["model_type"]]().to_dict().keys() - PreTrainedConfig().to_dict().keys()
+    return {name: value for name, value in settings.items() if name in own or name == "model_type"}
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Leave out transformers' progress bars, and its list of the old head's weights that go unused."""
+    from transformers.utils import logging
+
+    level, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity(logging.ERROR)
+    logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    try:
+        yield
+    finally:
+        logging.set_verbosity(level)
+        if had_bars:
+            logging.enable_progress_bar()  # type: ignore[no-untyped-call]

@@ -1,0 +1,1 @@
+"""Folders, zips, IDX files, tables of paths and saved models."""

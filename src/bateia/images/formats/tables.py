@@ -1,0 +1,85 @@
+"""A table of paths and labels."""
+
+import os
+import unicodedata
+from functools import partial
+from pathlib import Path, PureWindowsPath
+from typing import Unpack
+
+import polars as pl
+
+from bateia.core.errors import InputError, quoted
+from bateia.files import FileOptions, Source, Table, read_table
+from bateia.images.dataset import ImageSet, index_of
+from bateia.images.formats.decoding import IMAGE_NAME
+from bateia.images.formats.layout import split_named
+from bateia.images.formats.trees import content, open_file
+
+_PATHS = ("path", "filepath", "file", "filename", "image", "image path", "caminho", "arquivo", "imagem", "ficheiro")
+_LABELS = ("label", "labels", "class", "class name", "category", "target", "rótulo", "classe", "categoria")
+_SPLITS = ("split", "set", "subset", "partition", "conjunto", "partição")
+
+
+def read_paths(
+    source: Source, path: str | None, label: str | None, group: str | None, **options: Unpack[FileOptions]
+) -> ImageSet:
+    """Relative paths start at the table's own folder."""
+    table = read_table(source, **options)
+    # A table of nothing but text looks as if it had a header.
+    if options.get("header") is None and table.origin.has_header and any(map(IMAGE_NAME.search, table.frame.columns)):
+        options["header"] = False
+        table = read_table(source, **options)
+    path = table.column(path, "--path") if path else _path_column(table)
+    group = table.column(group, "--group") if group else None
+    split = table.find(_SPLITS)
+    others = [name for name in table.frame.columns if name not in (path, group, split)]
+    label = table.column(label, "--label") if label else table.find(_LABELS) or (others[0] if len(others) == 1 else None)
+
+    given = _filled(table, path, "names no image.")
+    base = Path(source).parent if isinstance(source, str | os.PathLike) else Path()
+    files = [_located(base, cell) for cell in given]
+    shown = _shown(given, files)
+    columns = {"path": shown, "given": given}
+    if label:
+        columns["label"] = table.text(label).str.strip_chars().replace("", None)
+    if group:
+        columns["group"] = _filled(table, group, "names no group.")
+    if split:
+        names = _filled(table, split, "names no split.")
+        columns["split"] = names.replace_strict({name: split_named(name) for name in names.unique()})
+        table.reject(columns["split"].is_null(), split, "is not train, validation or test. Mend or rename the column.")
+    roles = {"paths": path, "labels": label, "splits": split, "groups": group}
+    note = ", ".join(f"{role} in {quoted(column)}" for role, column in roles.items() if column)
+    readers = [partial(content, name, partial(open_file, file)) for name, file in zip(shown, files, strict=True)]
+    return ImageSet(table.origin.title, index_of(**columns), readers, [f"Columns: {note}.", *table.origin.notes])
+
+
+def _path_column(table: Table) -> str:
+    texts = table.frame.select(pl.selectors.string())
+    holders = [cells.name for cells in texts if cells.str.strip_chars().str.contains(IMAGE_NAME.pattern).any()]
+    column = holders[0] if len(holders) == 1 else table.find(_PATHS)
+    if column is None:
+        raise InputError(
+            f"{table.origin.name} has no one column of image files. {table.describe_columns()} Name it with --path."
+        )
+    return column
+
+
+def _filled(table: Table, column: str, problem: str) -> pl.Series:
+    cells = table.text(column).str.strip_chars()
+    table.reject(cells.fill_null("") == "", column, problem)
+    return cells
+
+
+def _located(base: Path, cell: str) -> Path:
+    """Tables move between systems, which differ in their slashes and in how they store accents."""
+    file = base / cell.replace("\\", "/")
+    return file if cell.isascii() or file.exists() else base / unicodedata.normalize("NFD", cell.replace("\\", "/"))
+
+
+def _shown(given: pl.Series, files: list[Path]) -> pl.Series:
+    """Absolute paths keep only their last folder, because reports get shared."""
+    return pl.Series(
+        f"{file.parent.name}/{file.name}" if PureWindowsPath(cell).anchor else cell.replace("\\", "/")
+        for cell, file in zip(given, files, strict=True)
+    )
