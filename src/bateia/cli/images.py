@@ -29,6 +29,8 @@ class Reading:
     """Whether a table's first row names its columns."""
     sheet: str | None = None
     """The sheet of a workbook, by name or position."""
+    separator: str | None = None
+    """The character between the cells of a table, or tab or space."""
 
 
 @Parameter(name="*", group="Network")

@@ -180,7 +180,9 @@ class _Flatten(nn.Module):
 
 def _parsed(word: str) -> re.Match[str]:
     layer = _LAYER.fullmatch(word.lower())
-    unused = {"conv": (), "dense": ("kernel", "stride")}.get(layer["kind"] if layer else "", ("kernel", "before", "after"))
+    unused = {"conv": (), "dense": ("kernel", "stride")}.get(
+        layer["kind"] if layer else "", ("kernel", "before", "after")
+    )
     if not layer or any(layer[part] for part in unused):
         raise InputError(
             f"{quoted(word)} is not a model or a layer.{suggest(word, PRESETS)} Give {', '.join(PRESETS)}, a hub name "

@@ -134,7 +134,9 @@ def stress(
 
     plan: list[tuple[str, float | None]] = [("clean", None), ("negative", None)]
     plan += [("noise", level) for level in NOISE_LEVELS]
-    plan += [(attack, strength) for attack in ("fgsm", "pgd") for strength in sorted({*(strengths or effort.strengths)})]
+    plan += [
+        (attack, strength) for attack in ("fgsm", "pgd") for strength in sorted({*(strengths or effort.strengths)})
+    ]
     # Gradients need several times the memory of a plain pass.
     size = max(1, network.body.batch_size // 2)
     trials = []

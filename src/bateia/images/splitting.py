@@ -32,9 +32,10 @@ class Split:
 
     @property
     def leaks(self) -> Array:
-        """Each test image that has a near-duplicate in training, after one such duplicate."""
+        """Each test image that has a near-duplicate in training or validation, after one such duplicate."""
         example = np.full(len(self.twins), -1)
-        example[self.twins[self.training]] = self.training
+        for rows in (self.validation, self.training):
+            example[self.twins[rows]] = rows
         pairs = np.column_stack([example[self.twins[self.test]], self.test])
         return pairs[pairs[:, 0] >= 0]
 

@@ -136,7 +136,9 @@ def train(
         seconds = time.perf_counter() - started
         caches[recipe.model, frame] = fitting.cache
         verdicts = classifier.verdicts(decoded[frame].values, sides.test)
-        runs.append(Run(recipe, fitting.pace, fitting.augmentations, classifier, curve, seconds, decoded[frame], verdicts))
+        runs.append(
+            Run(recipe, fitting.pace, fitting.augmentations, classifier, curve, seconds, decoded[frame], verdicts)
+        )
     return Training(sides, runs)
 
 

@@ -27,7 +27,9 @@ def predict(model: str | os.PathLike[str] | Classifier, *data: Data) -> Findings
     commonest = [f"{count:,} as {label}" for label, count in counts.head(5).iter_rows()]
     flagged = int(table["unfamiliar"].sum())
     shown = table.with_columns(result.novelty, path=pixels.images.index["path"].gather(pixels.readable))
-    sentences = [f"Classified {counted(table.height, 'image')}: {listed(commonest + ['others'] * (counts.height > 5))}."]
+    sentences = [
+        f"Classified {counted(table.height, 'image')}: {listed(commonest + ['others'] * (counts.height > 5))}."
+    ]
     sections: list[Section] = [Listing("Predictions", "Novelty above 1 is unfamiliar.", shown)]
     if flagged:
         sentences.append(

@@ -92,7 +92,9 @@ def _runs(result: Training) -> pl.DataFrame:
         "saved": [run is result.best for run in result.runs],
         "epochs": [run.pace.epochs for run in result.runs],
         "train_seconds": [run.seconds for run in result.runs],
-        "validation_accuracy": pl.Series([run.curve[-1, "validation_accuracy"] for run in result.runs], dtype=pl.Float64),
+        "validation_accuracy": pl.Series(
+            [run.curve[-1, "validation_accuracy"] for run in result.runs], dtype=pl.Float64
+        ),
     }
     return pl.DataFrame(columns | scores.with_interval("test_accuracy", hits, np.full(len(hits), len(result.truth))))
 
@@ -217,10 +219,14 @@ def _with_duplicates(findings: Findings, result: Training) -> Findings:
 def _with_comparison(findings: Findings, result: Training) -> Findings:
     runs = findings.tables["runs"]
     tested = [
-        f"{run.name} {accuracy:.2%}" for run, accuracy in zip(result.runs, runs["test_accuracy"], strict=True) if accuracy
+        f"{run.name} {accuracy:.2%}"
+        for run, accuracy in zip(result.runs, runs["test_accuracy"], strict=True)
+        if accuracy
     ]
     reason = "did best on the validation images" if len(result.split.validation) else "came first, with none validated"
-    sentence = f"Comparison: of {len(result.runs)} runs, {result.best.name} {reason}, and is the one saved and reported."
+    sentence = (
+        f"Comparison: of {len(result.runs)} runs, {result.best.name} {reason}, and is the one saved and reported."
+    )
     if tested:
         sentence += f" Test accuracies: {listed(tested)}."
     listing = Listing("Runs compared", "All had the same split. Test images had no part in the choice.", runs)

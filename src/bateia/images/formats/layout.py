@@ -30,10 +30,12 @@ def split_named(name: str) -> str | None:
 def index_of_tree(paths: Sequence[str], given: Sequence[str], group: str | None) -> pl.DataFrame:
     """The index of images at relative `paths`, which are sorted and use forward slashes."""
     folders = [unicodedata.normalize("NFC", path).split("/")[:-1] for path in paths]
-    # Archives wrap their content in a folder or two.
-    while min(map(len, folders)) > 1 and len({above[0] for above in folders}) == 1 and not split_named(folders[0][0]):
+    # Archives wrap their content in a folder or two, perhaps beside a stray picture.
+    while len(tops := {above[0] for above in folders if above}) == 1 and max(map(len, folders)) > 1:
+        if split_named(*tops):
+            break
         folders = [above[1:] for above in folders]
-    named = {top: split_named(top) for top in {above[0] for above in folders if above}}
+    named = {top: split_named(top) for top in tops}
     nested = {above[0] for above in folders if len(above) > 1}
     # Beside `car` and `bus`, `train` is a class.
     candidates = [top for top in named if named[top]]

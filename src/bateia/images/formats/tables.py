@@ -33,7 +33,9 @@ def read_paths(
     group = table.column(group, "--group") if group else None
     split = table.find(_SPLITS)
     others = [name for name in table.frame.columns if name not in (path, group, split)]
-    label = table.column(label, "--label") if label else table.find(_LABELS) or (others[0] if len(others) == 1 else None)
+    label = (
+        table.column(label, "--label") if label else table.find(_LABELS) or (others[0] if len(others) == 1 else None)
+    )
 
     given = _filled(table, path, "names no image.")
     base = Path(source).parent if isinstance(source, str | os.PathLike) else Path()
