@@ -8,6 +8,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 import zipfile
 
 from bateia import images
@@ -74,7 +75,9 @@ def peer(module, script, *arguments):
     line = [program, "-c", script, *map(str, arguments)]
 
     def run():
+        start = time.perf_counter()
         output = subprocess.check_output(line, cwd=scratch(), env=os.environ | {"KERAS_BACKEND": "jax"})
+        print(f"{module}: {float(output.split()[-1]):.2%} after {time.perf_counter() - start:.0f} s", file=sys.stderr)
         return float(output.split()[-1])
 
     return run
@@ -103,7 +106,6 @@ def flowers():
     zipfile.ZipFile(data_file("images/flowers.zip")).extractall(scratch())
 
     def has_half_the_errors(mine, theirs):
-        print(f"fastai: {theirs:.2%}", file=sys.stderr)
         return 1 - mine <= (1 - theirs) / 2
 
     folder = scratch() / "flowers"

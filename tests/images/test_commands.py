@@ -181,7 +181,8 @@ def test_without_the_extra_the_verbs_say_what_to_install(bateia, monkeypatch):
 
 def test_training_small_images_imports_nothing_slow(shapes, tmp_path):
     slow = {"torch._dynamo", "transformers", "sklearn", "numba"}
-    code = f"import sys; from bateia.cli.main import run; run(sys.argv[1:]); sys.exit(list({slow} & set(sys.modules)) or 0)"
+    code = "import sys; from bateia.cli.main import run; run(sys.argv[1:]); "
+    code += f"sys.exit(list({slow} & set(sys.modules)) or 0)"
     line = [sys.executable, "-c", code, "images", "train", shapes, "--epochs", "1", "--out", tmp_path]
     done = subprocess.run(line, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

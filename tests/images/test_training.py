@@ -77,7 +77,7 @@ def test_a_kill_while_saving_leaves_a_whole_model(trained, shapes, tmp_path, mon
 def test_a_model_of_format_1_still_gives_its_answers():
     pixels = (np.arange(3 * 20 * 20).reshape(3, 20, 20) ** 2 % 251).astype(np.uint8)
     table = images.predict(VERSION_1, images.from_arrays(pixels)).table
-    assert table["label"].to_list() == ['cross', 'cross', 'circle']
+    assert table["label"].to_list() == ["cross", "cross", "circle"]
     assert table["probability"].to_list() == pytest.approx([0.63005, 0.4256, 0.54252], abs=1e-4)
 
 

@@ -40,7 +40,7 @@ class Lesson:
     training: Array
     validation: Array
     class_weights: list[float]
-    augment: Callable[[Tensor], Tensor] = nn.Identity()
+    augment: Callable[[Tensor], Tensor] | None = None
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,9 @@ class Loop:
     def _step(self, learner: nn.Module, batch: Array, done: float) -> None:
         rows = batch[self.rank :: self.world]
         labels = torch.from_numpy(self.lesson.labels[rows]).to(self.device)
-        inputs = self.lesson.augment(self.lesson.inputs(rows))
+        inputs = self.lesson.inputs(rows)
+        if self.lesson.augment:
+            inputs = self.lesson.augment(inputs)
         if self.recipe.adversarial:
             # At full strength from the start, a network can settle on one answer for everything.
             strength = self.recipe.adversarial * min(1, 3 * done)

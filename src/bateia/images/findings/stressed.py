@@ -36,7 +36,8 @@ def stress(model: str | os.PathLike[str] | Classifier, data: Data, **settings: A
     noise, attack = (_turning_point(table, test, clean) for test in ("noise", "pgd"))
     sentences = [
         f"Attacks: accuracy goes from {percent(clean)} to {percent(attack['accuracy'])} when PGD may change each pixel "
-        f"by {percent(attack['strength'])} of its range. `train --adversarial {attack['strength']:g}` trains against that.",
+        f"by {percent(attack['strength'])} of its range. "
+        f"`train --adversarial {attack['strength']:g}` trains against that.",
         f"Noise: accuracy is {percent(noise['accuracy'])} under Gaussian noise of deviation {noise['strength']:g}.",
         f"Negatives: accuracy is {percent(negative)} on inverted images, and {percent(table[1, 'flagged'])} of them "
         "are flagged as unfamiliar.",

@@ -116,7 +116,7 @@ def _with_test(findings: Findings, result: Training) -> Findings:
         f"Accuracy: {accuracy:.2%} of {counted(len(is_right), 'test image')} are classified rightly (95% interval "
         f"{low:.1%} to {high:.1%}). Always naming the largest class would score {percent(commonest)}.",
         *_weak_points(result),
-        f"Calibration: the probabilities given differ from the share that is right by {100 * gap:.1f} points on average.",
+        f"Calibration: the probabilities differ from the share that is right by {100 * gap:.1f} points on average.",
     ]
     predictions = result.best.pixels.images.index[split.test].select(
         "path",
@@ -157,7 +157,7 @@ def _weak_points(result: Training) -> list[str]:
     weakest = result.scores.drop_nulls("recall").sort("recall", maintain_order=True).row(0, named=True)
     true, predicted = np.unravel_index(mistakes.argmax(), mistakes.shape)
     return [
-        f"Weakest class: {percent(weakest['recall'])} of {quoted(weakest['class'])} is found "
+        f"Weakest class: {weakest['recall']:.1%} of {quoted(weakest['class'])} is found "
         f"({weakest['recall_low']:.1%} to {weakest['recall_high']:.1%}). The commonest mistake is "
         f"{quoted(classes[true])} taken for {quoted(classes[predicted])}, {counted(int(mistakes.max()), 'time')}."
     ]
