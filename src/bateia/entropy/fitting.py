@@ -1,6 +1,5 @@
 """A linear fit by minimum error entropy or maximum correntropy, from checked arrays to a finished result."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,12 +10,13 @@ from bateia.core.arrays import Bools, Floats, Ints
 from bateia.core.errors import InputError
 from bateia.entropy import location
 from bateia.entropy.basis import Basis
+from bateia.entropy.covariance import covariance_root, with_level_variance
 from bateia.entropy.dependence import disagrees
 from bateia.entropy.intervals import ErrorBand, critical_value
 from bateia.entropy.linear import predict
 from bateia.entropy.noise import Noise, within
 from bateia.entropy.pilot import Plan, Rows, make_plan
-from bateia.entropy.samples import as_sample, as_shares, effective_rows, shares_of
+from bateia.entropy.samples import as_sample, as_shares, deviation, effective_rows, shares_of
 from bateia.entropy.settings import Settings
 from bateia.entropy.solvers import Solution, bfgs, gradient_descent
 from bateia.entropy.tails import outlier_cutoff
@@ -25,8 +25,6 @@ from bateia.entropy.tuning import Trial
 _LARGEST_VALUE = 1e100
 # With fewer rows than this for each coefficient, a few outliers can hide by bending a wide-kernel fit.
 _MASKING_ROWS = 10
-# Set by simulation (benchmarks/accuracy.py), so that intervals cover as they claim.
-_SELECTION_ALLOWANCE = 0.5
 
 
 @dataclass(frozen=True)
@@ -44,7 +42,7 @@ class LinearFit:
     """A robust standard deviation of the residuals."""
     outliers: Bools
     set_aside: Bools
-    """Outliers in both features and target, which took no part in the fit."""
+    """Outliers in both features and target, which had no part in the slopes."""
     counted: Bools
     """The rows that the intercept is the centre of."""
     is_skewed: bool
@@ -87,21 +85,24 @@ def fit_linear(
         plan = make_plan(rows, settings, is_dependent=True)
         aside, kept, basis, solution, noise = _carry_out(plan, settings, rows)
     freedom = round(effective_rows(kept), 6) - basis.rank
-    root = _covariance_root(solution, basis, kept, freedom, is_even=np.ptp(rows.weights) == 0 and not plan.is_dependent)
+    root = covariance_root(
+        solution.scores, basis, kept, freedom, is_even=np.ptp(rows.weights) == 0 and not plan.is_dependent
+    )
 
     residuals = solution.residuals
     errors = noise.standardise(residuals, rows.target)
-    counted = ~aside & (noise.counted(errors) if settings.location == "auto" and not plan.is_tied else True)
+    is_trimmed = settings.location == "auto" and not plan.is_tied
+    counted = _counted(errors, aside, noise) if is_trimmed else np.ones(len(errors), bool)
     outliers = aside | ~within(errors, noise.usual) | _masked(plan, rows, basis.rank)
     flagged = np.flatnonzero(outliers)
     outliers[flagged] = _beyond_rounding(rows, flagged, solution.coefficients, errors)
 
     coefficients = solution.coefficients.copy()
     if settings.criterion == "entropy":
-        centre = _centre(settings, residuals, errors, kept, counted, noise)
+        centre = _centre(settings, residuals, errors, rows.weights, counted, noise)
         coefficients[-1] += centre.value
         residuals -= centre.value
-        root = _with_level_variance(root, centre.variance * (1 + basis.rank / max(freedom, 1)))
+        root = with_level_variance(root, centre.variance * (1 + basis.rank / max(freedom, 1)))
     root = basis.axes @ root
     if settings.has_free_level and not settings.fit_intercept:
         projection = _through_origin(rows.features, shares_of(kept * counted))
@@ -121,7 +122,7 @@ def fit_linear(
         bandwidth=plan.criterion.bandwidth,
         order=plan.criterion.order,
         trials=plan.trials,
-        scale=noise.scale,
+        scale=deviation(residuals, kept) if plan.is_tied else noise.scale,
         outliers=for_all_rows(outliers),
         set_aside=for_all_rows(aside & outliers),
         counted=for_all_rows(counted),
@@ -138,12 +139,12 @@ def _carry_out(plan: Plan, settings: Settings, rows: Rows) -> tuple[Bools, Float
     """On every row: those set aside, the weights and the basis without them, the fit and its noise."""
     residuals = rows.residuals(plan.coefficients)
     aside = plan.screen.sets_aside(rows.features, rows.target, residuals)
-    inside = np.flatnonzero(~aside) if aside.any() else slice(None)
     kept = shares_of(rows.weights * ~aside) if aside.any() else rows.weights
     basis = Basis.of(rows.features, kept, intercept=settings.has_free_level)
     solution = _solve(plan, settings, basis, rows._replace(weights=kept), residuals)
-    residuals, target = solution.residuals[inside], rows.target[inside]
-    noise = Noise.of(residuals, target, kept[inside], plan.distinct_rows, plan.scale, is_dependent=plan.is_dependent)
+    noise = Noise.of(
+        solution.residuals, rows.target, kept, plan.distinct_rows, plan.scale, is_dependent=plan.is_dependent
+    )
     return aside, kept, basis, solution, noise
 
 
@@ -158,33 +159,13 @@ def _solve(plan: Plan, settings: Settings, basis: Basis, rows: Rows, residuals: 
     )
 
 
-def _covariance_root(solution: Solution, basis: Basis, weights: Floats, freedom: float, *, is_even: bool) -> Floats:
-    """A square root of the covariance in the basis. Unless every row is alike, it is Huber's sandwich."""
-    pull, stiffness = solution.scores.pull, solution.scores.stiffness()
-    rows = freedom + basis.rank
-    curvature = float(weights @ stiffness)
-    if freedom <= 0 or not pull.any():
-        return np.zeros((basis.rank, basis.rank))
-    # Where a kernel is far too narrow, the curvature is lost in its own noise. The errors are then large.
-    noise = math.sqrt(weights @ (stiffness - curvature) ** 2 / rows)
-    curvature = max(curvature, noise, 1e-150)
-    # Huber's correction for few rows, and one for having chosen the bandwidth at which these rows look best.
-    correction = (1 + basis.rank * (noise / curvature) ** 2) * (1 + _SELECTION_ALLOWANCE * noise / curvature)
-    if is_even:
-        return np.eye(basis.rank) * (correction * math.sqrt((weights * pull) @ pull / freedom) / curvature)
-    leverage = np.minimum(weights * basis.squared_lengths(), 0.9)
-    sizes, directions = np.linalg.eigh(basis.products(weights * stiffness))
-    bread = directions / np.maximum(sizes, curvature / 5) @ directions.T
-    sizes, directions = np.linalg.eigh(basis.products((weights * pull / (1 - leverage)) ** 2))
-    return np.asarray(correction * bread @ (directions * np.sqrt(sizes.clip(0))))
-
-
-def _with_level_variance(root: Floats, variance: float) -> Floats:
-    """The last coordinate is the level at the mean of the features, which is uncorrelated with the slopes."""
-    result = np.zeros_like(root)
-    result[:-1, :-1] = np.linalg.qr(root[:-1].T, mode="r").T
-    result[-1, -1] = math.sqrt(variance)
-    return result
+def _counted(errors: Floats, aside: Bools, noise: Noise) -> Bools:
+    """A row that was set aside still belongs to a skewed tail if other rows reach as far."""
+    counted = noise.counted(errors) & ~aside
+    if noise.is_skewed and aside.any():
+        others = errors[counted]
+        counted[aside] = within(errors[aside], (others.min(), others.max()))
+    return counted
 
 
 def _centre(
@@ -209,9 +190,9 @@ def _masked(plan: Plan, rows: Rows, rank: int) -> Bools:
     clean = shares_of(rows.weights * ~suspects)
     basis = Basis.of(rows.features, clean)
     residuals = rows.residuals(basis.least_squares(rows.target, clean))
-    freedom = max(count * (rows.weights @ ~suspects) - rank, 1)
+    freedom = max(count * float(rows.weights @ ~suspects) - rank, 1)
     variances = (clean @ residuals**2) * (freedom + rank + basis.squared_lengths()) / freedom
-    return suspects & (np.abs(residuals) > critical_value(1 - 0.1 / count, freedom) * np.sqrt(variances))
+    return np.asarray(suspects & (residuals**2 > critical_value(1 - 0.1 / count, freedom) ** 2 * variances))
 
 
 def _beyond_rounding(rows: Rows, chosen: Ints, coefficients: Floats, residuals: Floats) -> Bools:

@@ -11,8 +11,8 @@ from bateia.entropy.basis import Basis
 from bateia.entropy.criteria import Correntropy, Criterion, Entropy
 from bateia.entropy.dependence import depends_on_features, disagrees
 from bateia.entropy.leverage import Cloud, Screen
-from bateia.entropy.linear import residuals_of
 from bateia.entropy.noise import Noise
+from bateia.entropy.passes import residuals_of
 from bateia.entropy.samples import deviation, merged, quantiles, shares_of
 from bateia.entropy.settings import Settings
 from bateia.entropy.solvers import Solution, bfgs
@@ -66,6 +66,9 @@ def make_plan(everything: Rows, settings: Settings, *, is_dependent: bool = Fals
     intercept = settings.has_free_level
 
     cloud = Cloud.boundless(rows.features) if is_tied else Cloud.of(rows.features)
+    if settings.bandwidth is not None:
+        # Whoever gives a bandwidth expects that criterion's own minimum, so only remote rows may be set aside.
+        cloud = replace(cloud, unusual=max(cloud.unusual, cloud.remote))
     near = rows.take(np.flatnonzero(cloud.squared_distances(rows.features) <= cloud.remote))
     basis = Basis.of(near.features, near.weights, intercept=intercept)
     if is_tied:
@@ -76,9 +79,11 @@ def make_plan(everything: Rows, settings: Settings, *, is_dependent: bool = Fals
         resistant, scale = s_estimate(*near, floor, rng, intercept=intercept)
     is_exact = scale <= floor and floor == _rounding(rows)
 
-    start = _solve(_criterion(settings, _WIDEST * scale), basis, near, resistant)
-    centred = _centred(start, near, settings)
-    screen = Screen.of(cloud, rows.features, rows.target, rows.residuals(centred), basis, scale)
+    # The S-estimate is safe but rough, so the rows are judged twice: by it, and by a wide fit to those that it passes.
+    screen = Screen.of(cloud, basis, scale)
+    kept, basis = _screened(near, screen, resistant, settings)
+    centred = _centred(_solve(_criterion(settings, _WIDEST * scale), basis, kept, resistant), kept, settings)
+    screen = screen.after_testing_group(rows.features, rows.target, rows.residuals(centred), scale)
     kept, basis = _screened(rows, screen, centred, settings)
     widest, _ = _widest(kept, centred, scale, is_dependent=False)
     narrowest = widest if is_tied or is_exact else max(_NARROWEST * scale, floor)

@@ -8,8 +8,8 @@ import numpy as np
 from bateia.core.arrays import Floats
 from bateia.entropy.basis import Basis
 from bateia.entropy.criteria import Criterion, Scores
-from bateia.entropy.linear import residuals_of
-from bateia.entropy.samples import effective_rows
+from bateia.entropy.passes import residuals_of
+from bateia.entropy.samples import dot, effective_rows
 
 _HALVINGS = 12
 # The kernel sums are this rough, so a smaller rise in the loss says nothing.
@@ -49,7 +49,7 @@ def bfgs(
     scores = criterion(residuals, weights)
     pulls = weights * scores.pull
     gradient = -basis.project(pulls)
-    pull_size = math.sqrt(pulls @ scores.pull)
+    pull_size = math.sqrt(dot(pulls, scores.pull))
     # The second bound holds the first step to a bandwidth where the criterion is flat or curves downward.
     curvature = max(scores.curvature, float(np.linalg.norm(gradient)) / criterion.bandwidth)
     if not curvature or not gradient.any():
@@ -115,7 +115,7 @@ def gradient_descent(
         products = plain.products(weights)
         if is_shift_free:
             products -= np.outer(plain.project(weights), plain.project(weights))
-        learning_rate = criterion.bandwidth**2 / max(np.linalg.norm(products, 2), 1e-300)
+        learning_rate = criterion.bandwidth**2 / (float(np.linalg.norm(products, 2)) or 1)
     coefficients, steps, converged = start, 0, False
     rows = effective_rows(weights)
     while steps < most_steps and not converged:
