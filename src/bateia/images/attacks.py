@@ -39,7 +39,7 @@ def _towards_error(network: nn.Module, images: Tensor, labels: Tensor) -> Tensor
     It is taken from the log-odds against the label, which has the same sign but does not round to zero when the
     network is sure. That would make the network look robust.
     """
-    with torch.enable_grad():  # type: ignore[no-untyped-call]
+    with torch.enable_grad():
         images = images.detach().requires_grad_()
         scores = network(images).float()
         own = labels[:, None]

@@ -17,7 +17,8 @@ class Augmentation:
     def __init__(self, names: Sequence[str], sample: Tensor) -> None:
         self.names = names
         if "colour" in names:
-            variances, axes = torch.linalg.eigh(torch.atleast_2d(sample.transpose(0, 1).flatten(1).cov()).cpu())
+            covariance = sample.transpose(0, 1).flatten(1).cov().reshape(sample.shape[1], -1)
+            variances, axes = torch.linalg.eigh(covariance.cpu())
             self.colour_steps = (axes * variances.clamp(min=0).sqrt()).T.to(sample.device)
 
     def __call__(self, images: Tensor) -> Tensor:

@@ -19,7 +19,7 @@ def identical_pairs(pixels: Pixels, rows: Array) -> Array:
     """Each image that repeats an earlier one exactly, paired with the first such."""
     _, first, kind = np.unique(pixels.digests[rows], return_index=True, return_inverse=True)
     pairs = np.column_stack([rows[first[kind]], rows])
-    return pairs[pairs[:, 0] != pairs[:, 1]]
+    return np.asarray(pairs[pairs[:, 0] != pairs[:, 1]])
 
 
 def similar_pairs(pixels: Pixels, rows: Array) -> Array:
@@ -47,7 +47,7 @@ def similar_pairs(pixels: Pixels, rows: Array) -> Array:
         pairs[np.einsum("ij,ij->i", thumbnails[pairs[:, 0]], thumbnails[pairs[:, 1]]) >= LEAST_CORRELATION]
         for pairs in batches(_candidates(codes), 8192)
     ]
-    return rows[np.concatenate([np.empty((0, 2), int), *alike])]
+    return np.asarray(rows[np.concatenate([np.empty((0, 2), int), *alike])])
 
 
 def clusters(count: int, pairs: Array) -> Array:

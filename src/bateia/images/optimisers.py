@@ -57,19 +57,31 @@ class Optimiser:
                 gradient.add_(parameter, alpha=self.l2)
             if parameter.ndim > 1 and self.decay:
                 parameter.mul_(1 - rate * self.decay)
-        given: Any = (self.parameters, gradients, *self._moments)
+        given, moments = (self.parameters, gradients), self._moments
         common: dict[str, Any] = {"lr": rate, "weight_decay": 0.0, "maximize": False}
         steps = self._steps
         match self.name:
             case "sgd":
                 sgd(*given, [None] * len(steps), momentum=0, dampening=0, nesterov=False, **common)
             case "momentum":
-                sgd(*given, momentum=0.9, dampening=0, nesterov=False, **common)
+                sgd(*given, [*moments[0]], momentum=0.9, dampening=0, nesterov=False, **common)
             case "adagrad":
-                adagrad(*given, steps, lr_decay=0, eps=1e-10, **common)
+                adagrad(*given, moments[0], steps, lr_decay=0, eps=1e-10, **common)
             case "adadelta":
-                adadelta(*given, steps, rho=0.9, eps=1e-6, **common)
+                adadelta(*given, moments[0], moments[1], steps, rho=0.9, eps=1e-6, **common)
             case "rmsprop":
-                rmsprop(*given, [], [], steps, alpha=0.99, eps=1e-8, momentum=0, centered=False, **common)
+                rmsprop(*given, moments[0], [], [], steps, alpha=0.99, eps=1e-8, momentum=0, centered=False, **common)
             case "adam":
-                adam(*given, [], steps, fused=self._fused, amsgrad=False, beta1=0.9, beta2=0.99, eps=1e-8, **common)
+                adam(
+                    *given,
+                    moments[0],
+                    moments[1],
+                    [],
+                    steps,
+                    fused=self._fused,
+                    amsgrad=False,
+                    beta1=0.9,
+                    beta2=0.99,
+                    eps=1e-8,
+                    **common,
+                )

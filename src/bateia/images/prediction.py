@@ -1,6 +1,7 @@
 """Labels for new images."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -46,7 +47,7 @@ def predict(model: str | os.PathLike[str] | Classifier, *data: Data) -> Predicti
 def _together(sets: list[ImageSet]) -> ImageSet:
     if len(sets) == 1:
         return sets[0]
-    readers = []
+    readers: list[Callable[[], bytes]] = []
     for images in sets:
         if isinstance(images.source, np.ndarray):
             raise InputError(f"{images.name} holds arrays, not image files. Classify it on its own.")

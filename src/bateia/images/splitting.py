@@ -125,7 +125,8 @@ def _held_out(rows: Array, labels: Array, units: Array, share: float, rng: np.ra
     wanted, taken = share * totals, np.zeros_like(totals)
     by_unit = rows[np.argsort(units[rows], kind="stable")]
     bounds = np.append(np.unique(units[by_unit], return_index=True)[1], len(rows))
-    order, chosen = rng.permutation(len(bounds) - 1), set()
+    order = rng.permutation(len(bounds) - 1)
+    chosen: set[int] = set()
     # Units that bring the counts closer to the share come first. If all are too large, one is better than none.
     for is_last_resort in (False, True):
         for unit in order:

@@ -191,7 +191,8 @@ def _with_duplicates(findings: Findings, result: Training) -> Findings:
         ],
         how="horizontal",
     )
-    sentences, sections = ["Duplicates: no test image has a near-duplicate among the training images."], []
+    sentences = ["Duplicates: no test image has a near-duplicate among the training images."]
+    sections: list[Section] = []
     if len(leaks):
         is_right = (result.best.verdicts.labels == result.truth)[~np.isin(split.test, leaks[:, 1])]
         rest = f"Without them, accuracy is {is_right.mean():.2%}." if len(is_right) else "That is all of them."
