@@ -1,6 +1,7 @@
 from . import demo as demo
 from . import entropy as entropy
 from . import files as files
+from . import images as images
 from . import network as network
 from . import sports as sports
 from . import table as table

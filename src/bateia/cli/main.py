@@ -12,7 +12,7 @@ from pathlib import Path
 from cyclopts import App, CycloptsError, Parameter
 
 import bateia
-from bateia.cli import network, sports, table
+from bateia.cli import images, network, sports, table
 from bateia.cli.common import Output, deliver
 from bateia.core.errors import InputError
 
@@ -27,6 +27,7 @@ app = App(
 app.command(network.app)
 app.command(sports.app)
 app.command(table.app)
+app.command(images.app)
 
 
 @app.command
