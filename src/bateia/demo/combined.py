@@ -1,7 +1,8 @@
-"""The demo's report: one part for each area."""
+"""The demo's report: one part for each area that is installed."""
 
 import polars as pl
 
+from bateia import images
 from bateia.core.errors import InputError
 from bateia.demo import league, office, regression
 from bateia.report import Findings, Part
@@ -17,6 +18,10 @@ def findings(seed: int = 0) -> Findings:
     if seed < 0:
         raise InputError(f"--seed cannot be {seed}. Give a whole number from 0.")
     parts = {"network": office.findings(seed), "sports": league.findings(seed), "table": regression.findings(seed)}
+    if images.is_installed():
+        from bateia.demo import shapes
+
+        parts["images"] = shapes.findings(seed)
     tables = {"demo": pl.DataFrame({"area": list(parts), "report": [part.title for part in parts.values()]})}
     attachments = {}
     for area, part in parts.items():
