@@ -75,3 +75,13 @@ def test_other_files_are_not_models(bateia, save, tmp_path):
     file = save("size,shop\n1,007\n")
     assert "not a whole Bateia model" in bateia("table", "predict", file, file).err
     assert "model.json: No such file" in bateia("table", "predict", tmp_path, file).err
+
+
+@pytest.mark.parametrize(("features", "present"), [("fat %", "fat"), ("fat,fat %", "fat"), ("x1,x.1", "x1")])
+def test_a_like_name_does_not_stand_in_for_a_missing_column(features, present):
+    rows = demo.sample(0).select(
+        "minutes", **dict(zip(features.split(","), ["distance_km", "weight_kg"], strict=False))
+    )
+    model = table.regress(rows, "minutes", folds=0).model
+    with pytest.raises(InputError, match="which the model needs"):
+        table.predict(model, pl.DataFrame({present: [1.0]}))

@@ -10,7 +10,6 @@ from bateia import files
 from bateia.core.errors import quoted
 from bateia.files import FileOptions, Source, Table
 from bateia.files.manifest import read_manifest
-from bateia.table.formats.encoding import find_column
 from bateia.table.linear import LinearModel
 
 ModelSource: TypeAlias = LinearModel | str | os.PathLike[str]
@@ -47,7 +46,7 @@ def predict_rows(model: ModelSource, source: Source, level: float, options: File
     added = model.predictions(features, level)
     rows, notes = table.frame, list(table.origin.notes)
     # The features go out as they were understood, so that one decimal mark holds in the result.
-    numeric = [find_column(table, name) for name, kind in model.encoding.kinds.items() if kind == "number"]
+    numeric = [model.encoding.find(table, name) for name, kind in model.encoding.kinds.items() if kind == "number"]
     rows = rows.with_columns(_typed(table, name) for name in numeric if name and rows[name].dtype == pl.String)
     for name in (name for name in added.columns if name in rows.columns):
         renamed = f"{name}_input"

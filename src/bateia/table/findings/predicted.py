@@ -10,7 +10,6 @@ from bateia.core.errors import InputError
 from bateia.core.words import counted, percent, rounded
 from bateia.files import FileOptions, Source
 from bateia.report import Findings, Listing
-from bateia.table.formats.encoding import find_column
 from bateia.table.prediction import ModelSource, Predicted, predict_rows
 from bateia.table.validation import errors_of
 
@@ -48,7 +47,7 @@ def predict(model: ModelSource, source: Source, *, level: float = 0.95, **option
 
 def _with_actual(found: Predicted) -> pl.DataFrame:
     """The predicted rows whose target is known."""
-    if column := find_column(found.table, found.model.response.column):
+    if column := found.model.encoding.find(found.table, found.model.response.column):
         # The column is not needed to predict, so placeholders in it are no fault.
         with suppress(InputError):
             added = found.rows.select("prediction", "prediction_low", "prediction_high")

@@ -1,5 +1,7 @@
 """How a model's features are made from a table, so that new rows are read as the fitted ones were."""
 
+import re
+import unicodedata
 from dataclasses import asdict, dataclass, replace
 from typing import Any, get_args
 
@@ -41,7 +43,9 @@ class Encoding:
         """The features of new rows, and sentences that count those for which some feature is NaN."""
         if not self.kinds:
             return np.empty((table.frame.height, 0)), []
-        columns = pl.DataFrame([read_values(table, _found(table, n), kind).alias(n) for n, kind in self.kinds.items()])
+        columns = pl.DataFrame(
+            [read_values(table, self._found(table, n), kind).alias(n) for n, kind in self.kinds.items()]
+        )
         gaps = [f"{counted(c.null_count(), 'row')} where {quoted(c.name)} is missing" for c in columns if c.has_nulls()]
         for name, known in self.categories.items():
             texts = _respelled(columns[name], known)
@@ -56,6 +60,22 @@ class Encoding:
             names = listed([name for name, column in zip(self.names, undefined.T, strict=True) if column.any()][:3])
             gaps.append(f"{counted(int(undefined.any(axis=1).sum()), 'row')} where {names} does not exist")
         return features, [f"No prediction for {gap}." for gap in gaps]
+
+    def find(self, table: Table, name: str) -> str | None:
+        """The column of new rows that stands for a fitted one, if there is no doubt which it is."""
+        if name in table.frame.columns:
+            return name
+        alike = [column for column in table.frame.columns if _loose_name(column) == _loose_name(name)]
+        has_rival = any(other != name and _loose_name(other) == _loose_name(name) for other in self.kinds)
+        return alike[0] if len(alike) == 1 and not has_rival else None
+
+    def _found(self, table: Table, name: str) -> str:
+        if column := self.find(table, name):
+            return column
+        raise InputError(
+            f"{table.origin.name} has no column {quoted(name)}, which the model needs. "
+            f"{table.describe_columns()}{suggest(name, table.frame.columns)}"
+        )
 
     def to_json(self) -> dict[str, Any]:
         columns = [
@@ -81,17 +101,9 @@ def factor_from_json(record: Any) -> Factor:
     return Factor(str(record["column"]), bool(record["log"]), float(record["power"]), record["category"])
 
 
-def find_column(table: Table, name: str) -> str | None:
-    return name if name in table.frame.columns else table.find([name])
-
-
-def _found(table: Table, name: str) -> str:
-    if column := find_column(table, name):
-        return column
-    raise InputError(
-        f"{table.origin.name} has no column {quoted(name)}, which the model needs. "
-        f"{table.describe_columns()}{suggest(name, table.frame.columns)}"
-    )
+def _loose_name(name: str) -> str:
+    """Without case, accents and word breaks. Signs stay, since `fat %` is not `fat`."""
+    return re.sub(r"[\s_.\-\u0300-\u036f]", "", unicodedata.normalize("NFKD", name).casefold())
 
 
 def _respelled(texts: pl.Series, known: list[str]) -> pl.Series:
