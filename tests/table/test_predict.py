@@ -85,3 +85,13 @@ def test_a_like_name_does_not_stand_in_for_a_missing_column(features, present):
     model = table.regress(rows, "minutes", folds=0).model
     with pytest.raises(InputError, match="which the model needs"):
         table.predict(model, pl.DataFrame({present: [1.0]}))
+
+
+def test_shifted_columns_without_a_header_are_refused(save, tmp_path):
+    rows = "".join(f"{2 * x},{x},{x % 3}\n" for x in range(10))
+    table.regress(save(rows), 1, features=2, folds=0).model.save(tmp_path / "first")
+    with pytest.raises(InputError, match="2 columns and no header, but the model was fitted to 3"):
+        table.predict(tmp_path / "first", save("4,1\n5,2\n"))
+    assert table.predict(tmp_path / "first", save(",4,1\n,5,2\n"))["prediction"].to_list() == pytest.approx([8, 10])
+    last = table.regress(save(rows), 3, features=2, folds=0).model
+    assert table.predict(last, save("8,4\n10,5\n"))["prediction"].count() == 2

@@ -7,7 +7,8 @@ from typing import TypeAlias, Unpack
 import polars as pl
 
 from bateia import files
-from bateia.core.errors import quoted
+from bateia.core.errors import InputError, quoted
+from bateia.core.words import counted
 from bateia.files import FileOptions, Source, Table
 from bateia.files.manifest import read_manifest
 from bateia.table.linear import LinearModel
@@ -42,6 +43,7 @@ def predict(model: ModelSource, source: Source, *, level: float = 0.95, **option
 def predict_rows(model: ModelSource, source: Source, level: float, options: FileOptions) -> Predicted:
     model = model if isinstance(model, LinearModel) else load_model(model)
     table = files.read_table(source, **options)
+    _check_positions(model, table)
     features, gaps = model.encoding.apply(table)
     added = model.predictions(features, level)
     rows, notes = table.frame, list(table.origin.notes)
@@ -55,6 +57,16 @@ def predict_rows(model: ModelSource, source: Source, level: float, options: File
         rows = rows.rename({name: renamed})
         notes.append(f"The table's own column {quoted(name)} is now {quoted(renamed)}.")
     return Predicted(model, table, rows.hstack(added), gaps, notes)
+
+
+def _check_positions(model: LinearModel, table: Table) -> None:
+    """Without a header, a column that is taken out or put in shifts those after it."""
+    width, target = model.encoding.width, model.response.column
+    if width and not table.origin.has_header and table.frame.width != width and target in table.frame.columns:
+        raise InputError(
+            f"{table.origin.name} has {counted(table.frame.width, 'column')} and no header, but the model was fitted "
+            f"to {width}. Keep each column in its place; the target, column {target}, may be empty."
+        )
 
 
 def _typed(table: Table, column: str) -> pl.Series:

@@ -1,7 +1,7 @@
 """A table made ready for a model: its target, its features as numbers, and an account of what was left out."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -94,6 +94,8 @@ def read_dataset(
     columns = columns.with_columns(one_spelling(columns[n], notes) for n, kind in kinds.items() if kind == "category")
 
     encoding = spell_out(terms, kinds, columns, notes, intercept=intercept)
+    if not table.origin.has_header:
+        encoding = replace(encoding, width=table.frame.width)
     # Of several labels, a name says more than a number.
     label_column = label_column or max(labels, key=lambda name: _has_letters(table, name), default=None)
     places = pl.DataFrame({"row": pl.int_range(1, len(usable) + 1, eager=True)})

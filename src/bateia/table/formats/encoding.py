@@ -23,6 +23,8 @@ class Encoding:
     categories: dict[str, list[str]]
     """For each column of categories, all that were seen."""
     terms: list[Term]
+    width: int | None = None
+    """How many columns the fitted table had, if it had no header."""
 
     @property
     def names(self) -> list[str]:
@@ -82,7 +84,8 @@ class Encoding:
             {"name": name, "kind": kind} | ({"categories": self.categories[name]} if kind == "category" else {})
             for name, kind in self.kinds.items()
         ]
-        return {"columns": columns, "terms": [[asdict(factor) for factor in term] for term in self.terms]}
+        terms = [[asdict(factor) for factor in term] for term in self.terms]
+        return {"columns": columns, "terms": terms} | ({"width": self.width} if self.width else {})
 
     @classmethod
     def from_json(cls, record: Any) -> "Encoding":
@@ -94,7 +97,7 @@ class Encoding:
         for term in terms:
             if not term or any((kinds[f.column] == "category") != isinstance(f.category, str) for f in term):
                 raise ValueError("a term does not fit its columns")
-        return cls(kinds, categories, terms)
+        return cls(kinds, categories, terms, int(record["width"]) if "width" in record else None)
 
 
 def factor_from_json(record: Any) -> Factor:
