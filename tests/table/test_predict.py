@@ -95,3 +95,11 @@ def test_shifted_columns_without_a_header_are_refused(save, tmp_path):
     assert table.predict(tmp_path / "first", save(",4,1\n,5,2\n"))["prediction"].to_list() == pytest.approx([8, 10])
     last = table.regress(save(rows), 3, features=2, folds=0).model
     assert table.predict(last, save("8,4\n10,5\n"))["prediction"].count() == 2
+
+
+@pytest.mark.parametrize(("fitted", "new"), [("3", "3.0"), ("3.0", "3"), ("van", "VAN")])
+def test_a_category_is_known_however_it_was_saved(fitted, new):
+    rows = pl.DataFrame({"shop_id": ["A", "a", fitted] * 4, "y": [1, 2, 7] * 4})
+    model = table.regress(rows, "y", folds=0).model
+    predicted = table.predict(model, pl.DataFrame({"shop_id": [new, "A", "a", "3.5"]}))["prediction"]
+    assert predicted.to_list() == pytest.approx([7, 1, 2, None])

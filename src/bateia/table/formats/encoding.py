@@ -110,8 +110,12 @@ def _loose_name(name: str) -> str:
 
 
 def _respelled(texts: pl.Series, known: list[str]) -> pl.Series:
-    """Null for a text that the model never saw. Case is ignored where that is safe: spreadsheets write TRUE."""
-    by_case = {text.lower(): text for text in known}
-    if len(by_case) < len(known):
-        return texts.replace_strict(known, known, default=None)
-    return texts.str.to_lowercase().replace_strict(by_case, default=None)
+    """Null for a text that the model never saw. Spreadsheets write TRUE for true, and pandas 3.0 for 3."""
+    spellings = pl.Series(known, dtype=pl.String)
+    clear = spellings.filter(_loose_texts(spellings).is_unique())
+    alike = _loose_texts(texts).replace_strict(_loose_texts(clear), clear, default=None, return_dtype=pl.String)
+    return texts.zip_with(texts.is_in(known).fill_null(False), alike)
+
+
+def _loose_texts(texts: pl.Series) -> pl.Series:
+    return texts.str.to_lowercase().str.replace(r"^(-?\d+)[.,]0{1,2}$", "${1}")
