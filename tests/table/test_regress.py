@@ -233,3 +233,11 @@ def test_a_row_alone_in_its_category_does_not_look_precise():
     x = rng.uniform(1, 10, 1000)
     rows = pl.DataFrame({"x": x, "kind": ["usual"] * 999 + ["lone"], "y": x * rng.normal(1, 0.2, 1000)})
     assert estimates(rows, column="std_error")["kind=lone"] == pytest.approx(1.2, rel=0.4)
+
+
+def test_na_among_texts_is_missing_unless_it_is_asked_for(save, frame):
+    gapped = frame.with_columns(pl.when(pl.int_range(120) >= 10).then("group"))
+    file = save(gapped.write_csv(null_value="NA"))
+    assert estimates(file) == pytest.approx(estimates(gapped))
+    assert "In column 'group', 'NA' is a missing cell" in " ".join(table.regress(file, "y", folds=0).notes)
+    assert "group=NA" in estimates(file, categories="group")

@@ -68,6 +68,8 @@ def read_dataset(
     unwanted = {table.column(name, "--exclude") for name in split_list(table, exclude)}
     others = [name for name in table.frame.columns if name not in {response.column, weight_column, label_column}]
     kinds = {name: forced.get(name) or roles.kind_of(table, name) for name in others if name not in unwanted}
+    texts = [name for name, kind in kinds.items() if kind == "category" and name not in forced]
+    table, word_notes = roles.without_missing_words(table, texts)
     labels = [name for name, kind in kinds.items() if name not in forced and roles.is_label(table, name, kind)]
 
     terms: list[Term] = []
@@ -79,6 +81,7 @@ def read_dataset(
     # `a:b` is `b:a`.
     terms = list({tuple(sorted(factor.name for factor in term)): term for term in terms}.values())
     kinds = _kinds_in(terms, table, kinds, forced, response)
+    notes += [note for name, note in word_notes.items() if name in kinds]
 
     wanted: dict[str, Kind] = {**kinds, response.column: "number"} | (
         {weight_column: "number"} if weight_column else {}

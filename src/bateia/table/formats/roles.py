@@ -1,11 +1,13 @@
 """What each column of a table is good for, when the user has not said."""
 
 import re
+from dataclasses import replace
 from typing import Literal, TypeAlias
 
 import polars as pl
 
 from bateia import files
+from bateia.core.errors import quoted
 from bateia.files import Table
 
 Kind: TypeAlias = Literal["number", "category", "date"]
@@ -18,6 +20,8 @@ _CODE_NAME = re.compile(r"(?:^|[\W_])(?i:id|code|c[oó]digo|cod|zip|zipcode|cep)
 # Wider than what reads as a number, so that an amount with a sign or a unit is refused and not made a category.
 _NUMERAL = r"^[-+−(]?\s*(\p{Lu}{0,2}\p{Sc}\s*)?[-+−]?[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?\s*(%|\p{Sc})?\)?-?$"
 _NO_VALUE = r"(?i)^(na|n/a|n\.a\.|nan|null|none|nd|[-.?]+|#.*)$"
+# Narrower, since None, ND and - are often categories.
+_NO_CATEGORY = r"^(NA|[Nn]/[Aa]|NaN|nan|NULL|null|#N/A|#[A-Z/0]+[!?])$"
 
 
 def kind_of(table: Table, column: str) -> Kind:
@@ -37,6 +41,20 @@ def kind_of(table: Table, column: str) -> Kind:
     numerals = cells.str.replace(r"\s*[\p{L}°][\p{L}/²³]{0,7}$", "") if cells.n_unique() > _FEW_TEXTS else cells
     is_numeric = cells.str.contains(_NUMERAL) | (numerals.str.contains(_NUMERAL) & cells.str.contains("[ .,]"))
     return "number" if 2 * is_numeric.sum() >= len(cells) and not is_code else "category"
+
+
+def without_missing_words(table: Table, columns: list[str]) -> tuple[Table, dict[str, str]]:
+    """With null for words such as NA, which R and databases write for a missing category; and a note by column."""
+    frame, notes = table.frame, {}
+    for texts in (table.text(name) for name in columns if table.frame[name].dtype == pl.String):
+        is_missing = texts.str.contains(_NO_CATEGORY).fill_null(False)
+        if is_missing.any():
+            frame = frame.with_columns(texts.set(is_missing, None))
+            notes[texts.name] = (
+                f"In column {quoted(texts.name)}, {quoted(texts.filter(is_missing)[0])} is a missing cell. "
+                "If it is a category, give the column to --categories."
+            )
+    return replace(table, frame=frame), notes
 
 
 def is_label(table: Table, column: str, kind: Kind) -> bool:
