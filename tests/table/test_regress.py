@@ -241,3 +241,9 @@ def test_na_among_texts_is_missing_unless_it_is_asked_for(save, frame):
     assert estimates(file) == pytest.approx(estimates(gapped))
     assert "In column 'group', 'NA' is a missing cell" in " ".join(table.regress(file, "y", folds=0).notes)
     assert "group=NA" in estimates(file, categories="group")
+
+
+def test_a_constant_column_with_gaps_costs_no_rows(frame):
+    found = table.regress(frame.with_columns(checked=pl.when(pl.col("a") > 2).then(pl.lit("x"))), "y", folds=0)
+    assert found.rows.height == 120
+    assert "'checked' has one value and empty cells" in " ".join(found.notes)

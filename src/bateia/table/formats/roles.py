@@ -79,6 +79,9 @@ def objection(table: Table, column: str, kind: Kind) -> str | None:
     present = files.numbers(table, column).count() if kind == "number" and _may_be_sparse(values) else values.count()
     if 2 * present < len(values):
         return "is more than half empty" if present else "is empty"
+    # It would be left out as constant, but only after costing the rows that it lacks.
+    if values.has_nulls() and values.drop_nulls().n_unique() == 1:
+        return "has one value and empty cells"
     return None
 
 
