@@ -247,3 +247,7 @@ def test_a_constant_column_with_gaps_costs_no_rows(frame):
     found = table.regress(frame.with_columns(checked=pl.when(pl.col("a") > 2).then(pl.lit("x"))), "y", folds=0)
     assert found.rows.height == 120
     assert "'checked' has one value and empty cells" in " ".join(found.notes)
+
+
+def test_measurements_named_like_labels_are_features(frame):
+    assert list(estimates(frame.rename({"a": "index", "b": "COD"})))[1:3] == ["index", "COD"]

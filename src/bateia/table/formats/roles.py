@@ -29,7 +29,8 @@ def kind_of(table: Table, column: str) -> Kind:
     values = table.frame[column]
     if files.looks_like_dates(values):
         return "date"
-    if _CODE_NAME.search(column) or values.dtype == pl.Boolean or values.dtype in (pl.Categorical, pl.Enum):
+    is_named_code = _CODE_NAME.search(column) and not _is_measured(table, column)
+    if is_named_code or values.dtype == pl.Boolean or values.dtype in (pl.Categorical, pl.Enum):
         return "category"
     if values.dtype.is_numeric():
         return "number"
@@ -62,6 +63,8 @@ def is_label(table: Table, column: str, kind: Kind) -> bool:
     is_unnamed_first = table.origin.has_header and column == "1" == table.frame.columns[0]
     if kind == "date" or not (kind == "category" or is_unnamed_first or files.folded(column) in _LABEL_NAMES):
         return False
+    if kind == "number" and _is_measured(table, column):
+        return False
     values = table.frame[column].drop_nulls()
     distinct = values.n_unique()
     return distinct > 1 and (
@@ -83,6 +86,12 @@ def objection(table: Table, column: str, kind: Kind) -> str | None:
     if values.has_nulls() and values.drop_nulls().n_unique() == 1:
         return "has one value and empty cells"
     return None
+
+
+def _is_measured(table: Table, column: str) -> bool:
+    """Whether most cells are different fractions, which a price `index` has and a row number or a code has not."""
+    cells = table.text(column).drop_nulls().head(_PROBED_CELLS)
+    return 2 * cells.filter(cells.str.contains(r"^-?\d+[.,]\d*[1-9]0*$")).n_unique() > len(cells)
 
 
 def _may_be_sparse(values: pl.Series) -> bool:
