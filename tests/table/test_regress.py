@@ -251,3 +251,18 @@ def test_a_constant_column_with_gaps_costs_no_rows(frame):
 
 def test_measurements_named_like_labels_are_features(frame):
     assert list(estimates(frame.rename({"a": "index", "b": "COD"})))[1:3] == ["index", "COD"]
+
+
+def test_a_category_of_mostly_outliers_is_not_trusted(frame):
+    extra = pl.Series([40, 50, 60] + [0] * 117)
+    rows = frame.with_columns(y=pl.col("y") + extra, size=pl.Series(["big"] * 3 + ["usual"] * 117))
+    assert "Do not rely on the interval of size=big" in " ".join(table.findings.regress(rows, "y", folds=0).sentences)
+
+
+@pytest.mark.parametrize("noise", [0, 0.1])
+@pytest.mark.parametrize("offset", [0, 10])
+def test_a_missing_intercept_is_pointed_out(frame, offset, noise):
+    rows = frame.select("a", y=offset + 2 * pl.col("a") + noise * pl.col("b"))
+    words = " ".join(table.findings.regress(rows, "y", intercept=False, folds=0).sentences)
+    assert ("without --no-intercept" in words) == bool(offset)
+    assert ("The fit is exact" in words) == (not offset and not noise)

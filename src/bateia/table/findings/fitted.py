@@ -21,6 +21,7 @@ def regress(source: Source, target: str | int, **options: Any) -> Findings:
     fit, data = found.fit, found.data
     words = [
         *sentences.effects(found),
+        *sentences.cautions(found),
         *sentences.differences(found),
         *sentences.outliers(found),
         *sentences.noise(found),

@@ -6,6 +6,7 @@ import polars as pl
 from bateia.core.arrays import Floats
 from bateia.core.words import counted, listed, percent, rounded
 from bateia.entropy.basis import Basis
+from bateia.entropy.passes import residuals_of
 from bateia.entropy.samples import as_shares, shares_of, thinned
 from bateia.table.regression import Regression
 
@@ -56,8 +57,29 @@ def effects(found: Regression) -> list[str]:
         direction = "more" if slopes[index] > 0 else "less"
         sentences.append(f"{cause} goes with {estimate} {direction} {response.column} ({low} to {high}).")
     if len(terms) > 1:
-        count = f"{len(clear)} of the {len(terms)}" if len(clear) < len(terms) else f"all {len(terms)}"
+        every = "both" if len(terms) == 2 else f"all {len(terms)}"
+        count = f"{len(clear)} of the {len(terms)}" if len(clear) < len(terms) else every
         sentences[-1] += f" With the others held fixed, the effect is clear for {count} terms."
+    return sentences
+
+
+def cautions(found: Regression) -> list[str]:
+    """Where the intervals promise more than the rows bear out."""
+    sentences = []
+    flagged = found.fit.outliers
+    for name, values in zip(found.data.encoding.names, found.data.features.T, strict=True):
+        rows, outlying = np.count_nonzero(values), np.count_nonzero(values[flagged])
+        if outlying and 2 * outlying >= rows:
+            sentences.append(
+                f"Do not rely on the interval of {name}: outliers are {outlying:,} of the "
+                f"{counted(int(rows), 'row')} where it is not zero."
+            )
+    sentences = sentences[:_NAMED_TERMS]
+    if _misses_origin(found):
+        sentences.append(
+            "The rows do not point to the origin, so the errors do not average zero and the intervals are too narrow. "
+            "Fit again without --no-intercept."
+        )
     return sentences
 
 
@@ -126,7 +148,7 @@ def noise(found: Regression) -> list[str]:
             f"Over 40% of the rows share one value of {target}. The least entropy would come from predicting it "
             "always, so the kernel was widened until the fit is that of least squares."
         ]
-    if fit.is_exact:
+    if fit.is_exact and not _misses_origin(found):
         return [f"The fit is exact{' in every other row' if fit.outliers.any() else ''}, to rounding."]
     sentences = []
     if skewness := _skewness(found):
@@ -162,6 +184,20 @@ def accuracy(found: Regression) -> list[str]:
         if owed / shortfall > 0.5:
             totals += " The gap comes from the outliers, which the fit does not try to predict."
     return [sentence, totals]
+
+
+def _misses_origin(found: Regression) -> bool:
+    """Whether a fit without an intercept needs one: least squares would put it four standard errors from zero."""
+    if found.has_intercept:
+        return False
+    ordinary = found.fit.counted
+    features, errors = found.data.features[ordinary], found.rows["residual"].to_numpy()[ordinary]
+    weights = np.full(len(errors), 1 / len(errors))
+    basis = Basis.of(features, weights)
+    coefficients = basis.least_squares(errors, weights)
+    before, after = np.mean(errors**2), np.mean(residuals_of(features, errors, coefficients) ** 2)
+    rounding = 1e-18 * np.mean(found.data.target**2)
+    return bool((before - after) * (len(errors) - basis.rank) > 16 * after + rounding * len(errors))
 
 
 def _skewness(found: Regression) -> float:
