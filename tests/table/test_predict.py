@@ -103,3 +103,9 @@ def test_a_category_is_known_however_it_was_saved(fitted, new):
     model = table.regress(rows, "y", folds=0).model
     predicted = table.predict(model, pl.DataFrame({"shop_id": [new, "A", "a", "3.5"]}))["prediction"]
     assert predicted.to_list() == pytest.approx([7, 1, 2, None])
+
+
+def test_the_target_goes_out_with_the_decimal_mark_of_its_prediction(save):
+    model = table.regress(pl.DataFrame({"x": [1, 2, 3], "y": [2, 4, 6]}), "y").model
+    assert table.predict(model, save("x;y\n1,5;3,25\n2;4\n"))["y"].to_list() == [3.25, 4]
+    assert table.predict(model, save("x;y\n1,5;soon\n2;4\n"))["y"].to_list() == ["soon", "4"]

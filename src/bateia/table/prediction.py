@@ -1,6 +1,7 @@
 """Using a saved model on new rows."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeAlias, Unpack
 
@@ -47,9 +48,14 @@ def predict_rows(model: ModelSource, source: Source, level: float, options: File
     features, gaps = model.encoding.apply(table)
     added = model.predictions(features, level)
     rows, notes = table.frame, list(table.origin.notes)
-    # The features go out as they were understood, so that one decimal mark holds in the result.
+    # The model's numbers go out as they were understood, so that one decimal mark holds in the result.
     numeric = [model.encoding.find(table, name) for name, kind in model.encoding.kinds.items() if kind == "number"]
     rows = rows.with_columns(_typed(table, name) for name in numeric if name and rows[name].dtype == pl.String)
+    target = model.encoding.find(table, model.response.column)
+    if target and rows[target].dtype == pl.String:
+        # The target is not needed to predict, so placeholders in it are no fault.
+        with suppress(InputError):
+            rows = rows.with_columns(_typed(table, target))
     for name in (name for name in added.columns if name in rows.columns):
         renamed = f"{name}_input"
         while renamed in rows.columns:
