@@ -1,13 +1,14 @@
 """What each column of a table is good for, when the user has not said."""
 
 import re
+from contextlib import suppress
 from dataclasses import replace
 from typing import Literal, TypeAlias
 
 import polars as pl
 
 from bateia import files
-from bateia.core.errors import quoted
+from bateia.core.errors import InputError, quoted
 from bateia.files import Table
 
 Kind: TypeAlias = Literal["number", "category", "date"]
@@ -79,7 +80,11 @@ def objection(table: Table, column: str, kind: Kind) -> str | None:
         return "holds dates"
     if kind == "category" and (count := values.drop_nulls().n_unique()) > MOST_CATEGORIES:
         return f"has {count:,} different texts"
-    present = files.numbers(table, column).count() if kind == "number" and _may_be_sparse(values) else values.count()
+    present = values.count()
+    if kind == "number" and _may_be_sparse(values):
+        # A cell that is no number is refused when the column is read, with advice.
+        with suppress(InputError):
+            present = files.numbers(table, column).count()
     if 2 * present < len(values):
         return "is more than half empty" if present else "is empty"
     # It would be left out as constant, but only after costing the rows that it lacks.
