@@ -1,16 +1,17 @@
 """Using a saved model on new rows."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeAlias, Unpack
 
 import polars as pl
 
 from bateia import files
-from bateia.core.errors import quoted
+from bateia.core.errors import InputError, quoted
+from bateia.core.words import counted
 from bateia.files import FileOptions, Source, Table
 from bateia.files.manifest import read_manifest
-from bateia.table.formats.encoding import find_column
 from bateia.table.linear import LinearModel
 
 ModelSource: TypeAlias = LinearModel | str | os.PathLike[str]
@@ -43,12 +44,18 @@ def predict(model: ModelSource, source: Source, *, level: float = 0.95, **option
 def predict_rows(model: ModelSource, source: Source, level: float, options: FileOptions) -> Predicted:
     model = model if isinstance(model, LinearModel) else load_model(model)
     table = files.read_table(source, **options)
+    _check_positions(model, table)
     features, gaps = model.encoding.apply(table)
     added = model.predictions(features, level)
     rows, notes = table.frame, list(table.origin.notes)
-    # The features go out as they were understood, so that one decimal mark holds in the result.
-    numeric = [find_column(table, name) for name, kind in model.encoding.kinds.items() if kind == "number"]
+    # The model's numbers go out as they were understood, so that one decimal mark holds in the result.
+    numeric = [model.encoding.find(table, name) for name, kind in model.encoding.kinds.items() if kind == "number"]
     rows = rows.with_columns(_typed(table, name) for name in numeric if name and rows[name].dtype == pl.String)
+    target = model.encoding.find(table, model.response.column)
+    if target and rows[target].dtype == pl.String:
+        # The target is not needed to predict, so placeholders in it are no fault.
+        with suppress(InputError):
+            rows = rows.with_columns(_typed(table, target))
     for name in (name for name in added.columns if name in rows.columns):
         renamed = f"{name}_input"
         while renamed in rows.columns:
@@ -56,6 +63,16 @@ def predict_rows(model: ModelSource, source: Source, level: float, options: File
         rows = rows.rename({name: renamed})
         notes.append(f"The table's own column {quoted(name)} is now {quoted(renamed)}.")
     return Predicted(model, table, rows.hstack(added), gaps, notes)
+
+
+def _check_positions(model: LinearModel, table: Table) -> None:
+    """Without a header, a column that is taken out or put in shifts those after it."""
+    width, target = model.encoding.width, model.response.column
+    if width and not table.origin.has_header and table.frame.width != width and target in table.frame.columns:
+        raise InputError(
+            f"{table.origin.name} has {counted(table.frame.width, 'column')} and no header, but the model was fitted "
+            f"to {width}. Keep each column in its place; the target, column {target}, may be empty."
+        )
 
 
 def _typed(table: Table, column: str) -> pl.Series:

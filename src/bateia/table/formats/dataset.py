@@ -1,7 +1,7 @@
 """A table made ready for a model: its target, its features as numbers, and an account of what was left out."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -68,6 +68,8 @@ def read_dataset(
     unwanted = {table.column(name, "--exclude") for name in split_list(table, exclude)}
     others = [name for name in table.frame.columns if name not in {response.column, weight_column, label_column}]
     kinds = {name: forced.get(name) or roles.kind_of(table, name) for name in others if name not in unwanted}
+    texts = [name for name, kind in kinds.items() if kind == "category" and name not in forced]
+    table, word_notes = roles.without_missing_words(table, texts)
     labels = [name for name, kind in kinds.items() if name not in forced and roles.is_label(table, name, kind)]
 
     terms: list[Term] = []
@@ -79,6 +81,7 @@ def read_dataset(
     # `a:b` is `b:a`.
     terms = list({tuple(sorted(factor.name for factor in term)): term for term in terms}.values())
     kinds = _kinds_in(terms, table, kinds, forced, response)
+    notes += [note for name, note in word_notes.items() if name in kinds]
 
     wanted: dict[str, Kind] = {**kinds, response.column: "number"} | (
         {weight_column: "number"} if weight_column else {}
@@ -94,6 +97,8 @@ def read_dataset(
     columns = columns.with_columns(one_spelling(columns[n], notes) for n, kind in kinds.items() if kind == "category")
 
     encoding = spell_out(terms, kinds, columns, notes, intercept=intercept)
+    if not table.origin.has_header:
+        encoding = replace(encoding, width=table.frame.width)
     # Of several labels, a name says more than a number.
     label_column = label_column or max(labels, key=lambda name: _has_letters(table, name), default=None)
     places = pl.DataFrame({"row": pl.int_range(1, len(usable) + 1, eager=True)})
