@@ -176,3 +176,14 @@ def test_a_league_that_changes_its_name(results):
 def test_unreadable_files_name_the_cause(save, text, cause):
     with pytest.raises(InputError, match=cause):
         sports.read(save(text))
+
+
+def test_month_first_results_settle_the_order_of_other_files(save):
+    past = save("date,home,away,home_score,away_score\n03/30/2024,A,B,1,0\n03/31/2024,B,A,1,1\n", "past.csv")
+    ahead = save("date,home,away\n04/02/2024,A,B\n", "ahead.csv")
+    both, matches = sports.read([ahead, past]), sports.read(past)
+    assert columns(both, "date", "status")[-1] == (date(2024, 4, 2), "fixture")
+    assert "The dates of ahead.csv are read month first." in both.notes
+    assert sports.forecast(matches, ahead)["date"].to_list() == [date(2024, 4, 2)]
+    assert sports.features(both, join=save("date,rain\n04/02/2024,3\n"))["rain"].to_list() == [None, None, 3]
+    assert sports.forecast(matches, save("date,home,away\n13/04/2024,A,B\n"))["date"][0] == date(2024, 4, 13)

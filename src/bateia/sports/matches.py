@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -56,6 +56,8 @@ class Matches:
         The name under which each other spelling of a team is held.
     named_columns
         The columns that the user named, by role. A file of fixtures may use the same names.
+    date_order
+        How to read the dates of such a file where they leave the order of day and month open.
     """
 
     frame: pl.DataFrame
@@ -65,6 +67,7 @@ class Matches:
     spellings: Mapping[str, str] = field(default_factory=dict)
     notes: Sequence[str] = ()
     named_columns: Mapping[str, str] = field(default_factory=dict)
+    date_order: Literal["dmy", "mdy"] = "dmy"
 
     def __len__(self) -> int:
         return self.frame.height

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from typing import Literal, TypeAlias
 
 import polars as pl
 
@@ -9,6 +10,8 @@ from bateia import files
 from bateia.core.errors import InputError
 from bateia.files import Table
 from bateia.sports.notation import OddsFormat, to_decimal
+
+DateOrder: TypeAlias = Literal["dmy", "mdy"]
 
 _NOT_PLAYED = r"(?i)^(p|pp|p-p|a-a|vs?\.?|x|tb[ad]|w\.?/?o\.?|void|(postp|aband|cancel|susp|adiad|anulad)\w*\.?)$"
 _SCORE = r"^(?:\(\d+\) )?(-?\d+) ?[-–:xX×] ?(-?\d+)(?: \D.*)?$"
@@ -18,11 +21,20 @@ _DRAWS = ("-", "draw", "tie", "empate")
 _RESULTS = {"h": "H", "c": "H", "1": "H", "d": "D", "e": "D", "x": "D", "a": "A", "v": "A", "2": "A"}
 
 
-def days(table: Table, column: str) -> pl.Series:
+def days(table: Table, column: str, usual_order: DateOrder) -> pl.Series:
     if not table.frame[column].dtype.is_temporal():
         # The day is the one on the venue's clock, not in UTC.
         table = _with(table, table.text(column).str.replace(r"(:[0-9.]+) ?(?:Z|[-+][0-9]{2}:?[0-9]{2})$", "$1"))
-    return files.dates(table, column, usual_order="dmy").dt.date()
+    return files.dates(table, column, usual_order=usual_order).dt.date()
+
+
+def is_month_first(table: Table, column: str) -> bool:
+    """Whether `days` has read this column month first."""
+    return (table.origin.options.get("date_order") or table.origin.conventions.get(column)) == "mdy"
+
+
+def month_first_note(table: Table) -> str:
+    return f"The dates of {table.origin.title} are read month first."
 
 
 def leagues(table: Table, column: str) -> pl.Series:

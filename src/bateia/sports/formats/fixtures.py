@@ -31,9 +31,12 @@ def read_fixtures(
             f"{table.origin.name} needs columns called home and away, and may have date and neutral. "
             + table.describe_columns()
         )
+    days = cells.days(table, date, matches.date_order) if date else pl.Series([None] * len(table.lines), dtype=pl.Date)
+    if date and cells.is_month_first(table, date):
+        notes.append(cells.month_first_note(table))
     frame = pl.DataFrame(
         {
-            "date": cells.days(table, date) if date else pl.Series([None] * table.frame.height, dtype=pl.Date),
+            "date": days,
             "home": _teams(matches, table, home, allow_new),
             "away": _teams(matches, table, away, allow_new),
             "neutral": cells.flags(table, neutral) if neutral else matches.two_way,
@@ -54,7 +57,7 @@ def read_context(matches: Matches, source: Source) -> tuple[pl.DataFrame, list[s
     known = {files.folded(name): team for name, team in [*((t, t) for t in matches.teams), *matches.spellings.items()]}
     frame = pl.DataFrame(
         {
-            role: cells.days(table, column)
+            role: cells.days(table, column, matches.date_order)
             if role == "date"
             else pl.Series(
                 [name and known.get(files.folded(name), name) for name in table.text(column)], dtype=pl.String

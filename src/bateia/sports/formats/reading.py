@@ -12,8 +12,9 @@ from bateia.core import progress
 from bateia.core.chunks import map_chunks
 from bateia.core.errors import InputError, quoted, suggest
 from bateia.core.words import counted, listed
-from bateia.files import FileOptions, Source
+from bateia.files import FileOptions, Source, Table
 from bateia.sports.formats import overlap
+from bateia.sports.formats.cells import DateOrder
 from bateia.sports.formats.leagues import renamed_leagues, with_leagues
 from bateia.sports.formats.results import ResultsFile, parse_results
 from bateia.sports.formats.roles import Columns
@@ -68,11 +69,17 @@ def read(
     layout: dict[str, Any] = {key: value for key, value in options.items() if key not in Columns.__optional_keys__}
     kept = [name.strip() for name in context.split(",")] if isinstance(context, str) else context or []
 
-    def parse(source: Any) -> ResultsFile:
-        table = files.read_table(source, max_rows=MOST_ROWS, **layout)
-        return parse_results(table, options, kept, odds_format, skip_invalid=skip_invalid)
+    def parse(table: Table, usual_order: DateOrder) -> ResultsFile:
+        table.origin.conventions.clear()
+        return parse_results(table, options, kept, odds_format, usual_order, skip_invalid=skip_invalid)
 
-    parts = list(map_chunks(parse, sources, "Reading results"))
+    def load(source: Any) -> ResultsFile:
+        return parse(files.read_table(source, max_rows=MOST_ROWS, **layout), "dmy")
+
+    parts = list(map_chunks(load, sources, "Reading results"))
+    # A short file, such as a week's fixtures, may not show the order that the others do.
+    if month_first := any(part.month_first for part in parts):
+        parts = [part if part.month_first else parse(part.table, "mdy") for part in parts]
     progress.update("Working")
     if len({part.by_winner for part in parts}) > 1:
         raise InputError("Some of the files name winners and losers, and others home and away sides. Read them apart.")
@@ -102,6 +109,7 @@ def read(
         spellings,
         _notes(parts, cleaning, spellings, inferred),
         {role: name for role, name in options.items() if role not in layout and isinstance(name, str)},
+        "mdy" if month_first else "dmy",
     )
 
 

@@ -31,6 +31,7 @@ class ResultsFile:
     skip_invalid: bool
     frame: pl.DataFrame = field(default_factory=pl.DataFrame)
     by_winner: bool = False
+    month_first: bool = False
     counts: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
 
@@ -52,7 +53,13 @@ class ResultsFile:
 
 
 def parse_results(
-    table: Table, given: Mapping[str, Any], context: Sequence[str], notation: OddsFormat | None, *, skip_invalid: bool
+    table: Table,
+    given: Mapping[str, Any],
+    context: Sequence[str],
+    notation: OddsFormat | None,
+    usual_order: cells.DateOrder,
+    *,
+    skip_invalid: bool,
 ) -> ResultsFile:
     roles = find_roles(table, given)
     file = ResultsFile(table, skip_invalid, by_winner="home" not in roles, notes=list(table.origin.notes))
@@ -62,7 +69,7 @@ def parse_results(
     file.frame = pl.DataFrame(
         {
             "line": table.lines,
-            "date": cells.days(table, roles["date"]),
+            "date": cells.days(table, roles["date"], usual_order),
             "league": cells.leagues(table, roles["league_column"]) if "league_column" in roles else absent,
             "season": table.text(roles["season_column"]) if "season_column" in roles else absent,
             "home": table.text(roles[one]),
@@ -76,6 +83,9 @@ def parse_results(
             **_context(file, context),
         }
     )
+    file.month_first = cells.is_month_first(table, roles["date"])
+    if file.month_first:
+        file.notes.append(cells.month_first_note(table))
     _leave_out_faulty_rows(file)
     if file.by_winner:
         file.frame = _sides_by_name(file.frame)
