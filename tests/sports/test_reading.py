@@ -187,3 +187,9 @@ def test_month_first_results_settle_the_order_of_other_files(save):
     assert sports.forecast(matches, ahead)["date"].to_list() == [date(2024, 4, 2)]
     assert sports.features(both, join=save("date,rain\n04/02/2024,3\n"))["rain"].to_list() == [None, None, 3]
     assert sports.forecast(matches, save("date,home,away\n13/04/2024,A,B\n"))["date"][0] == date(2024, 4, 13)
+
+
+@pytest.mark.parametrize("marks", ["HDA", "1X2", "CEV", "VED"])
+def test_letters_for_results(save, marks):
+    rows = [f"2024-01-0{day},A,B,{mark}" for day, mark in enumerate(marks, 1)]
+    assert sports.read(save("\n".join(["data,casa,fora,resultado", *rows]))).frame["result"].to_list() == list("HDA")

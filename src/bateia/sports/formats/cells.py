@@ -9,6 +9,7 @@ import polars as pl
 from bateia import files
 from bateia.core.errors import InputError
 from bateia.files import Table
+from bateia.sports.matches import RESULTS
 from bateia.sports.notation import OddsFormat, to_decimal
 
 DateOrder: TypeAlias = Literal["dmy", "mdy"]
@@ -18,7 +19,8 @@ _SCORE = r"^(?:\(\d+\) )?(-?\d+) ?[-–:xX×] ?(-?\d+)(?: \D.*)?$"
 _TRUE = ("true", "t", "yes", "y", "1", "sim", "s", "verdadeiro", "neutral", "neutro")
 _FALSE = ("false", "f", "no", "n", "0", "não", "nao", "falso")
 _DRAWS = ("-", "draw", "tie", "empate")
-_RESULTS = {"h": "H", "c": "H", "1": "H", "d": "D", "e": "D", "x": "D", "a": "A", "v": "A", "2": "A"}
+# A home win, a draw and an away win. D and V mean one thing or another, so a column keeps to one set.
+_RESULT_LETTERS = ("hda", "1x2", "cev", "ved")
 
 
 def days(table: Table, column: str, usual_order: DateOrder) -> pl.Series:
@@ -80,8 +82,12 @@ def holds_joint_scores(table: Table, column: str) -> bool:
 
 
 def results(table: Table, column: str) -> pl.Series:
-    text = _without_words(table, column, keep="x").text(column)
-    letters = text.str.to_lowercase().replace_strict(_RESULTS, default=None, return_dtype=pl.String)
+    text = _without_words(table, column, keep=("x", "v")).text(column)
+    readings = (
+        text.str.to_lowercase().replace_strict(list(marks), RESULTS, default=None, return_dtype=pl.String)
+        for marks in _RESULT_LETTERS
+    )
+    letters = max(readings, key=pl.Series.count)
     problem = "is not a result such as H, D or A. Name the columns of scores with --home-score and --away-score."
     table.reject(letters.is_null() & text.is_not_null(), column, problem)
     return letters
@@ -121,11 +127,11 @@ def numbers_or_text(table: Table, column: str) -> pl.Series:
     return files.numbers(table, column) if is_numeric and not text.str.contains(r"^0\d").any() else text
 
 
-def _without_words(table: Table, column: str, keep: str = "") -> Table:
+def _without_words(table: Table, column: str, keep: tuple[str, ...] = ()) -> Table:
     values = table.frame[column]
     if values.dtype != pl.String or values.cast(pl.Int64, strict=False).count() == values.count():
         return table
-    is_word = values.str.contains(_NOT_PLAYED) & (values.str.to_lowercase() != keep)
+    is_word = values.str.contains(_NOT_PLAYED) & ~values.str.to_lowercase().is_in(keep)
     return _with(table, values.set(is_word.fill_null(False), None))
 
 
