@@ -193,3 +193,12 @@ def test_month_first_results_settle_the_order_of_other_files(save):
 def test_letters_for_results(save, marks):
     rows = [f"2024-01-0{day},A,B,{mark}" for day, mark in enumerate(marks, 1)]
     assert sports.read(save("\n".join(["data,casa,fora,resultado", *rows]))).frame["result"].to_list() == list("HDA")
+
+
+@pytest.mark.parametrize("names", ["WinnerRank,LoserRank", "Rank winner,Rank loser", "RankW,RankL", "w_Rank,l_Rank"])
+def test_context_follows_its_player_however_it_is_named(save, names):
+    path = save(f"Date,Winner,Loser,{names},WIND,neutral\n2024-01-01,Zed,Abe,1,50,7,no\n")
+    matches = sports.read(path, context=[names.split(",")[0], "WIND"])
+    assert columns(matches, "context:home_Rank", "context:away_Rank", "context:WIND", "neutral") == [(50, 1, 7, True)]
+    with pytest.raises(InputError, match="gives the result away"):
+        sports.read(path, context="Winner")

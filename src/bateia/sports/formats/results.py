@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from bateia.core.errors import InputError
+from bateia.core.errors import InputError, quoted
 from bateia.core.words import counted
 from bateia.files import Table
 from bateia.sports.bookmakers import NAMED, ODDS
@@ -20,7 +20,15 @@ from bateia.sports.notation import OddsFormat
 _HIGHEST_SCORE = 100_000
 _WALKOVER = r"(?i)w/o|walkover|cancel"
 _SKIP = " Mend it, or give --skip-invalid to leave such values out."
-_OF_A_SIDE = re.compile(r"(?i)(winner|loser|w|l)_(.+)|(?-i:([WL])([A-Z]\w*|\d|sets))")
+# As in winner_rank, WinnerRank, w_ace, WRank, rank_winner and B365W.
+_OF_A_SIDE = (
+    r"(?i)(?P<side>winner|loser)[_ .]?(?P<what>.+)",
+    r"(?i)(?P<side>[wl])[_ .](?P<what>.+)",
+    r"(?P<side>[WL])(?P<what>[A-Z]\w*|\d|sets)",
+    r"(?i)(?P<what>.+?)[_ .]?(?P<side>winner|loser)",
+    r"(?i)(?P<what>.+?)[_ .]?(?P<side>[wl])",
+)
+_OUTCOME_ROLES = ("home_score", "away_score", "score", "result", "winner", "loser")
 
 
 @dataclass
@@ -74,13 +82,13 @@ def parse_results(
             "season": table.text(roles["season_column"]) if "season_column" in roles else absent,
             "home": table.text(roles[one]),
             "away": table.text(roles[other]),
-            "neutral": cells.flags(table, roles["neutral_column"]) if "neutral_column" in roles else file.by_winner,
+            "neutral": file.by_winner or ("neutral_column" in roles and cells.flags(table, roles["neutral_column"])),
             # Tennis dates a whole tournament by its first day, and two players can meet twice in it.
             "round": table.text(roles["round"]) if file.by_winner and "round" in roles else absent,
             **_outcomes(file, roles, absent),
             **_statistics(file, roles),
             **_prices(file, find_odds(table, given, by_winner=file.by_winner), notation),
-            **_context(file, context),
+            **_context(file, context, roles),
         }
     )
     file.month_first = cells.is_month_first(table, roles["date"])
@@ -168,20 +176,29 @@ def _above(file: ResultsFile, columns: dict[str, pl.Series], floor: float, probl
     return columns
 
 
-def _context(file: ResultsFile, wanted: Sequence[str]) -> dict[str, pl.Series]:
+def _context(file: ResultsFile, wanted: Sequence[str], roles: Mapping[str, str]) -> dict[str, pl.Series]:
     table, columns = file.table, {}
     for name in wanted:
         column = table.column(name, "--context")
-        if file.by_winner and (parts := _OF_A_SIDE.fullmatch(column)):
-            # Whether a value stands in the winner's column is the result, so it follows its player instead.
-            what = parts[2] or parts[4]
-            prefixes = ("winner", "loser") if len(parts[1] or "") > 1 else ("w", "l")
-            for side, prefix in zip(SIDES, prefixes, strict=True):
-                values = cells.numbers_or_text(table, table.column(f"{prefix}_{what}", "--context"))
-                columns[f"{CONTEXT}{side}_{what}"] = values
-        else:
-            columns[CONTEXT + column] = cells.numbers_or_text(table, column)
+        # Whether a value stands in the winner's column is the result, so it follows its player instead.
+        sided = _of_each_side(table, column) if file.by_winner else {}
+        if not sided and column in map(roles.get, _OUTCOME_ROLES):
+            raise InputError(f"--context cannot keep {quoted(column)}, which gives the result away.")
+        for label, source in (sided or {column: column}).items():
+            columns[CONTEXT + label] = cells.numbers_or_text(table, source)
     return columns
+
+
+def _of_each_side(table: Table, column: str) -> dict[str, str]:
+    """The winner's and the loser's column under `home_` and `away_` names, if `column` is one of such a pair."""
+    for pattern in _OF_A_SIDE:
+        if parts := re.fullmatch(pattern, column):
+            words = ("winner", "loser") if len(parts["side"]) > 1 else ("w", "l")
+            twins = [column[: parts.start("side")] + word + column[parts.end("side") :] for word in words]
+            if len(words[0]) > 1 or all(table.find([twin]) for twin in twins):
+                pairs = zip(SIDES, twins, strict=True)
+                return {f"{side}_{parts['what']}": table.column(twin, "--context") for side, twin in pairs}
+    return {}
 
 
 def _leave_out_faulty_rows(file: ResultsFile) -> None:
