@@ -198,3 +198,14 @@ def test_features_with_context(games, save):
     assert "home_goals" not in table.columns
     with pytest.raises(InputError, match=r"line 3.*repeats"):
         sports.features(matches, join=save("date,rain\n2024-05-01,1\n2024-05-01,2\n", "twice.csv"))
+
+
+@pytest.mark.parametrize("clubs", [1, 4])
+def test_a_club_renamed_in_mid_season_is_not_two(results, clubs):
+    is_late = pl.int_range(pl.len()) >= pl.len() - 80
+    renamed = {name: f"{name} FC" for name in results.tail(80)["HomeTeam"].unique().sort().head(clubs)}
+    sides = (pl.when(is_late).then(pl.col(side).replace(renamed)).otherwise(side) for side in ("HomeTeam", "AwayTeam"))
+    matches = sports.read(results.with_columns(sides))
+    with pytest.raises(InputError, match=r"2024/25 do not play as many matches each.*--rename"):
+        sports.season(matches)
+    assert any("Left out of φ" in note for note in sports.findings.luck(matches).assumptions) == (clubs == 4)

@@ -23,6 +23,8 @@ class Division(NamedTuple):
     teams: Ints
     home: Ints
     away: Ints
+    is_regular: bool
+    """Whether all could meet all, at home and away."""
 
     @property
     def pairs(self) -> int:
@@ -30,7 +32,11 @@ class Division(NamedTuple):
 
 
 def divisions(matches: Matches, league: str | None = None) -> Iterator[Division]:
-    """Each league's seasons in order, but only those in which all could meet all, at home and away."""
+    """Each league's regular seasons, in order."""
+    return (division for division in all_seasons(matches, league) if division.is_regular)
+
+
+def all_seasons(matches: Matches, league: str | None = None) -> Iterator[Division]:
     groups = matches.frame.select("league", "season").with_row_index().group_by("league", "season", maintain_order=True)
     for its_league, season, indices in groups.agg("index").sort("league", maintain_order=True).iter_rows():
         if league not in (None, its_league):
@@ -38,8 +44,8 @@ def divisions(matches: Matches, league: str | None = None) -> Iterator[Division]
         rows = np.array(indices)
         _, home, away, venue = matches.schedule.take(rows)
         teams, numbers = np.unique(np.append(home, away), return_inverse=True)
-        if len(teams) <= MOST_TEAMS and venue.mean() > 0.5 and _is_balanced(np.bincount(numbers)):
-            yield Division(its_league, season, rows, teams, numbers[: len(rows)], numbers[len(rows) :])
+        is_regular = len(teams) <= MOST_TEAMS and bool(venue.mean() > 0.5) and _is_balanced(np.bincount(numbers))
+        yield Division(its_league, season, rows, teams, numbers[: len(rows)], numbers[len(rows) :], is_regular)
 
 
 def is_league(matches: Matches, league: str | None = None) -> bool:

@@ -14,7 +14,7 @@ from bateia.core.chunks import map_chunks
 from bateia.core.errors import InputError, quoted, suggest
 from bateia.core.words import listed
 from bateia.sports import checks, simulation
-from bateia.sports.divisions import Division, divisions, league_named, require_league
+from bateia.sports.divisions import Division, all_seasons, league_named, require_league
 from bateia.sports.matches import Day, Matches, as_date, day_number
 from bateia.sports.models.base import GoalModel, Model, Strengths
 from bateia.sports.models.choice import model_for
@@ -99,10 +99,12 @@ def season(
     require_league(matches, league, "a season's simulation")
     if not matches.has("goals"):
         raise InputError(f"{matches.name} has no scores, which a season's table needs.")
-    days, known = matches.schedule.days, list(divisions(matches, league))
+    days, seasons = matches.schedule.days, list(all_seasons(matches, league))
     day = int(days[matches.played][-1]) + 1 if at is None else day_number(at, "--at")
-    position = _chosen(matches, known, day, season)
-    division, names = known[position], [matches.teams[team] for team in known[position].teams]
+    division = seasons[_chosen(matches, seasons, day, season)]
+    known = [other for other in seasons if other.is_regular or other is division]
+    position = [other.season for other in known].index(division.season)
+    names = [matches.teams[team] for team in division.teams]
     _check_teams(division, names, len(known[position - 1].teams) if position else 0)
     law = rules_for(league, names, rules, tie_breaks, top, relegated, win_points)
     played = matches.played[division.rows] & (days[division.rows] < day)
@@ -163,6 +165,14 @@ def _check_teams(division: Division, names: Sequence[str], teams_before: int) ->
             f"{quoted(stray)} has {games.min()} of the matches of {division.season}, where most teams have "
             f"{np.median(games):.0f}.{suggest(stray, (name for name in names if name != stray))} "
             "Give --rename, or take its rows out."
+        )
+    fewest = np.argsort(games, kind="stable")[:2]
+    # A club that changes its name in mid-season looks like two that share one club's matches.
+    if not division.is_regular or (games[fewest].sum() <= games.max() and np.median(games) >= 8):
+        counts = listed([f"{quoted(names[team])} has {games[team]}" for team in fewest])
+        raise UnknownTeams(
+            f"The {len(names)} teams of {division.season} do not play as many matches each, at home and away: "
+            f"{counts}, and others up to {games.max()}. Give --rename if a club has two names, or another --season."
         )
 
 

@@ -7,9 +7,10 @@ import polars as pl
 from bateia.core.words import counted, listed, percent
 from bateia.report import NEUTRAL, Chart, Findings, Listing, Section
 from bateia.sports import outlook, skill
+from bateia.sports.divisions import all_seasons, league_named
 from bateia.sports.findings import charts
 from bateia.sports.findings.wording import model_note, rounded_frame
-from bateia.sports.matches import Day, Matches
+from bateia.sports.matches import Day, Matches, first_few
 
 _NAMED_CHANCE = 0.05
 _MOST_NAMED = 6
@@ -82,6 +83,12 @@ def luck(matches: Matches, **options: Any) -> Findings:
         )
         sections.append(_luck_chart(str(league), seasons))
     notes = ["φ is measured on the matches played so far, without point deductions. A part of a season gives less."]
+    chosen = options.get("league") and league_named(matches, options["league"])
+    if uneven := [f"{each.league} {each.season}" for each in all_seasons(matches, chosen) if not each.is_regular]:
+        notes.append(
+            "Left out of φ, as their teams do not play as many matches each, at home and away: "
+            f"{listed(first_few(uneven, 10))}."
+        )
     figures = {"phi": table.select(pl.col("phi").median()).item()}
     words = words or ["All teams have the same points, so the skill coefficient is undefined."]
     return Findings(
