@@ -202,3 +202,10 @@ def test_context_follows_its_player_however_it_is_named(save, names):
     assert columns(matches, "context:home_Rank", "context:away_Rank", "context:WIND", "neutral") == [(50, 1, 7, True)]
     with pytest.raises(InputError, match="gives the result away"):
         sports.read(path, context="Winner")
+
+
+def test_a_fixture_without_a_league_stays_and_no_folder_is_named(games, save):
+    matches = games("2024-01-01,A,B,1,0,E0", more=",Div")
+    found = sports.findings.forecast(matches, save("Div,home,away\nE0,A,B\n,B,A\nE1,C,D\n", "next.csv"))
+    assert found.table["home"].to_list() == ["A", "B"]
+    assert "Left out of next.csv, as they are of other leagues: 1 fixture." in found.assumptions

@@ -6,6 +6,7 @@ import polars as pl
 
 from bateia import files
 from bateia.core.errors import InputError
+from bateia.core.words import counted
 from bateia.files import Source, Table
 from bateia.sports.formats import cells
 from bateia.sports.formats.reading import MOST_ROWS
@@ -22,8 +23,11 @@ def read_fixtures(
     leagues = _column(matches, table, "league_column")
     if leagues and (is_ours := cells.leagues(table, leagues).is_in(matches.frame["league"].unique().implode())).any():
         # football-data publishes one file of fixtures for all its leagues.
+        is_ours = is_ours.fill_null(True)
         if others := len(is_ours) - int(is_ours.sum()):
-            notes.append(f"Left out of {table.origin.name}, as they are of other leagues: {others:,} fixtures.")
+            notes.append(
+                f"Left out of {table.origin.title}, as they are of other leagues: {counted(others, 'fixture')}."
+            )
         table = Table(table.frame.filter(is_ours), table.lines.filter(is_ours), table.origin)
     home, away, date, neutral = (_column(matches, table, role) for role in ("home", "away", "date", "neutral_column"))
     if home is None or away is None:
