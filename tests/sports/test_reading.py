@@ -209,3 +209,10 @@ def test_a_fixture_without_a_league_stays_and_no_folder_is_named(games, save):
     found = sports.findings.forecast(matches, save("Div,home,away\nE0,A,B\n,B,A\nE1,C,D\n", "next.csv"))
     assert found.table["home"].to_list() == ["A", "B"]
     assert "Left out of next.csv, as they are of other leagues: 1 fixture." in found.assumptions
+
+
+def test_odds_that_leave_out_the_draw_are_refused(results):
+    frame = results[:, :6].with_columns(odds_home=2.5, odds_x=3.3, odds_away=2.9)
+    with pytest.raises(InputError, match=r"'odds_home' and 'odds_away' .* sum to 74%"):
+        sports.read(frame)
+    assert "odds:Your odds:draw" in sports.read(frame, odds="odds_home,odds_x,odds_away").frame.columns

@@ -6,18 +6,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from bateia.core.errors import InputError, quoted
-from bateia.core.words import counted
+from bateia.core.words import counted, listed
 from bateia.files import Table
-from bateia.sports.bookmakers import NAMED, ODDS
+from bateia.sports.bookmakers import CLOSING, NAMED, ODDS, odds_column
 from bateia.sports.formats import cells
 from bateia.sports.formats.roles import STATISTICS, find_odds, find_roles
 from bateia.sports.matches import CONTEXT, RESULTS, SIDES
 from bateia.sports.notation import OddsFormat
 
 _HIGHEST_SCORE = 100_000
+_LEAST_BOOK = 0.9
+_MARKETS_THAT_PROVE = 20
 _WALKOVER = r"(?i)w/o|walkover|cancel"
 _SKIP = " Mend it, or give --skip-invalid to leave such values out."
 # As in winner_rank, WinnerRank, w_ace, WRank, rank_winner and B365W.
@@ -163,7 +166,21 @@ def _prices(file: ResultsFile, wanted: Mapping[str, str], notation: OddsFormat |
             file.counts["prices of 0, read as missing"] += int((column == 0).sum())
             prices[name] = column.replace(0, None)
     problem = "is impossible as decimal odds, which are above 1 (for American odds, give --odds-format american)."
-    return _above(file, prices, 1, problem)
+    prices = _above(file, prices, 1, problem)
+    for source in (NAMED, NAMED + CLOSING):
+        _check_book(file, [column for name, column in prices.items() if name.startswith(odds_column(source, ""))])
+    return prices
+
+
+def _check_book(file: ResultsFile, prices: Sequence[pl.Series]) -> None:
+    """One book may be far under 100%. If most are, an outcome is left out, and every bet would look good."""
+    totals = sum((1 / column for column in prices), pl.Series([0.0])).drop_nulls().to_numpy()
+    if len(totals) >= _MARKETS_THAT_PROVE and (usual := np.median(totals)) < _LEAST_BOOK:
+        raise InputError(
+            f"The odds in {listed([quoted(column.name) for column in prices])} of {file.table.origin.name} imply "
+            f"chances that sum to {usual:.0%} in the median match. Name the column of every outcome with "
+            "--odds H,D,A, or give --odds-format if they are not decimal."
+        )
 
 
 def _above(file: ResultsFile, columns: dict[str, pl.Series], floor: float, problem: str) -> dict[str, pl.Series]:
