@@ -124,3 +124,12 @@ def test_a_planted_move_and_planted_biases_are_found(results, league):
     assert slopes["Average closing"][0] > 1.5
     stingy = sports.read(results.with_columns(pl.col("AvgCH", "AvgCD", "AvgCA").clip(upper_bound=5)))
     assert "longshots were overpriced" in sports.findings.efficiency(stingy).sentences[0]
+
+
+def test_a_few_days_or_none_earn_no_verdict(league):
+    start = league.frame.filter(status="played")["date"].unique().sort()[-4]
+    assert all(
+        "too few days to judge" in words for words in sports.findings.evaluate(league, start=start).sentences[1:]
+    )
+    assert sports.findings.backtest(league, start=start, edge=0).sentences[1].endswith("too few to judge.")
+    assert "all teams are rated alike" in sports.season(league, "2000-01-01", simulations=10).notes[0]

@@ -19,10 +19,10 @@ from bateia.sports.models.choice import model_for
 from bateia.sports.wagers import net_odds
 
 EXCHANGE_COMMISSION = 0.05
+FEWEST_DAYS_TO_JUDGE = 20
 
 _REPLAYS_PER_CHUNK = 250
 _REPLAY_CHUNKS = 8
-_FEWEST_DAYS_TO_JUDGE = 20
 _PLAN_COLUMNS = (
     "yield", "yield_low", "yield_high", "final_bankroll", "max_drawdown", "chance_of_ruin", "staked", "profit",
 )  # fmt: skip
@@ -176,7 +176,7 @@ def _played_out(
         plan = staking.Plan(staking.PLANS.index(name), put, won, unit)
         curves[name], scales = np.empty((2, count))
         final, staked, drawdown = staking.play(plan, np.arange(count), curves[name], scales)
-        low, high, ruin = _replayed(plan, seed) if staked and count >= _FEWEST_DAYS_TO_JUDGE else (None, None, None)
+        low, high, ruin = _replayed(plan, seed) if staked and count >= FEWEST_DAYS_TO_JUDGE else (None, None, None)
         stakes.append(pl.Series(f"stake_{name.replace('-', '_')}", weight * scales[day]))
         figures = ((final - 1) / staked if staked else None, low, high, final, drawdown, ruin, staked, final - 1)
         rows.append((name, int(np.count_nonzero(stakes[-1])), *figures))
@@ -199,7 +199,7 @@ def _replayed(plan: staking.Plan, seed: int) -> tuple[float, float, float]:
 def _judged(values: Floats, days: Ints) -> Estimate:
     """A mean with its interval, which a few bets cannot give: three winners in a row have no spread at all."""
     estimate = mean_interval(values, days)
-    return estimate if len(np.unique(days)) >= _FEWEST_DAYS_TO_JUDGE else Estimate(estimate.value, None, None)
+    return estimate if len(np.unique(days)) >= FEWEST_DAYS_TO_JUDGE else Estimate(estimate.value, None, None)
 
 
 def _notes(quotes: bookmakers.Quotes, rows: Ints, bets: pl.DataFrame, commission: float | None) -> list[str]:

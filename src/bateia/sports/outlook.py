@@ -111,6 +111,8 @@ def season(
     start = _standing(matches, division, played, law, deductions or {})
     homes, aways = _unplayed(division, played, _meetings(known[max(position - 1, 0) : position + 1], meetings))
     notes = []
+    if len(homes) and day <= days[matches.played][0]:
+        notes.append(f"No result is known before {as_date(day)}, so all teams are rated alike. See --at.")
     if len(homes) and position + 1 < len(known) and day >= days[known[position + 1].rows[0]]:
         notes.append(
             f"Pairings of {division.season} that have no result, and are taken as never played: {len(homes):,}."

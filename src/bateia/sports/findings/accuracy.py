@@ -9,6 +9,7 @@ from bateia.core.intervals import Estimate
 from bateia.core.words import counted, percent
 from bateia.report import Chart, Findings, Listing, Section
 from bateia.sports import scoring
+from bateia.sports.betting import FEWEST_DAYS_TO_JUDGE
 from bateia.sports.findings import charts
 from bateia.sports.findings.wording import model_note, rounded_frame, with_interval
 from bateia.sports.matches import Day, Matches
@@ -29,11 +30,12 @@ def evaluate(
     found = scoring.evaluate(matches, model, start, end, compare=compare)
     own, *rivals = found.scores.iter_rows(named=True)
     first, last = found.forecasts["date"][0], found.forecasts["date"][-1]
+    is_enough = found.forecasts["date"].n_unique() >= FEWEST_DAYS_TO_JUDGE
     words = [
         f"Over {counted(own['matches'], 'match', 'matches')} from {first} to {last}, the {found.model} model scored "
         f"an RPS of {own['rps']:.4f} and a log loss of {own['log_loss']:.4f} (lower is better), and its pick was "
         f"right {percent(own['accuracy'])} of the time.",
-        *(_compared(rival, own["matches"]) for rival in rivals if rival["forecaster"] in _YARDSTICKS),
+        *(_compared(rival, own["matches"], is_enough) for rival in rivals if rival["forecaster"] in _YARDSTICKS),
     ]
     if others := [f"{row['forecaster']} {row['rps']:.4f}" for row in rivals if row["forecaster"] not in _YARDSTICKS]:
         words.append(f"The other models' RPS: {', '.join(others)}.")
@@ -70,10 +72,12 @@ def evaluate(
     )
 
 
-def _compared(rival: Mapping[str, Any], total: int) -> str:
+def _compared(rival: Mapping[str, Any], total: int, is_enough: bool) -> str:
     gap = Estimate(rival["rps_gap"], rival["rps_gap_low"], rival["rps_gap_high"])
     verdict = {-1: "It beat", 0: "It cannot be told apart from", 1: "It was worse than"}[gap.sign]
     scope = f" on the {rival['matches']:,} matches that have them" if rival["matches"] < total else ""
+    if not is_enough or gap.low is None:
+        return f"The {rival['forecaster']} scored {rival['rps']:.4f}{scope}, over too few days to judge the gap."
     words = f"{verdict} the {rival['forecaster']}, which scored {rival['rps']:.4f}{scope}. "
     words += f"The gap is {with_interval(gap, '+.4f')}."
     if gap.sign < 0 and rival["forecaster"] == scoring.CLOSING_ODDS:

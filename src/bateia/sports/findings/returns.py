@@ -66,6 +66,8 @@ def _closing_line(found: betting.Backtest) -> list[str]:
         0: "that shows no edge",
         1: "they beat the market's last word, which is the best early sign of an edge",
     }[value.sign]
+    if value.low is None:
+        meaning = "they are too few to judge"
     return [f"At the fair closing odds, the bets were worth {with_interval(value)}: {meaning}."]
 
 
