@@ -197,11 +197,13 @@ def test_letters_for_results(save, marks):
 
 @pytest.mark.parametrize("names", ["WinnerRank,LoserRank", "Rank winner,Rank loser", "RankW,RankL", "w_Rank,l_Rank"])
 def test_context_follows_its_player_however_it_is_named(save, names):
-    path = save(f"Date,Winner,Loser,{names},WIND,neutral\n2024-01-01,Zed,Abe,1,50,7,no\n")
-    matches = sports.read(path, context=[names.split(",")[0], "WIND"])
-    assert columns(matches, "context:home_Rank", "context:away_Rank", "context:WIND", "neutral") == [(50, 1, 7, True)]
+    path = save(f"Date,Winner,Loser,{names},Snow,neutral\n2024-01-01,Zed,Abe,1,50,7,no\n")
+    matches = sports.read(path, context=[names.split(",")[0], "Snow"])
+    assert columns(matches, "context:home_Rank", "context:away_Rank", "context:Snow", "neutral") == [(50, 1, 7, True)]
     with pytest.raises(InputError, match="gives the result away"):
         sports.read(path, context="Winner")
+    with pytest.raises(InputError, match="no column 'lRank'"):
+        sports.read(save("Date,Winner,Loser,WRank\n2024-01-01,Zed,Abe,1\n"), context="WRank")
 
 
 def test_a_fixture_without_a_league_stays_and_no_folder_is_named(games, save):

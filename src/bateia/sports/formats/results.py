@@ -212,7 +212,8 @@ def _of_each_side(table: Table, column: str) -> dict[str, str]:
         if parts := re.fullmatch(pattern, column):
             words = ("winner", "loser") if len(parts["side"]) > 1 else ("w", "l")
             twins = [column[: parts.start("side")] + word + column[parts.end("side") :] for word in words]
-            if len(words[0]) > 1 or all(table.find([twin]) for twin in twins):
+            # Many ordinary words end in w or l, so those count only where both columns exist.
+            if pattern != _OF_A_SIDE[-1] or all(table.find([twin]) for twin in twins):
                 pairs = zip(SIDES, twins, strict=True)
                 return {f"{side}_{parts['what']}": table.column(twin, "--context") for side, twin in pairs}
     return {}
