@@ -176,3 +176,45 @@ def test_a_league_that_changes_its_name(results):
 def test_unreadable_files_name_the_cause(save, text, cause):
     with pytest.raises(InputError, match=cause):
         sports.read(save(text))
+
+
+def test_month_first_results_settle_the_order_of_other_files(save):
+    past = save("date,home,away,home_score,away_score\n03/30/2024,A,B,1,0\n03/31/2024,B,A,1,1\n", "past.csv")
+    ahead = save("date,home,away\n04/02/2024,A,B\n", "ahead.csv")
+    both, matches = sports.read([ahead, past]), sports.read(past)
+    assert columns(both, "date", "status")[-1] == (date(2024, 4, 2), "fixture")
+    assert "The dates of ahead.csv are read month first." in both.notes
+    assert sports.forecast(matches, ahead)["date"].to_list() == [date(2024, 4, 2)]
+    assert sports.features(both, join=save("date,rain\n04/02/2024,3\n"))["rain"].to_list() == [None, None, 3]
+    assert sports.forecast(matches, save("date,home,away\n13/04/2024,A,B\n"))["date"][0] == date(2024, 4, 13)
+
+
+@pytest.mark.parametrize("marks", ["HDA", "1X2", "CEV", "VED"])
+def test_letters_for_results(save, marks):
+    rows = [f"2024-01-0{day},A,B,{mark}" for day, mark in enumerate(marks, 1)]
+    assert sports.read(save("\n".join(["data,casa,fora,resultado", *rows]))).frame["result"].to_list() == list("HDA")
+
+
+@pytest.mark.parametrize("names", ["WinnerRank,LoserRank", "Rank winner,Rank loser", "RankW,RankL", "w_Rank,l_Rank"])
+def test_context_follows_its_player_however_it_is_named(save, names):
+    path = save(f"Date,Winner,Loser,{names},Snow,neutral\n2024-01-01,Zed,Abe,1,50,7,no\n")
+    matches = sports.read(path, context=[names.split(",")[0], "Snow"])
+    assert columns(matches, "context:home_Rank", "context:away_Rank", "context:Snow", "neutral") == [(50, 1, 7, True)]
+    with pytest.raises(InputError, match="gives the result away"):
+        sports.read(path, context="Winner")
+    with pytest.raises(InputError, match="no column 'lRank'"):
+        sports.read(save("Date,Winner,Loser,WRank\n2024-01-01,Zed,Abe,1\n"), context="WRank")
+
+
+def test_a_fixture_without_a_league_stays_and_no_folder_is_named(games, save):
+    matches = games("2024-01-01,A,B,1,0,E0", more=",Div")
+    found = sports.findings.forecast(matches, save("Div,home,away\nE0,A,B\n,B,A\nE1,C,D\n", "next.csv"))
+    assert found.table["home"].to_list() == ["A", "B"]
+    assert "Left out of next.csv, as they are of other leagues: 1 fixture." in found.assumptions
+
+
+def test_odds_that_leave_out_the_draw_are_refused(results):
+    frame = results[:, :6].with_columns(odds_home=2.5, odds_x=3.3, odds_away=2.9)
+    with pytest.raises(InputError, match=r"'odds_home' and 'odds_away' .* sum to 74%"):
+        sports.read(frame)
+    assert "odds:Your odds:draw" in sports.read(frame, odds="odds_home,odds_x,odds_away").frame.columns

@@ -6,6 +6,7 @@ import polars as pl
 
 from bateia import files
 from bateia.core.errors import InputError
+from bateia.core.words import counted
 from bateia.files import Source, Table
 from bateia.sports.formats import cells
 from bateia.sports.formats.reading import MOST_ROWS
@@ -22,8 +23,11 @@ def read_fixtures(
     leagues = _column(matches, table, "league_column")
     if leagues and (is_ours := cells.leagues(table, leagues).is_in(matches.frame["league"].unique().implode())).any():
         # football-data publishes one file of fixtures for all its leagues.
+        is_ours = is_ours.fill_null(True)
         if others := len(is_ours) - int(is_ours.sum()):
-            notes.append(f"Left out of {table.origin.name}, as they are of other leagues: {others:,} fixtures.")
+            notes.append(
+                f"Left out of {table.origin.title}, as they are of other leagues: {counted(others, 'fixture')}."
+            )
         table = Table(table.frame.filter(is_ours), table.lines.filter(is_ours), table.origin)
     home, away, date, neutral = (_column(matches, table, role) for role in ("home", "away", "date", "neutral_column"))
     if home is None or away is None:
@@ -31,9 +35,12 @@ def read_fixtures(
             f"{table.origin.name} needs columns called home and away, and may have date and neutral. "
             + table.describe_columns()
         )
+    days = cells.days(table, date, matches.date_order) if date else pl.Series([None] * len(table.lines), dtype=pl.Date)
+    if date and cells.is_month_first(table, date):
+        notes.append(cells.month_first_note(table))
     frame = pl.DataFrame(
         {
-            "date": cells.days(table, date) if date else pl.Series([None] * table.frame.height, dtype=pl.Date),
+            "date": days,
             "home": _teams(matches, table, home, allow_new),
             "away": _teams(matches, table, away, allow_new),
             "neutral": cells.flags(table, neutral) if neutral else matches.two_way,
@@ -54,7 +61,7 @@ def read_context(matches: Matches, source: Source) -> tuple[pl.DataFrame, list[s
     known = {files.folded(name): team for name, team in [*((t, t) for t in matches.teams), *matches.spellings.items()]}
     frame = pl.DataFrame(
         {
-            role: cells.days(table, column)
+            role: cells.days(table, column, matches.date_order)
             if role == "date"
             else pl.Series(
                 [name and known.get(files.folded(name), name) for name in table.text(column)], dtype=pl.String

@@ -6,21 +6,32 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import polars as pl
 
-from bateia.core.errors import InputError
-from bateia.core.words import counted
+from bateia.core.errors import InputError, quoted
+from bateia.core.words import counted, listed
 from bateia.files import Table
-from bateia.sports.bookmakers import NAMED, ODDS
+from bateia.sports.bookmakers import CLOSING, NAMED, ODDS, odds_column
 from bateia.sports.formats import cells
 from bateia.sports.formats.roles import STATISTICS, find_odds, find_roles
 from bateia.sports.matches import CONTEXT, RESULTS, SIDES
 from bateia.sports.notation import OddsFormat
 
 _HIGHEST_SCORE = 100_000
+_LEAST_BOOK = 0.9
+_MARKETS_THAT_PROVE = 20
 _WALKOVER = r"(?i)w/o|walkover|cancel"
 _SKIP = " Mend it, or give --skip-invalid to leave such values out."
-_OF_A_SIDE = re.compile(r"(?i)(winner|loser|w|l)_(.+)|(?-i:([WL])([A-Z]\w*|\d|sets))")
+# As in winner_rank, WinnerRank, w_ace, WRank, rank_winner and B365W.
+_OF_A_SIDE = (
+    r"(?i)(?P<side>winner|loser)[_ .]?(?P<what>.+)",
+    r"(?i)(?P<side>[wl])[_ .](?P<what>.+)",
+    r"(?P<side>[WL])(?P<what>[A-Z]\w*|\d|sets)",
+    r"(?i)(?P<what>.+?)[_ .]?(?P<side>winner|loser)",
+    r"(?i)(?P<what>.+?)[_ .]?(?P<side>[wl])",
+)
+_OUTCOME_ROLES = ("home_score", "away_score", "score", "result", "winner", "loser")
 
 
 @dataclass
@@ -31,6 +42,7 @@ class ResultsFile:
     skip_invalid: bool
     frame: pl.DataFrame = field(default_factory=pl.DataFrame)
     by_winner: bool = False
+    month_first: bool = False
     counts: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
 
@@ -52,7 +64,13 @@ class ResultsFile:
 
 
 def parse_results(
-    table: Table, given: Mapping[str, Any], context: Sequence[str], notation: OddsFormat | None, *, skip_invalid: bool
+    table: Table,
+    given: Mapping[str, Any],
+    context: Sequence[str],
+    notation: OddsFormat | None,
+    usual_order: cells.DateOrder,
+    *,
+    skip_invalid: bool,
 ) -> ResultsFile:
     roles = find_roles(table, given)
     file = ResultsFile(table, skip_invalid, by_winner="home" not in roles, notes=list(table.origin.notes))
@@ -62,20 +80,23 @@ def parse_results(
     file.frame = pl.DataFrame(
         {
             "line": table.lines,
-            "date": cells.days(table, roles["date"]),
+            "date": cells.days(table, roles["date"], usual_order),
             "league": cells.leagues(table, roles["league_column"]) if "league_column" in roles else absent,
             "season": table.text(roles["season_column"]) if "season_column" in roles else absent,
             "home": table.text(roles[one]),
             "away": table.text(roles[other]),
-            "neutral": cells.flags(table, roles["neutral_column"]) if "neutral_column" in roles else file.by_winner,
+            "neutral": file.by_winner or ("neutral_column" in roles and cells.flags(table, roles["neutral_column"])),
             # Tennis dates a whole tournament by its first day, and two players can meet twice in it.
             "round": table.text(roles["round"]) if file.by_winner and "round" in roles else absent,
             **_outcomes(file, roles, absent),
             **_statistics(file, roles),
             **_prices(file, find_odds(table, given, by_winner=file.by_winner), notation),
-            **_context(file, context),
+            **_context(file, context, roles),
         }
     )
+    file.month_first = cells.is_month_first(table, roles["date"])
+    if file.month_first:
+        file.notes.append(cells.month_first_note(table))
     _leave_out_faulty_rows(file)
     if file.by_winner:
         file.frame = _sides_by_name(file.frame)
@@ -145,7 +166,21 @@ def _prices(file: ResultsFile, wanted: Mapping[str, str], notation: OddsFormat |
             file.counts["prices of 0, read as missing"] += int((column == 0).sum())
             prices[name] = column.replace(0, None)
     problem = "is impossible as decimal odds, which are above 1 (for American odds, give --odds-format american)."
-    return _above(file, prices, 1, problem)
+    prices = _above(file, prices, 1, problem)
+    for source in (NAMED, NAMED + CLOSING):
+        _check_book(file, [column for name, column in prices.items() if name.startswith(odds_column(source, ""))])
+    return prices
+
+
+def _check_book(file: ResultsFile, prices: Sequence[pl.Series]) -> None:
+    """One book may be far under 100%. If most are, an outcome is left out, and every bet would look good."""
+    totals = sum((1 / column for column in prices), pl.Series([0.0])).drop_nulls().to_numpy()
+    if len(totals) >= _MARKETS_THAT_PROVE and (usual := np.median(totals)) < _LEAST_BOOK:
+        raise InputError(
+            f"The odds in {listed([quoted(column.name) for column in prices])} of {file.table.origin.name} imply "
+            f"chances that sum to {usual:.0%} in the median match. Name the column of every outcome with "
+            "--odds H,D,A, or give --odds-format if they are not decimal."
+        )
 
 
 def _above(file: ResultsFile, columns: dict[str, pl.Series], floor: float, problem: str) -> dict[str, pl.Series]:
@@ -158,20 +193,30 @@ def _above(file: ResultsFile, columns: dict[str, pl.Series], floor: float, probl
     return columns
 
 
-def _context(file: ResultsFile, wanted: Sequence[str]) -> dict[str, pl.Series]:
+def _context(file: ResultsFile, wanted: Sequence[str], roles: Mapping[str, str]) -> dict[str, pl.Series]:
     table, columns = file.table, {}
     for name in wanted:
         column = table.column(name, "--context")
-        if file.by_winner and (parts := _OF_A_SIDE.fullmatch(column)):
-            # Whether a value stands in the winner's column is the result, so it follows its player instead.
-            what = parts[2] or parts[4]
-            prefixes = ("winner", "loser") if len(parts[1] or "") > 1 else ("w", "l")
-            for side, prefix in zip(SIDES, prefixes, strict=True):
-                values = cells.numbers_or_text(table, table.column(f"{prefix}_{what}", "--context"))
-                columns[f"{CONTEXT}{side}_{what}"] = values
-        else:
-            columns[CONTEXT + column] = cells.numbers_or_text(table, column)
+        # Whether a value stands in the winner's column is the result, so it follows its player instead.
+        sided = _of_each_side(table, column) if file.by_winner else {}
+        if not sided and column in map(roles.get, _OUTCOME_ROLES):
+            raise InputError(f"--context cannot keep {quoted(column)}, which gives the result away.")
+        for label, source in (sided or {column: column}).items():
+            columns[CONTEXT + label] = cells.numbers_or_text(table, source)
     return columns
+
+
+def _of_each_side(table: Table, column: str) -> dict[str, str]:
+    """The winner's and the loser's column under `home_` and `away_` names, if `column` is one of such a pair."""
+    for pattern in _OF_A_SIDE:
+        if parts := re.fullmatch(pattern, column):
+            words = ("winner", "loser") if len(parts["side"]) > 1 else ("w", "l")
+            twins = [column[: parts.start("side")] + word + column[parts.end("side") :] for word in words]
+            # Many ordinary words end in w or l, so those count only where both columns exist.
+            if pattern != _OF_A_SIDE[-1] or all(table.find([twin]) for twin in twins):
+                pairs = zip(SIDES, twins, strict=True)
+                return {f"{side}_{parts['what']}": table.column(twin, "--context") for side, twin in pairs}
+    return {}
 
 
 def _leave_out_faulty_rows(file: ResultsFile) -> None:
