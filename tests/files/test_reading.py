@@ -171,3 +171,9 @@ def test_columns_by_name_or_position(save):
     assert [table.column(wanted, "--x") for wanted in ("inicio", 2, "3", "NOME")] == ["Início", "2b", "Nome", "Nome"]
     with pytest.raises(InputError, match=r"no column 'Nomes' for --x.*Did you mean 'Nome'"):
         table.column("Nomes", "--x")
+
+
+def test_pandas_codes_stay_categories_and_durations_are_seconds():
+    table = files.read_table(pd.DataFrame({"code": pd.Categorical([3, 1]), "t": pd.to_timedelta([1, 2], unit="h")}))
+    assert (table.frame["code"].dtype, table.text("code").to_list()) == (pl.Categorical, ["3", "1"])
+    assert files.numbers(table, "t").to_list() == [3600, 7200]

@@ -209,3 +209,8 @@ def test_a_club_renamed_in_mid_season_is_not_two(results, clubs):
     with pytest.raises(InputError, match=r"2024/25 do not play as many matches each.*--rename"):
         sports.season(matches)
     assert any("Left out of φ" in note for note in sports.findings.luck(matches).assumptions) == (clubs == 4)
+
+
+def test_a_partial_first_round_is_not_a_league(results):
+    with pytest.raises(InputError, match="too few to show which teams"):
+        sports.season(sports.read(results.head(3)))

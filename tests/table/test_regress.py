@@ -267,3 +267,14 @@ def test_a_missing_intercept_is_pointed_out(frame, offset, noise):
     words = " ".join(table.findings.regress(rows, "y", intercept=False, folds=0).sentences)
     assert ("without --no-intercept" in words) == bool(offset)
     assert ("The fit is exact" in words) == (not offset and not noise)
+
+
+def test_a_small_scattered_category_gets_an_interval_that_holds_its_mean():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=100)
+    y = 2 * x + rng.normal(0, 0.1, 100) + np.r_[40, 50, 60, np.zeros(97)]
+    rows = pl.DataFrame({"x": x, "kind": ["rare"] * 3 + ["usual"] * 97, "y": y})
+    found = table.regress(rows, "y", folds=0).coefficients
+    low, high = found.filter(term="kind=rare").select("low", "high").row(0)
+    assert low < 50 < high
+    assert found.filter(term="x")["std_error"].item() < 0.05

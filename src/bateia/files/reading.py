@@ -150,6 +150,8 @@ def _from_pandas(values: Any) -> pl.Series:
     if zone := getattr(values.dtype, "tz", None):
         utc = _from_pandas(values.dt.tz_convert(None)).dt.replace_time_zone("UTC")
         return utc.dt.convert_time_zone(getattr(zone, "key", None) or getattr(zone, "zone", None) or "UTC")
+    if str(values.dtype) == "category" and values.cat.categories.dtype.kind in "iu":
+        return _from_pandas(values.astype("string")).cast(pl.Categorical)
     array = values.to_numpy()
     if array.dtype.kind in "mM" and array.dtype.name.endswith("[s]"):
         array = array.astype(array.dtype.name.replace("[s]", "[ms]"))

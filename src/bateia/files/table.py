@@ -86,6 +86,8 @@ class Table:
         values = self.frame[column]
         if values.dtype.is_nested() or values.dtype == pl.Object:
             raise InputError(f"{self.origin.name}, column {quoted(column)} holds lists or objects, not text.")
+        if values.dtype == pl.Duration:
+            return (values.dt.total_microseconds() / 1e6).cast(pl.String).str.strip_suffix(".0")  # In seconds.
         if values.dtype.is_float():
             return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
         text = values.cast(pl.String)

@@ -23,8 +23,10 @@ def print_findings(findings: Findings) -> None:
     print(_words(findings, width), file=sys.stderr)
     if sys.stdout.isatty():
         print(_aligned(findings.table))
-    else:
+    elif hasattr(sys.stdout, "buffer"):  # UTF-8, whatever the locale.
         sys.stdout.buffer.write(files.csv_bytes(findings.table))
+    else:
+        sys.stdout.write(files.csv_bytes(findings.table).decode())
     sys.stdout.flush()
 
 

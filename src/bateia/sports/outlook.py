@@ -111,6 +111,9 @@ def season(
     start = _standing(matches, division, played, law, deductions or {})
     homes, aways = _unplayed(division, played, _meetings(known[max(position - 1, 0) : position + 1], meetings))
     notes = []
+    if len(homes) and not position:
+        first = as_date(int(days[division.rows[0]]))
+        notes.append(f"{division.season} is taken to begin on {first}. Pairings played earlier would be played again.")
     if len(homes) and day <= days[matches.played][0]:
         notes.append(f"No result is known before {as_date(day)}, so all teams are rated alike. See --at.")
     if len(homes) and position + 1 < len(known) and day >= days[known[position + 1].rows[0]]:
@@ -159,6 +162,11 @@ def _check_teams(division: Division, names: Sequence[str], teams_before: int) ->
         raise UnknownTeams(
             f"Only {len(names)} teams of {division.season} have appeared so far, where the season before had "
             f"{teams_before}. Add a file with its fixtures, or choose another --season."
+        )
+    if len(division.rows) < len(names) and not teams_before:
+        raise UnknownTeams(
+            f"The {len(division.rows)} matches of {division.season} are too few to show which teams take part. "
+            "Add a file with its fixtures, or with the season before."
         )
     games = np.bincount(np.append(division.home, division.away))
     if games.min() <= 2 and np.median(games) >= 8:

@@ -1,5 +1,6 @@
 """A regression by minimum error entropy, with least squares beside it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Unpack
 
@@ -261,15 +262,34 @@ def _cross_validated(data: Dataset, settings: dict[str, Any], folds: int) -> Flo
     return cross_predict(fit_and_predict, len(data.target), folds, settings["seed"])
 
 
+def outlying_terms(data: Dataset, fit: LinearFit) -> Iterator[tuple[int, int, int]]:
+    """Each term that rests mostly on outliers, with their number and that of the rows where it is not zero."""
+    for term, values in enumerate(data.features.T):
+        outlying, rows = int(np.count_nonzero(values[fit.outliers])), int(np.count_nonzero(values))
+        if outlying and 2 * outlying >= rows:
+            yield term, outlying, rows
+
+
+def _errors_of_rare_terms(data: Dataset, fit: LinearFit) -> Floats:
+    """Where most of a term's rows are outliers, their own scatter is its error, and not that of the other rows."""
+    errors = np.zeros(data.features.shape[1])
+    for term, _, count in outlying_terms(data, fit):
+        values = data.features[:, term]
+        residuals = data.target[values != 0] - predict(data.features[values != 0], fit.coefficients)
+        errors[term] = np.sqrt(residuals @ residuals / max(count - 1, 1) / (values @ values))
+    return errors
+
+
 def _coefficient_table(
     data: Dataset, fit: LinearFit, squares: Floats, level: float, *, intercept: bool
 ) -> pl.DataFrame:
-    margins = fit.band.margins(level)
+    errors = np.maximum(fit.band.std_errors, np.append(_errors_of_rare_terms(data, fit), 0))
+    margins = critical_value(level, fit.band.freedom) * errors
     frame = pl.DataFrame(
         {
             "term": [*data.encoding.names, "intercept"],
             "estimate": fit.coefficients,
-            "std_error": fit.band.std_errors,
+            "std_error": errors,
             "low": fit.coefficients - margins,
             "high": fit.coefficients + margins,
             "least_squares": squares,

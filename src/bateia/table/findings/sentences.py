@@ -8,7 +8,7 @@ from bateia.core.words import counted, listed, percent, rounded
 from bateia.entropy.basis import Basis
 from bateia.entropy.passes import residuals_of
 from bateia.entropy.samples import as_shares, shares_of, thinned
-from bateia.table.regression import Regression
+from bateia.table.regression import Regression, outlying_terms
 
 _NAMED_TERMS = 3
 _NAMED_ROWS = 10
@@ -65,16 +65,11 @@ def effects(found: Regression) -> list[str]:
 
 def cautions(found: Regression) -> list[str]:
     """Where the intervals promise more than the rows bear out."""
-    sentences = []
-    flagged = found.fit.outliers
-    for name, values in zip(found.data.encoding.names, found.data.features.T, strict=True):
-        rows, outlying = np.count_nonzero(values), np.count_nonzero(values[flagged])
-        if outlying and 2 * outlying >= rows:
-            sentences.append(
-                f"Do not rely on the interval of {name}: outliers are {outlying:,} of the "
-                f"{counted(int(rows), 'row')} where it is not zero."
-            )
-    sentences = sentences[:_NAMED_TERMS]
+    sentences = [
+        f"Do not rely on the interval of {found.data.encoding.names[term]}: outliers are {outlying:,} of the "
+        f"{counted(rows, 'row')} where it is not zero."
+        for term, outlying, rows in outlying_terms(found.data, found.fit)
+    ][:_NAMED_TERMS]
     if _misses_origin(found):
         sentences.append(
             "The rows do not point to the origin, so the errors do not average zero and the intervals are too narrow. "
