@@ -78,8 +78,8 @@ class Regularisation:
     """Decay apart from the gradient, as in AdamW. By default 0.05 with adam, else 0."""
     dropout: float = 0.0
     """The share of a dense layer's inputs that is dropped."""
-    label_smoothing: float = 0.1
-    """The share of each label that is spread over all classes."""
+    label_smoothing: float | None = None
+    """The share of each label that is spread over all classes. By default 0.1, or 0 for softmax."""
     class_weights: str | None = None
     """`balanced`, or weights such as cat=2,dog=1."""
     adversarial: float = 0.0

@@ -113,7 +113,7 @@ class Loop:
             self.module.train()
         with hardware.mixed_precision(self.device):
             scores = learner(inputs).float()
-        losses = functional.cross_entropy(scores, labels, reduction="none", label_smoothing=self.recipe.label_smoothing)
+        losses = functional.cross_entropy(scores, labels, reduction="none", label_smoothing=self.recipe.smoothing)
         (losses @ self.weights[labels] * (self.world / len(batch))).backward()  # type: ignore[no-untyped-call]
         self.optimiser.step(self.pace.rate * rate_share(self.recipe.schedule, done))
         self.totals += _totals(scores.detach(), labels)

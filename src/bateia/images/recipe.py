@@ -55,7 +55,7 @@ class Recipe:
     l2: float = 0.0
     weight_decay: float | None = None
     dropout: float = 0.0
-    label_smoothing: float = 0.1
+    label_smoothing: float | None = None
     augment: str | Sequence[str] | None = None
     class_weights: str | Mapping[str, float] | None = None
     adversarial: float = 0.0
@@ -75,6 +75,12 @@ class Recipe:
     def augmentations(self) -> list[str]:
         names = self.augment.split(",") if isinstance(self.augment, str) else self.augment or ()
         return [name.strip().replace("color", "colour") for name in names if name != "none"]
+
+    @property
+    def smoothing(self) -> float:
+        """A single layer underfits already, and smoothed labels cost it accuracy."""
+        usual = 0.0 if self.model == "softmax" else 0.1
+        return usual if self.label_smoothing is None else self.label_smoothing
 
     def weights_of(self, classes: Sequence[str], counts: Sequence[int]) -> list[float]:
         """Each class's weight in the loss, scaled so that the mean over the training images is 1."""
