@@ -12,7 +12,8 @@ NEED_IMAGES = (ROOT / "src/bateia/images", ROOT / "src/bateia/demo/shapes.py", R
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_make_collect_report(collector):
-    if collector.path in NEED_IMAGES and not images.is_installed():
+    needs_images = isinstance(collector, pytest.File) and any(map(collector.path.is_relative_to, NEED_IMAGES))
+    if needs_images and not images.is_installed():
         reason = (str(collector.path), 0, "Skipped: the extra `images` is not installed")
         return pytest.CollectReport(collector.nodeid, "skipped", reason, [])
     return None
