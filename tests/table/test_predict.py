@@ -75,3 +75,37 @@ def test_other_files_are_not_models(bateia, save, tmp_path):
     file = save("size,shop\n1,007\n")
     assert "not a whole Bateia model" in bateia("table", "predict", file, file).err
     assert "model.json: No such file" in bateia("table", "predict", tmp_path, file).err
+
+
+@pytest.mark.parametrize(("features", "present"), [("fat %", "fat"), ("fat,fat %", "fat"), ("x1,x.1", "x1")])
+def test_a_like_name_does_not_stand_in_for_a_missing_column(features, present):
+    rows = demo.sample(0).select(
+        "minutes", **dict(zip(features.split(","), ["distance_km", "weight_kg"], strict=False))
+    )
+    model = table.regress(rows, "minutes", folds=0).model
+    with pytest.raises(InputError, match="which the model needs"):
+        table.predict(model, pl.DataFrame({present: [1.0]}))
+
+
+def test_shifted_columns_without_a_header_are_refused(save, tmp_path):
+    rows = "".join(f"{2 * x},{x},{x % 3}\n" for x in range(10))
+    table.regress(save(rows), 1, features=2, folds=0).model.save(tmp_path / "first")
+    with pytest.raises(InputError, match="2 columns and no header, but the model was fitted to 3"):
+        table.predict(tmp_path / "first", save("4,1\n5,2\n"))
+    assert table.predict(tmp_path / "first", save(",4,1\n,5,2\n"))["prediction"].to_list() == pytest.approx([8, 10])
+    last = table.regress(save(rows), 3, features=2, folds=0).model
+    assert table.predict(last, save("8,4\n10,5\n"))["prediction"].count() == 2
+
+
+@pytest.mark.parametrize(("fitted", "new"), [("3", "3.0"), ("3.0", "3"), ("van", "VAN")])
+def test_a_category_is_known_however_it_was_saved(fitted, new):
+    rows = pl.DataFrame({"shop_id": ["A", "a", fitted] * 4, "y": [1, 2, 7] * 4})
+    model = table.regress(rows, "y", folds=0).model
+    predicted = table.predict(model, pl.DataFrame({"shop_id": [new, "A", "a", "3.5"]}))["prediction"]
+    assert predicted.to_list() == pytest.approx([7, 1, 2, None])
+
+
+def test_the_target_goes_out_with_the_decimal_mark_of_its_prediction(save):
+    model = table.regress(pl.DataFrame({"x": [1, 2, 3], "y": [2, 4, 6]}), "y").model
+    assert table.predict(model, save("x;y\n1,5;3,25\n2;4\n"))["y"].to_list() == [3.25, 4]
+    assert table.predict(model, save("x;y\n1,5;soon\n2;4\n"))["y"].to_list() == ["soon", "4"]

@@ -177,6 +177,7 @@ def test_degenerate_targets_get_a_report(bateia, save, content, sentence):
         ("x,y\n1,2\n2,4\n3,7\n", "--target z", "no column 'z' for --target"),
         ("x,y\n1,a\n2,b\n3,c\n", "--target y", "line 2, column 'y': 'a' is not a number"),
         ("x,y\n1,2\nl2,4\n3,7\n", "--target y", "line 3, column 'x': 'l2' is not a number. Mend it"),
+        ("x,y\n1%,2\n2%,4\n3%,7\n", "--target y", "Mend it, or give the column to --categories or --exclude"),
         ("x,y\n1,2\n0,4\n3,7\n", "--target y --features log(x)", "line 3, column 'x': '0' has no usable log(x)"),
         ("x,y\n1,2\n2,-4\n3,7\n", "--target log(y)", "line 3, column 'y'"),
         ("x,y\n1,2\n2e300,4\n3,7\n", "--target y", "beyond 1e100"),
@@ -233,3 +234,36 @@ def test_a_row_alone_in_its_category_does_not_look_precise():
     x = rng.uniform(1, 10, 1000)
     rows = pl.DataFrame({"x": x, "kind": ["usual"] * 999 + ["lone"], "y": x * rng.normal(1, 0.2, 1000)})
     assert estimates(rows, column="std_error")["kind=lone"] == pytest.approx(1.2, rel=0.4)
+
+
+def test_na_among_texts_is_missing_unless_it_is_asked_for(save, frame):
+    gapped = frame.with_columns(pl.when(pl.int_range(120) >= 10).then("group"))
+    file = save(gapped.write_csv(null_value="NA"))
+    assert estimates(file) == pytest.approx(estimates(gapped))
+    assert "In column 'group', 'NA' is a missing cell" in " ".join(table.regress(file, "y", folds=0).notes)
+    assert "group=NA" in estimates(file, categories="group")
+
+
+def test_a_constant_column_with_gaps_costs_no_rows(frame):
+    found = table.regress(frame.with_columns(checked=pl.when(pl.col("a") > 2).then(pl.lit("x"))), "y", folds=0)
+    assert found.rows.height == 120
+    assert "'checked' has one value and empty cells" in " ".join(found.notes)
+
+
+def test_measurements_named_like_labels_are_features(frame):
+    assert list(estimates(frame.rename({"a": "index", "b": "COD"})))[1:3] == ["index", "COD"]
+
+
+def test_a_category_of_mostly_outliers_is_not_trusted(frame):
+    extra = pl.Series([40, 50, 60] + [0] * 117)
+    rows = frame.with_columns(y=pl.col("y") + extra, size=pl.Series(["big"] * 3 + ["usual"] * 117))
+    assert "Do not rely on the interval of size=big" in " ".join(table.findings.regress(rows, "y", folds=0).sentences)
+
+
+@pytest.mark.parametrize("noise", [0, 0.1])
+@pytest.mark.parametrize("offset", [0, 10])
+def test_a_missing_intercept_is_pointed_out(frame, offset, noise):
+    rows = frame.select("a", y=offset + 2 * pl.col("a") + noise * pl.col("b"))
+    words = " ".join(table.findings.regress(rows, "y", intercept=False, folds=0).sentences)
+    assert ("without --no-intercept" in words) == bool(offset)
+    assert ("The fit is exact" in words) == (not offset and not noise)

@@ -1,5 +1,7 @@
 """How a model's features are made from a table, so that new rows are read as the fitted ones were."""
 
+import re
+import unicodedata
 from dataclasses import asdict, dataclass, replace
 from typing import Any, get_args
 
@@ -21,6 +23,8 @@ class Encoding:
     categories: dict[str, list[str]]
     """For each column of categories, all that were seen."""
     terms: list[Term]
+    width: int | None = None
+    """How many columns the fitted table had, if it had no header."""
 
     @property
     def names(self) -> list[str]:
@@ -41,7 +45,9 @@ class Encoding:
         """The features of new rows, and sentences that count those for which some feature is NaN."""
         if not self.kinds:
             return np.empty((table.frame.height, 0)), []
-        columns = pl.DataFrame([read_values(table, _found(table, n), kind).alias(n) for n, kind in self.kinds.items()])
+        columns = pl.DataFrame(
+            [read_values(table, self._found(table, n), kind).alias(n) for n, kind in self.kinds.items()]
+        )
         gaps = [f"{counted(c.null_count(), 'row')} where {quoted(c.name)} is missing" for c in columns if c.has_nulls()]
         for name, known in self.categories.items():
             texts = _respelled(columns[name], known)
@@ -57,12 +63,29 @@ class Encoding:
             gaps.append(f"{counted(int(undefined.any(axis=1).sum()), 'row')} where {names} does not exist")
         return features, [f"No prediction for {gap}." for gap in gaps]
 
+    def find(self, table: Table, name: str) -> str | None:
+        """The column of new rows that stands for a fitted one, if there is no doubt which it is."""
+        if name in table.frame.columns:
+            return name
+        alike = [column for column in table.frame.columns if _loose_name(column) == _loose_name(name)]
+        has_rival = any(other != name and _loose_name(other) == _loose_name(name) for other in self.kinds)
+        return alike[0] if len(alike) == 1 and not has_rival else None
+
+    def _found(self, table: Table, name: str) -> str:
+        if column := self.find(table, name):
+            return column
+        raise InputError(
+            f"{table.origin.name} has no column {quoted(name)}, which the model needs. "
+            f"{table.describe_columns()}{suggest(name, table.frame.columns)}"
+        )
+
     def to_json(self) -> dict[str, Any]:
         columns = [
             {"name": name, "kind": kind} | ({"categories": self.categories[name]} if kind == "category" else {})
             for name, kind in self.kinds.items()
         ]
-        return {"columns": columns, "terms": [[asdict(factor) for factor in term] for term in self.terms]}
+        terms = [[asdict(factor) for factor in term] for term in self.terms]
+        return {"columns": columns, "terms": terms} | ({"width": self.width} if self.width else {})
 
     @classmethod
     def from_json(cls, record: Any) -> "Encoding":
@@ -74,29 +97,25 @@ class Encoding:
         for term in terms:
             if not term or any((kinds[f.column] == "category") != isinstance(f.category, str) for f in term):
                 raise ValueError("a term does not fit its columns")
-        return cls(kinds, categories, terms)
+        return cls(kinds, categories, terms, int(record["width"]) if "width" in record else None)
 
 
 def factor_from_json(record: Any) -> Factor:
     return Factor(str(record["column"]), bool(record["log"]), float(record["power"]), record["category"])
 
 
-def find_column(table: Table, name: str) -> str | None:
-    return name if name in table.frame.columns else table.find([name])
-
-
-def _found(table: Table, name: str) -> str:
-    if column := find_column(table, name):
-        return column
-    raise InputError(
-        f"{table.origin.name} has no column {quoted(name)}, which the model needs. "
-        f"{table.describe_columns()}{suggest(name, table.frame.columns)}"
-    )
+def _loose_name(name: str) -> str:
+    """Without case, accents and word breaks. Signs stay, since `fat %` is not `fat`."""
+    return re.sub(r"[\s_.\-\u0300-\u036f]", "", unicodedata.normalize("NFKD", name).casefold())
 
 
 def _respelled(texts: pl.Series, known: list[str]) -> pl.Series:
-    """Null for a text that the model never saw. Case is ignored where that is safe: spreadsheets write TRUE."""
-    by_case = {text.lower(): text for text in known}
-    if len(by_case) < len(known):
-        return texts.replace_strict(known, known, default=None)
-    return texts.str.to_lowercase().replace_strict(by_case, default=None)
+    """Null for a text that the model never saw. Spreadsheets write TRUE for true, and pandas 3.0 for 3."""
+    spellings = pl.Series(known, dtype=pl.String)
+    clear = spellings.filter(_loose_texts(spellings).is_unique())
+    alike = _loose_texts(texts).replace_strict(_loose_texts(clear), clear, default=None, return_dtype=pl.String)
+    return texts.zip_with(texts.is_in(known).fill_null(False), alike)
+
+
+def _loose_texts(texts: pl.Series) -> pl.Series:
+    return texts.str.to_lowercase().str.replace(r"^(-?\d+)[.,]0{1,2}$", "${1}")

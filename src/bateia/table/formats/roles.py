@@ -1,11 +1,14 @@
 """What each column of a table is good for, when the user has not said."""
 
 import re
+from contextlib import suppress
+from dataclasses import replace
 from typing import Literal, TypeAlias
 
 import polars as pl
 
 from bateia import files
+from bateia.core.errors import InputError, quoted
 from bateia.files import Table
 
 Kind: TypeAlias = Literal["number", "category", "date"]
@@ -18,6 +21,8 @@ _CODE_NAME = re.compile(r"(?:^|[\W_])(?i:id|code|c[oó]digo|cod|zip|zipcode|cep)
 # Wider than what reads as a number, so that an amount with a sign or a unit is refused and not made a category.
 _NUMERAL = r"^[-+−(]?\s*(\p{Lu}{0,2}\p{Sc}\s*)?[-+−]?[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?\s*(%|\p{Sc})?\)?-?$"
 _NO_VALUE = r"(?i)^(na|n/a|n\.a\.|nan|null|none|nd|[-.?]+|#.*)$"
+# Narrower, since None, ND and - are often categories.
+_NO_CATEGORY = r"^(NA|[Nn]/[Aa]|NaN|nan|NULL|null|#N/A|#[A-Z/0]+[!?])$"
 
 
 def kind_of(table: Table, column: str) -> Kind:
@@ -25,7 +30,8 @@ def kind_of(table: Table, column: str) -> Kind:
     values = table.frame[column]
     if files.looks_like_dates(values):
         return "date"
-    if _CODE_NAME.search(column) or values.dtype == pl.Boolean or values.dtype in (pl.Categorical, pl.Enum):
+    is_named_code = _CODE_NAME.search(column) and not _is_measured(table, column)
+    if is_named_code or values.dtype == pl.Boolean or values.dtype in (pl.Categorical, pl.Enum):
         return "category"
     if values.dtype.is_numeric():
         return "number"
@@ -39,10 +45,26 @@ def kind_of(table: Table, column: str) -> Kind:
     return "number" if 2 * is_numeric.sum() >= len(cells) and not is_code else "category"
 
 
+def without_missing_words(table: Table, columns: list[str]) -> tuple[Table, dict[str, str]]:
+    """With null for words such as NA, which R and databases write for a missing category; and a note by column."""
+    frame, notes = table.frame, {}
+    for texts in (table.text(name) for name in columns if table.frame[name].dtype == pl.String):
+        is_missing = texts.str.contains(_NO_CATEGORY).fill_null(False)
+        if is_missing.any():
+            frame = frame.with_columns(texts.set(is_missing, None))
+            notes[texts.name] = (
+                f"In column {quoted(texts.name)}, {quoted(texts.filter(is_missing)[0])} is a missing cell. "
+                "If it is a category, give the column to --categories."
+            )
+    return replace(table, frame=frame), notes
+
+
 def is_label(table: Table, column: str, kind: Kind) -> bool:
     """Whether a column names or numbers the rows, and so explains nothing."""
     is_unnamed_first = table.origin.has_header and column == "1" == table.frame.columns[0]
     if kind == "date" or not (kind == "category" or is_unnamed_first or files.folded(column) in _LABEL_NAMES):
+        return False
+    if kind == "number" and _is_measured(table, column):
         return False
     values = table.frame[column].drop_nulls()
     distinct = values.n_unique()
@@ -58,10 +80,23 @@ def objection(table: Table, column: str, kind: Kind) -> str | None:
         return "holds dates"
     if kind == "category" and (count := values.drop_nulls().n_unique()) > MOST_CATEGORIES:
         return f"has {count:,} different texts"
-    present = files.numbers(table, column).count() if kind == "number" and _may_be_sparse(values) else values.count()
+    present = values.count()
+    if kind == "number" and _may_be_sparse(values):
+        # A cell that is no number is refused when the column is read, with advice.
+        with suppress(InputError):
+            present = files.numbers(table, column).count()
     if 2 * present < len(values):
         return "is more than half empty" if present else "is empty"
+    # It would be left out as constant, but only after costing the rows that it lacks.
+    if values.has_nulls() and values.drop_nulls().n_unique() == 1:
+        return "has one value and empty cells"
     return None
+
+
+def _is_measured(table: Table, column: str) -> bool:
+    """Whether most cells are different fractions, which a price `index` has and a row number or a code has not."""
+    cells = table.text(column).drop_nulls().head(_PROBED_CELLS)
+    return 2 * cells.filter(cells.str.contains(r"^-?\d+[.,]\d*[1-9]0*$")).n_unique() > len(cells)
 
 
 def _may_be_sparse(values: pl.Series) -> bool:
