@@ -111,11 +111,11 @@ def season(
     start = _standing(matches, division, played, law, deductions or {})
     homes, aways = _unplayed(division, played, _meetings(known[max(position - 1, 0) : position + 1], meetings))
     notes = []
+    if len(homes) and day <= days[matches.played][0]:
+        notes.append(f"No result is known before {as_date(day)}, so all teams are rated alike. See --at.")
     if len(homes) and not position:
         first = as_date(int(days[division.rows[0]]))
         notes.append(f"{division.season} is taken to begin on {first}. Pairings played earlier would be played again.")
-    if len(homes) and day <= days[matches.played][0]:
-        notes.append(f"No result is known before {as_date(day)}, so all teams are rated alike. See --at.")
     if len(homes) and position + 1 < len(known) and day >= days[known[position + 1].rows[0]]:
         notes.append(
             f"Pairings of {division.season} that have no result, and are taken as never played: {len(homes):,}."
