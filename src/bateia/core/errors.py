@@ -24,3 +24,8 @@ def suggest(word: str, known: Iterable[str]) -> str:
 def require_choice(value: str, choices: Collection[str], option: str) -> None:
     if value not in choices:
         raise InputError(f"{option} cannot be {quoted(value)}. Choose from: {', '.join(choices)}.")
+
+
+def require_seed(seed: int) -> None:
+    if seed < 0:
+        raise InputError(f"--seed cannot be {seed}. Give a whole number from 0.")

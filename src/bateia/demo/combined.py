@@ -3,7 +3,7 @@
 import polars as pl
 
 from bateia import images
-from bateia.core.errors import InputError
+from bateia.core.errors import require_seed
 from bateia.demo import league, office, regression
 from bateia.report import Findings, Part
 
@@ -15,8 +15,7 @@ def findings(seed: int = 0) -> Findings:
 
     The sample files stand at the top of its folder, and each area's tables and model in a folder below.
     """
-    if seed < 0:
-        raise InputError(f"--seed cannot be {seed}. Give a whole number from 0.")
+    require_seed(seed)
     parts = {"network": office.findings(seed), "sports": league.findings(seed), "table": regression.findings(seed)}
     if images.is_installed():
         from bateia.demo import shapes

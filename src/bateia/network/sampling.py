@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bateia.core.arrays import Floats, Ints
-from bateia.core.errors import InputError
+from bateia.core.errors import require_seed
 from bateia.network.temporal import TemporalNetwork
 
 
@@ -18,8 +18,7 @@ class Estimate(NamedTuple):
 
 def sample_nodes(net: TemporalNetwork, count: int, seed: int = 0) -> Ints:
     """Up to `count` nodes at random. Which are drawn depends on their events, and not on their names."""
-    if seed < 0:
-        raise InputError(f"--seed cannot be {seed}. Give a whole number from 0.")
+    require_seed(seed)
     if count >= net.node_count:
         return np.arange(net.node_count)
     source, target, start, end = net.events

@@ -8,7 +8,7 @@ import polars as pl
 
 from bateia.core.arrays import Floats, Ints
 from bateia.core.chunks import map_chunks
-from bateia.core.errors import InputError, require_choice
+from bateia.core.errors import InputError, require_choice, require_seed
 from bateia.core.intervals import CONFIDENCE, Estimate, mean_interval
 from bateia.sports import bookmakers, checks, staking
 from bateia.sports.forecasting import scored_rows
@@ -96,7 +96,7 @@ def backtest(
     unit = float(checks.within(bankroll / 100 if stake is None else stake, 1e-4, bankroll, "--stake")) / bankroll
     checks.share(kelly_fraction, "--kelly-fraction")
     checks.within(edge, 0, 100, "--edge", ", such as 0.05 for 5%")
-    checks.check_seed(seed)
+    require_seed(seed)
     bookmakers.require_odds(matches, "a backtest")
     rows, chosen = scored_rows(matches, start, end), model_for(matches, model)
     books = [bookmakers.source_named(matches, book)] if book else bookmakers.on_offer(matches)

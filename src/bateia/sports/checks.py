@@ -30,8 +30,3 @@ def commission_rate(value: ArrayLike) -> Floats:
 
 def money(value: ArrayLike, option: str, *, least: float = 0) -> Floats:
     return within(value, least, _MOST_MONEY, option)
-
-
-def check_seed(seed: int) -> None:
-    if seed < 0:
-        raise InputError(f"--seed cannot be {seed}. Give a whole number from 0.")

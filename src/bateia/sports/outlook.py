@@ -11,7 +11,7 @@ import polars as pl
 from bateia import files
 from bateia.core.arrays import Floats, Ints
 from bateia.core.chunks import map_chunks
-from bateia.core.errors import InputError, quoted, suggest
+from bateia.core.errors import InputError, quoted, require_seed, suggest
 from bateia.core.words import listed
 from bateia.sports import checks, simulation
 from bateia.sports.divisions import Division, all_seasons, league_named, require_league
@@ -94,7 +94,7 @@ def season(
         How often each pair meets. By default twice, or more where this season or the one before shows it.
     """
     checks.within(simulations, 1, MOST_SIMULATIONS, "--simulations")
-    checks.check_seed(seed)
+    require_seed(seed)
     league = league_named(matches, league)
     require_league(matches, league, "a season's simulation")
     if not matches.has("goals"):

@@ -7,6 +7,7 @@ import polars as pl
 
 from bateia.core.arrays import Floats, Ints
 from bateia.core.chunks import map_chunks
+from bateia.core.errors import require_seed
 from bateia.core.intervals import CONFIDENCE
 from bateia.core.kernel import kernel
 from bateia.sports import checks
@@ -30,7 +31,7 @@ def luck(
     """
     checks.within(simulations, 100, 100_000, "--simulations")
     checks.within(win_points, 2, 10, "--win-points")
-    checks.check_seed(seed)
+    require_seed(seed)
     league = league and league_named(matches, league)
     require_league(matches, league, "the skill coefficient")
     seasons = [division for division in divisions(matches, league) if matches.played[division.rows].any()]

@@ -10,7 +10,7 @@ import polars as pl
 from bateia import files
 from bateia.core import progress
 from bateia.core.arrays import Bools, Floats, Ints
-from bateia.core.errors import InputError, quoted, require_choice
+from bateia.core.errors import InputError, quoted, require_choice, require_seed
 from bateia.core.words import counted, listed
 from bateia.entropy.basis import Basis
 from bateia.entropy.fitting import LinearFit, fit_linear
@@ -189,8 +189,7 @@ def _check(model: str, bandwidth: float | None, location: str, level: float, fol
     critical_value(level, 1)
     if folds and not 2 <= folds <= _MOST_FOLDS:
         raise InputError(f"--folds cannot be {folds}. Give a number from 2 to {_MOST_FOLDS}, or 0 for none.")
-    if seed < 0:
-        raise InputError(f"--seed cannot be {seed}. Give a whole number from 0.")
+    require_seed(seed)
 
 
 def _without_redundant_terms(data: Dataset, *, intercept: bool) -> tuple[Dataset, Basis]:
