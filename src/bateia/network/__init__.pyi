@@ -1,7 +1,14 @@
+from . import dynamics as dynamics
 from . import findings as findings
+from . import streams as streams
 from .activity import burstiness as burstiness
 from .activity import degree as degree
 from .bridging import betweenness as betweenness
+from .dynamics import adoption as adoption
+from .dynamics import communities as communities
+from .dynamics import encounters as encounters
+from .dynamics import motifs as motifs
+from .dynamics import spread as spread
 from .formats.edges import read as read
 from .groups import contact_matrix as contact_matrix
 from .measures import centrality as centrality
@@ -13,6 +20,9 @@ from .reachability import reach as reach
 from .reachability import source_set as source_set
 from .routes import legs as legs
 from .routes import paths as paths
+from .streams import Stream as Stream
+from .streams import sample as sample
+from .streams import windows as windows
 from .temporal import TemporalNetwork as TemporalNetwork
 from .walks import katz as katz
 from .walks import pagerank as pagerank

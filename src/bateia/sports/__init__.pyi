@@ -1,4 +1,6 @@
+from . import exchange as exchange
 from . import findings as findings
+from . import pitch as pitch
 from .anomalies import bookmaker_calibration as bookmaker_calibration
 from .anomalies import longshot_bias as longshot_bias
 from .anomalies import unusual_moves as unusual_moves

@@ -1,4 +1,8 @@
+from . import exploration as exploration
 from . import findings as findings
+from .exploration import cluster as cluster
+from .exploration import profile as profile
+from .exploration import similar as similar
 from .linear import LinearModel as LinearModel
 from .prediction import load_model as load_model
 from .prediction import predict as predict

@@ -1,4 +1,11 @@
+from .adopted import adoption as adoption
+from .grouped import communities as communities
+from .meetings import encounters as encounters
 from .overview import report as report
+from .patterns import motifs as motifs
 from .queries import centrality as centrality
 from .queries import paths as paths
 from .queries import reach as reach
+from .sampled import sample as sample
+from .spreading import spread as spread
+from .windowed import windows as windows

@@ -4,6 +4,8 @@ from .league import luck as luck
 from .league import season as season
 from .modelling import features as features
 from .overview import report as report
+from .play import pitch as pitch
 from .prices import efficiency as efficiency
 from .returns import backtest as backtest
+from .trading import exchange as exchange
 from .upcoming import forecast as forecast

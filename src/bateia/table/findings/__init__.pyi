@@ -1,2 +1,5 @@
+from .clustered import cluster as cluster
 from .fitted import regress as regress
+from .neighbours import similar as similar
 from .predicted import predict as predict
+from .profiled import profile as profile

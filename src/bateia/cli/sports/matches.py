@@ -1,19 +1,20 @@
-"""`bateia sports`."""
+"""The verbs on match results and odds."""
 
 from collections.abc import Callable
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from cyclopts import App, Parameter
+from cyclopts import Parameter
 
 from bateia import sports
 from bateia.cli.common import FileLayout, Output, deliver, report_folder
-from bateia.cli.sports_options import (
+from bateia.cli.sports.options import (
     Betting,
     LeagueRules,
     Modelling,
     OddsFormat,
     Reading,
+    app,
     counts_of,
     model_of,
     read,
@@ -24,8 +25,6 @@ from bateia.core.errors import InputError
 if TYPE_CHECKING:
     from bateia.report import Findings
     from bateia.sports import Matches, Model
-
-app = App(name="sports", help="Match forecasts, odds and staking, judged against the market.")
 
 Files = Annotated[list[str], Parameter(name="FILE", help="One or more files of results, or - for standard input.")]
 Several = Parameter(consume_multiple=True)

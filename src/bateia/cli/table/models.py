@@ -1,31 +1,14 @@
-"""`bateia table`."""
+"""The verbs that fit a model to a table, or use one."""
 
 import sys
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Annotated, Literal
 
-from cyclopts import App, Parameter
+from cyclopts import Parameter
 
 from bateia import table
 from bateia.cli.common import FileLayout, InputFile, Output, deliver
-
-app = App(name="table", help="Tables: explaining and predicting a column from the others.")
-
-
-@Parameter(name="*", group="Columns")
-@dataclass(frozen=True, kw_only=True)
-class Columns:
-    features: list[str] | None = None
-    """Columns and terms with commas between, such as `age,age^2,log(income),age:region`. A `.` stands for every
-    usable column, which is the default."""
-    exclude: list[str] | None = None
-    """Columns to leave out."""
-    categories: list[str] | None = None
-    """Columns of numbers to treat as categories. Columns of text always are."""
-    label: str | None = None
-    """The column that names the rows."""
-    weights: str | None = None
-    """A column of relative weights."""
+from bateia.cli.table.options import Columns, app
 
 
 @app.command(sort_key=0)

@@ -1,10 +1,10 @@
-"""The options that the verbs of `bateia sports` share."""
+"""`bateia sports`, and the options that its verbs share."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from cyclopts import Parameter
+from cyclopts import App, Parameter
 
 from bateia import sports
 from bateia.cli.common import FileLayout
@@ -12,6 +12,8 @@ from bateia.core.errors import InputError, quoted
 
 if TYPE_CHECKING:
     from bateia.sports import Matches, Model
+
+app = App(name="sports", help="Match forecasts, odds and staking, judged against the market.")
 
 OddsFormat = Literal["decimal", "fractional", "american"]
 

@@ -1,0 +1,58 @@
+"""`bateia network`, and the options that its verbs share."""
+
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import App, Parameter
+
+from bateia import network
+from bateia.cli.common import FileLayout
+
+if TYPE_CHECKING:
+    from bateia.network import TemporalNetwork
+
+app = App(name="network", help="Temporal networks: who contacted whom, and when.")
+
+From = Parameter(name="--from", allow_leading_hyphen=True)
+To = Parameter(name="--to", allow_leading_hyphen=True)
+
+
+@Parameter(name="*", group="Network")
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    source: str | None = None
+    """The column of senders, by name or position from 1."""
+    target: str | None = None
+    """The column of receivers."""
+    time: str | None = None
+    """The column of times: numbers or dates."""
+    duration: str | None = None
+    """The column of travel times, or `none` to ignore one."""
+    arrival: str | None = None
+    """The column of arrival times, instead of travel times."""
+    time_end: str | None = None
+    """The column of the ends of intervals."""
+    directed: Annotated[bool | None, Parameter(negative="--undirected")] = None
+    """Whether edges go one way. By default they do, except in SocioPatterns and `% sym` files."""
+    step: str | None = None
+    """The grid on which intervals are crossed, such as 20s."""
+    origin: str | None = None
+    """The date of time zero, for times that are numbers."""
+    time_unit: str | None = None
+    """The length of one unit of time, such as ms, s, d or 20s."""
+    timezone: str | None = None
+    """The zone in which times are read and shown, such as Europe/Lisbon."""
+    start: str | None = None
+    """The first moment observed."""
+    end: str | None = None
+    """The first moment no longer observed."""
+    nodes: str | None = None
+    """A table of node attributes."""
+    group: str | None = None
+    """The attribute that colours nodes."""
+    only: str | None = None
+    """Keep only nodes of these groups (NUR,MED) or with these values (ward=3,4)."""
+
+
+def read(file: str, reading: Reading | None, layout: FileLayout | None) -> "TemporalNetwork":
+    return network.read(file, **asdict(reading or Reading()), **asdict(layout or FileLayout()))

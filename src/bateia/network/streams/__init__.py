@@ -1,0 +1,5 @@
+"""Windows and samples of a log that is never held whole."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

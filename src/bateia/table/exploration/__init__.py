@@ -1,0 +1,5 @@
+"""What a table holds: its profile, its clusters and its similar rows."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
