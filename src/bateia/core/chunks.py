@@ -1,4 +1,4 @@
-"""The one loop that spreads work over threads and reports its progress."""
+"""The one loop that spreads work over threads or a cluster, and reports its progress."""
 
 import os
 import threading
@@ -9,7 +9,7 @@ from functools import cache
 from itertools import islice
 from typing import TypeVar
 
-from bateia.core import progress
+from bateia.core import cluster, progress
 from bateia.core.errors import InputError
 
 Chunk = TypeVar("Chunk")
@@ -21,15 +21,19 @@ _WORKER = "bateia-chunks"
 def map_chunks(work: Callable[[Chunk], Result], chunks: Sequence[Chunk], label: str) -> Iterator[Result]:
     """Yield `work(chunk)` for each chunk, in order, so that sums do not depend on the number of threads.
 
-    Keep a chunk well under a second: Ctrl-C is felt between chunks.
+    Keep a chunk well under a second: Ctrl-C is felt between chunks. Within `cluster.on_cluster`, work that is
+    `cluster.Portable` runs there.
     """
     if threading.current_thread().name.startswith(_WORKER):
         yield from map(work, chunks)  # Waiting for the pool from within it would deadlock.
         return
     progress.update(label)
     threads = thread_count()
-    if threads == 1 or len(chunks) == 1:
-        results: Iterator[Result] = map(work, chunks)
+    results: Iterator[Result]
+    if (remote := cluster.current.get()) and isinstance(work, cluster.Portable):
+        results = remote.map(work, chunks)
+    elif threads == 1 or len(chunks) == 1:
+        results = map(work, chunks)
     else:
         results = _on_threads(work, iter(chunks), threads)
     for done, result in enumerate(results, 1):

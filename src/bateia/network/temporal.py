@@ -37,10 +37,17 @@ class Events(NamedTuple):
 
     @classmethod
     def sort(cls, source: Ints, target: Ints, start: Ints, end: Ints, *, directed: bool) -> Self:
+        return cls(source, target, start, end).sorted_with(None, directed=directed)[0]
+
+    def sorted_with(self, labels: pl.Series | None, *, directed: bool) -> tuple[Self, pl.Series | None]:
+        """These rows in order, and their labels in the same order."""
+        source, target, start, end = self
         if not directed:
             source, target = np.minimum(source, target), np.maximum(source, target)
-        frame = pl.DataFrame({"start": start, "source": source, "target": target, "end": end}).sort(pl.all())
-        return cls(*(frame[name].to_numpy(writable=True) for name in cls._fields))
+        columns = {"start": start, "source": source, "target": target, "end": end}
+        frame = pl.DataFrame(columns if labels is None else {**columns, "label": labels}).sort(pl.all())
+        events = type(self)(*(frame[name].to_numpy(writable=True) for name in self._fields))
+        return events, frame.get_column("label", default=None)
 
     def where(self, keep: Bools) -> Self:
         return type(self)(*(column[keep] for column in self))
@@ -81,6 +88,8 @@ class TemporalNetwork:
     group: str | None = None
     """The attribute that colours nodes."""
     window_end: int | None = None
+    labels: pl.Series | None = None
+    """The topic of each event, as text and in the order of `events`; null where it has none."""
 
     @classmethod
     def from_frame(cls, frame: "Source", **options: Any) -> "TemporalNetwork":
@@ -143,16 +152,16 @@ class TemporalNetwork:
         if start is not None and end is not None and high < low:
             raise InputError(f"--end ({end}) comes before --start ({start}).")
         low, high = (max(-MAX_TICKS, min(MAX_TICKS, tick)) for tick in (low, high))
-        events = self.events
+        events, labels = self.events, self.labels
         if self.kind == "intervals":
-            clipped = np.maximum(events.start, low), np.minimum(events.end, high - 1)
-            events = Events.sort(events.source, events.target, *clipped, directed=True)
+            clipped = events._replace(start=np.maximum(events.start, low), end=np.minimum(events.end, high - 1))
+            events, labels = clipped.sorted_with(labels, directed=True)
         inside = (events.start >= low) & (events.start < high) & (events.start <= events.end)
         if not inside.any():
             first, last = map(self.clock.describe_moment, (self.events.start[0], self.events.end.max()))
             raise InputError(f"{self.name} has no event between --start and --end. It runs from {first} to {last}.")
         window_end = self.window_end if end is None else min(high, self.window_end or high)
-        return replace(self._keeping(events.where(inside), "outside the window"), window_end=window_end)
+        return replace(self, events=events, labels=labels, window_end=window_end).keeping(inside, "outside the window")
 
     def only(self, values: str | Iterable[str], attribute: str | None = None) -> "TemporalNetwork":
         """The events among nodes whose `attribute`, by default their group, has one of `values`."""
@@ -174,16 +183,17 @@ class TemporalNetwork:
         among = chosen[self.events.source] & chosen[self.events.target]
         if not among.any():
             raise InputError(f"--only leaves no events: none joins two nodes of {listed(wanted)}.")
-        return self._keeping(self.events.where(among), f"with a node outside {listed(wanted)}")
+        return self.keeping(among, f"with a node outside {listed(wanted)}")
 
-    def _keeping(self, events: Events, reason: str) -> "TemporalNetwork":
-        """The network of some of the events. Nodes that have none are dropped."""
+    def keeping(self, kept: Bools, reason: str) -> "TemporalNetwork":
+        """The network of the events that `kept` marks, without the nodes that have none. `reason` ends a note."""
+        events, labels = self.events.where(kept), None if self.labels is None else self.labels.filter(kept)
         active = np.zeros(self.node_count, bool)
         active[events.source] = active[events.target] = True
         renumbered = (np.cumsum(active) - 1).astype(np.uint32)
         events = events._replace(source=renumbered[events.source], target=renumbered[events.target])
         note = f"Left out: {counted(self.event_count - len(events.start), 'event')} {reason}."
-        return replace(self, nodes=self.nodes.filter(active), events=events, notes=(*self.notes, note))
+        return replace(self, nodes=self.nodes.filter(active), events=events, labels=labels, notes=(*self.notes, note))
 
     def __repr__(self) -> str:
         direction = "directed" if self.directed else "undirected"

@@ -15,6 +15,9 @@ app = App(name="network", help="Temporal networks: who contacted whom, and when.
 
 From = Parameter(name="--from", allow_leading_hyphen=True)
 To = Parameter(name="--to", allow_leading_hyphen=True)
+ClusterAddress = Annotated[
+    str | None, Parameter(help="Run on the Dask scheduler at this address, as in tcp://HOST:8786.", group="Cluster")
+]
 
 
 @Parameter(name="*", group="Network")
@@ -32,6 +35,8 @@ class Reading:
     """The column of arrival times, instead of travel times."""
     time_end: str | None = None
     """The column of the ends of intervals."""
+    label: str | None = None
+    """The column that gives each edge a topic, or `none` to ignore one."""
     directed: Annotated[bool | None, Parameter(negative="--undirected")] = None
     """Whether edges go one way. By default they do, except in SocioPatterns and `% sym` files."""
     step: str | None = None

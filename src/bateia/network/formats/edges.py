@@ -30,6 +30,7 @@ def read(
     duration: Column | None = None,
     arrival: Column | None = None,
     time_end: Column | None = None,
+    label: Column | None = None,
     directed: bool | None = None,
     step: Span | None = None,
     origin: Moment | None = None,
@@ -51,6 +52,8 @@ def read(
     duration, arrival, time_end
         At most one of: a column of travel times, of arrival times, or of the ends of intervals.
         `"none"` reads plain contacts from a file that has such a column.
+    label
+        A column that gives each edge a topic; by default one called `label`, `topic` or `hashtag`.
     directed
         By default SocioPatterns files and KONECT's `% sym` are undirected, and all else is directed.
     step
@@ -70,7 +73,7 @@ def read(
     >>> read(pl.DataFrame({"from": ["a", "b"], "to": ["b", "c"], "time": [1, 3]}))
     <TemporalNetwork: 3 nodes, 2 events, contacts, directed>
     """
-    given = {"source": source, "target": target, "time": time}
+    given = {"source": source, "target": target, "time": time, "label": label}
     extents = {"duration": duration, "arrival": arrival, "time_end": time_end}
     table, roles = choose_roles(files.read_table(path, max_rows=MAX_EVENTS, **layout), given | extents)
     kind: Kind = "intervals" if roles.time_end else "travel" if roles.duration or roles.arrival else "contacts"
@@ -86,7 +89,8 @@ def read(
     if not clock.has_unit and in_seconds_by_habit(table, roles):
         clock = replace(clock, has_unit=True)
         notes.append("Times are taken as seconds, as SocioPatterns records them; --origin gives them a date.")
-    events = Events.sort(sources.to_numpy(), targets.to_numpy(), starts, ends, directed=directed)
+    rows = Events(sources.to_numpy(), targets.to_numpy(), starts, ends)
+    events, labels = rows.sorted_with(table.text(roles.label) if roles.label else None, directed=directed)
     notes += _describe_oddities(events)
     if roles.duration:
         notes.append(
@@ -102,7 +106,7 @@ def read(
             notes.append(f"Paths cannot use {counted(missed, 'interval')} that this grid misses.")
     colouring = attributes.choose_group(node_table, group)
     net = TemporalNetwork(node_table, events, clock, kind, directed, table.origin.name, tuple(notes), grid, colouring)
-    return _filtered(net, only).window(start, end)
+    return _filtered(replace(net, labels=labels), only).window(start, end)
 
 
 def _number_nodes(table: Table, roles: Roles) -> tuple[pl.Series, pl.Series, pl.Series]:

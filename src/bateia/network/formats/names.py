@@ -18,6 +18,7 @@ _ALIASES = {
     "duration": "duration travel traveltime traversaltime transitiontime duracao tempodeviagem",
     "arrival": "arrival arrivaltime chegada",
     "time_end": "end endtime timeend tend enddate terminus fim termino",
+    "label": "label topic hashtag topico assunto rotulo",
 }
 
 

@@ -1,4 +1,4 @@
-"""Which column is the source, the target, the time, and the duration or end."""
+"""Which column is the source, the target, the time, the duration or end, and the label."""
 
 import re
 from dataclasses import dataclass, replace
@@ -23,6 +23,7 @@ class Roles:
     duration: str | None = None
     arrival: str | None = None
     time_end: str | None = None
+    label: str | None = None
 
 
 def choose_roles(table: Table, given: dict[str, Column | None]) -> tuple[Table, Roles]:
@@ -31,7 +32,7 @@ def choose_roles(table: Table, given: dict[str, Column | None]) -> tuple[Table, 
     chosen = {
         role: table.column(column, _option(role))
         for role, column in given.items()
-        if column is not None and not (role in _EXTENTS and column == "none")
+        if column is not None and not (role in (*_EXTENTS, "label") and column == "none")
     }
     if len(set(chosen.values())) < len(chosen):
         raise InputError(f"{' and '.join(map(_option, chosen))} must each name a different column.")
@@ -49,6 +50,9 @@ def choose_roles(table: Table, given: dict[str, Column | None]) -> tuple[Table, 
     if joined:
         table.origin.notes.append(f"Dates and times of day were joined, using {', '.join(map(quoted, joined))}.")
     ends = _ends(table, chosen, [name for name in _free(table, chosen) if name not in joined])
+    spare = [name for name in _free(table, chosen | ends) if not table.frame[name].dtype.is_nested()]
+    if "label" in given and given["label"] is None and (name := named_for("label", spare)):
+        chosen["label"] = name
     return replace(table, frame=table.frame.drop(joined)), Roles(**chosen, **ends)
 
 
