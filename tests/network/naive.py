@@ -19,8 +19,10 @@ class Edge(NamedTuple):
     departure: int
     arrival: int
 
-    def leads_to(self, other):
-        return self.head == other.tail and self.departure < other.departure >= self.arrival
+    def leads_to(self, other, limit=None, same_instant=False):
+        is_later = same_instant or self.departure < other.departure
+        is_soon = limit is None or other.departure - self.arrival <= limit
+        return self.head == other.tail and other.departure >= self.arrival and is_later and is_soon
 
 
 class Path(tuple):
@@ -41,6 +43,8 @@ class Case:
     rows: list
     kind: str
     directed: bool
+    limit: int | None = None
+    same_instant: bool = False
 
     @classmethod
     def random(cls, seed, kind):
@@ -68,6 +72,10 @@ class Case:
             frame = frame.rename({"extent": "duration"})
         return network.read(frame, directed=self.directed, **options)
 
+    @property
+    def waiting(self):
+        return network.Waiting(limit=self.limit, same_instant=self.same_instant)
+
     @cached_property
     def nodes(self):
         return sorted({node for row in self.rows for node in row[:2]})
@@ -87,13 +95,17 @@ class Case:
 
     @cached_property
     def paths(self):
+        """With a waiting limit, walks. Those that return to a node without time having passed are never best."""
         found = defaultdict(list)
         frontier = [Path([edge]) for edge in self.edges]
         while frontier:
             path = frontier.pop()
-            visited = path.nodes
-            found[visited[0], visited[-1]].append(path)
-            frontier += [Path([*path, e]) for e in self.edges if path[-1].leads_to(e) and e.head not in visited]
+            found[path[0].tail, path[-1].head].append(path)
+            for edge in self.edges:
+                if path[-1].leads_to(edge, self.limit, self.same_instant) and edge.head != path[0].tail:
+                    visits = [e.arrival for e in path if e.head == edge.head]
+                    if not visits or (self.limit is not None and edge.arrival not in visits):
+                        frontier.append(Path([*path, edge]))
         return dict(found)
 
     def best(self, pair, kind):
@@ -129,7 +141,7 @@ class Case:
         for pair in self.paths:
             best = self.best(pair, kind)
             for node in set(self.nodes) - set(pair):
-                passing = sum(node in path.nodes for path in best)
+                passing = sum(path.nodes.count(node) for path in best)
                 shares[node] += passing / len(best)
                 through[node] += passing
                 between_others[node] += len(best)

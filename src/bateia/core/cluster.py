@@ -140,7 +140,9 @@ def _connect(address: str) -> Any:
         ) from None
 
 
-def _run(function: Callable[..., Result], keywords: dict[str, Any], chunks: Sequence[Any], *shared: Any) -> list[Result]:
+def _run(
+    function: Callable[..., Result], keywords: dict[str, Any], chunks: Sequence[Any], *shared: Any
+) -> list[Result]:
     return [function(*shared, chunk, **keywords) for chunk in chunks]
 
 

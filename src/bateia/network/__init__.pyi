@@ -24,5 +24,6 @@ from .streams import Stream as Stream
 from .streams import sample as sample
 from .streams import windows as windows
 from .temporal import TemporalNetwork as TemporalNetwork
+from .waiting import Waiting as Waiting
 from .walks import katz as katz
 from .walks import pagerank as pagerank

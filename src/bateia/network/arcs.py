@@ -7,10 +7,13 @@ import numpy as np
 import polars as pl
 
 from bateia.core.arrays import Ints
+from bateia.core.errors import InputError
 from bateia.network.temporal import TemporalNetwork, once_per_network
 
 # Measures that count paths need a row per instant of an interval. This many take about 150 MB.
 INSTANT_BUDGET = 2_000_000
+# A coarser grid would change how long paths wait, so under a waiting limit more instants than this are refused.
+MAX_WAITING_INSTANTS = 10_000_000
 
 
 class CoarseGridWarning(UserWarning):
@@ -42,7 +45,7 @@ class Spells(NamedTuple):
 def arcs_of(net: TemporalNetwork) -> Arcs:
     """The network's timed edges. Intervals become a contact per step, or fewer: see `describe_coarsening`."""
     if net.kind == "intervals":
-        return expand(spells_of(net), net.step, _coarsening(spells_of(net)))
+        return expand(spells_of(net), net.step, _coarsening(net))
     events = net.events
     usable = (events.source != events.target) & ~events.repeats()
     tail, head, departure, arrival = events if usable.all() else events.where(usable)
@@ -79,7 +82,7 @@ def expand(spells: Spells, step: int, every: int = 1) -> Arcs:
 
 def describe_coarsening(net: TemporalNetwork) -> str | None:
     """What to tell the user if `arcs_of` leaves instants out."""
-    every = _coarsening(spells_of(net)) if net.kind == "intervals" else 1
+    every = _coarsening(net) if net.kind == "intervals" else 1
     if every == 1:
         return None
     return (
@@ -93,9 +96,16 @@ def warn_of_coarsening(net: TemporalNetwork) -> None:
         warnings.warn(note, CoarseGridWarning, stacklevel=3)
 
 
-def _coarsening(spells: Spells) -> int:
-    budget = max(INSTANT_BUDGET, 2 * len(spells.first))
-    return max(1, int(np.ceil(spells.instants() / budget)))
+def _coarsening(net: TemporalNetwork) -> int:
+    spells = spells_of(net)
+    budget = INSTANT_BUDGET if net.waiting.limit is None else MAX_WAITING_INSTANTS
+    every = max(1, int(np.ceil(spells.instants() / max(budget, 2 * len(spells.first)))))
+    if every > 1 and net.waiting.limit is not None:
+        raise InputError(
+            f"--max-wait crosses intervals a step at a time, and those of {net.name} hold over {budget:,} steps, "
+            f"the limit. Raise --step to about {net.clock.describe_span(every * net.step)}."
+        )
+    return every
 
 
 def _weave(even: Ints, odd: Ints) -> Ints:

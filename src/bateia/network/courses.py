@@ -1,14 +1,17 @@
-"""The form in which a network is traversed: a schedule of timed edges, or an index of long intervals."""
+"""The form in which a network is traversed: a schedule or a circuit of timed edges, or an index of long intervals."""
 
 import numpy as np
 
 from bateia.core.arrays import Ints
 from bateia.network.arcs import INSTANT_BUDGET, Arcs, Spells, arcs_of, expand, spells_of
+from bateia.network.circuit import Circuit, circuit_of
 from bateia.network.intervals import IntervalIndex, index_of
 from bateia.network.schedule import Schedule, schedule_of
 from bateia.network.temporal import TemporalNetwork, once_per_network
+from bateia.network.waiting import USUAL
 
-Course = Schedule | IntervalIndex
+Sweep = Schedule | Circuit
+Course = Sweep | IntervalIndex
 
 # Sweeps take many sources at once, so a row per instant is the quicker way over short intervals.
 _SHORT_INTERVAL_STEPS = 256
@@ -16,38 +19,50 @@ _SHORT_INTERVAL_STEPS = 256
 
 @once_per_network
 def course_of(net: TemporalNetwork) -> Course:
-    return _of_spells(net, spells_of(net)) if net.kind == "intervals" else schedule_of(arcs_of(net), net.node_count)
+    return _of_spells(net, spells_of(net)) if _keeps_spells(net) else _of_arcs(net, arcs_of(net))
 
 
 @once_per_network
-def counting_schedule(net: TemporalNetwork) -> Schedule:
-    """The course of the measures that count paths, which need a schedule however long the intervals are."""
+def counting_course(net: TemporalNetwork) -> Sweep:
+    """The course of the measures that count paths, which need a sweep however long the intervals are."""
     course = course_of(net)
-    return course if isinstance(course, Schedule) else schedule_of(arcs_of(net), net.node_count)
+    return _of_arcs(net, arcs_of(net)) if isinstance(course, IntervalIndex) else course
+
+
+def counting_schedule(net: TemporalNetwork) -> Schedule:
+    """The same, for work that knows only the usual waiting rule."""
+    course = counting_course(net)
+    assert isinstance(course, Schedule)
+    return course
+
+
+def is_searched(net: TemporalNetwork) -> bool:
+    """Whether the course is an index of long intervals."""
+    return _keeps_spells(net) and _are_long(spells_of(net))
 
 
 def course_until(net: TemporalNetwork, tick: int) -> Course:
     """The course of the edges that have arrived by `tick`."""
     if tick >= horizon(net):
         return course_of(net)
-    if net.kind == "intervals":
+    if _keeps_spells(net):
         spells = spells_of(net)
         spells = spells._replace(last=np.minimum(spells.last, tick // net.step))
         return _of_spells(net, Spells(*(column[spells.first <= spells.last] for column in spells)))
     arcs = arcs_of(net)
-    return schedule_of(Arcs(*(column[arcs.arrival <= tick] for column in arcs)), net.node_count)
+    return _of_arcs(net, Arcs(*(column[arcs.arrival <= tick] for column in arcs)))
 
 
 @once_per_network
 def backward_course(net: TemporalNetwork) -> Course:
     """Every edge turned round, with time read back from `horizon(net)`: from a node, it leads to its sources."""
-    if net.kind == "intervals":
+    if _keeps_spells(net):
         tail, head, first, last = spells_of(net)
         end, order = horizon(net) // net.step, np.lexsort((-last, tail, head))
         return _of_spells(net, Spells(head[order], tail[order], end - last[order], end - first[order]))
-    tail, head, departure, arrival = arcs_of(net)
+    tail, head, departure, arrival = (column[::-1].copy() for column in arcs_of(net))  # Contacts then need no sort.
     turned = Arcs(head, tail, horizon(net) - arrival, horizon(net) - departure)
-    return schedule_of(turned, net.node_count, backward=True)
+    return _of_arcs(net, turned, backward=True)
 
 
 def horizon(net: TemporalNetwork) -> int:
@@ -66,11 +81,26 @@ def senders(course: Course, among: Ints | None = None) -> Ints:
 
 def batches(course: Course, sources: Ints, lanes: int) -> list[Ints]:
     """`sources` in chunks of work: `lanes` to a sweep, or a few to be searched one by one."""
-    size = lanes if isinstance(course, Schedule) else max(1, min(lanes, 100_000 // (1 + len(course.first))))
+    size = lanes if isinstance(course, Sweep) else max(1, min(lanes, 100_000 // (1 + len(course.first))))
     return [sources[start : start + size] for start in range(0, len(sources), size)]
 
 
+def _keeps_spells(net: TemporalNetwork) -> bool:
+    return net.kind == "intervals" and net.waiting.limit is None
+
+
 def _of_spells(net: TemporalNetwork, spells: Spells) -> Course:
-    if spells.instants() > min(_SHORT_INTERVAL_STEPS * len(spells.first), INSTANT_BUDGET):
-        return index_of(spells, net.node_count, net.step)
-    return schedule_of(expand(spells, net.step), net.node_count)
+    if _are_long(spells):
+        return index_of(spells, net.node_count, net.step, 0 if net.waiting.same_instant else 1)
+    return _of_arcs(net, expand(spells, net.step))
+
+
+def _are_long(spells: Spells) -> bool:
+    return spells.instants() > min(_SHORT_INTERVAL_STEPS * len(spells.first), INSTANT_BUDGET)
+
+
+def _of_arcs(net: TemporalNetwork, arcs: Arcs, *, backward: bool = False) -> Sweep:
+    if net.waiting == USUAL:
+        return schedule_of(arcs, net.node_count, backward=backward)
+    limit = net.waiting.ticks(net.clock)
+    return circuit_of(arcs, net.node_count, limit, same_instant=net.waiting.same_instant, backward=backward)

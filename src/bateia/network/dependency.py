@@ -15,6 +15,7 @@ import numpy as np
 
 from bateia.core.arrays import Floats, Ints
 from bateia.core.kernel import kernel
+from bateia.network.circuit import Circuit
 from bateia.network.counts import TOO_MANY, add, share
 from bateia.network.schedule import Schedule
 
@@ -64,34 +65,49 @@ class _Rows(NamedTuple):
     """A list of nodes, not a value per row."""
 
 
-def follow(schedule: Schedule, rule: Rule, sources: Ints) -> tuple[Floats, Floats, float]:
+def follow(course: Schedule | Circuit, rule: Rule, sources: Ints) -> tuple[Floats, Floats, float]:
     """Follow the best paths from each source.
 
-    Returns two rows of totals per node: the paths through it, and if pooled all paths between other nodes;
+    Returns rows of totals per node: the paths through it and, if pooled, all paths between other nodes;
     each source's number of targets and its sums of hops and costs; and the logarithm of the totals' unit.
     """
-    size, rows = len(schedule.tail) + 2, schedule.rows
+    schedule, circuit = (course, None) if isinstance(course, Schedule) else (None, course)
+    size, rows = len(course.tail) * (1 if circuit is None else 2) + 2, max(course.rows, course.nodes + 1)
     op, parent, tied, useful = np.empty((4, size), np.uint32)
     paths, flow = np.empty((2, size))
     records = _Records(op, np.empty(size, np.int64), parent, tied, np.empty(size, np.uint8), useful, paths, flow)
     key, hops = np.zeros((2, rows), np.int64)
     record, reached = np.zeros((2, rows), np.uint32)
     state = _Rows(key, record, np.full(rows, _INFINITE), hops, np.full(rows, -1.0), reached)
-    totals, by_source = np.zeros((2, schedule.nodes)), np.zeros((len(sources), 3))
-    return totals, by_source, _each_source(schedule, rule, sources, records, state, totals, by_source)
+    state.cost[course.nodes] = -_INFINITE  # A circuit's merges lead here, and so never end a best path.
+    totals, by_source = np.zeros((2, course.nodes + 1)), np.zeros((len(sources), 3))
+    scale = _each_source(schedule, circuit, course.head, rule, sources, records, state, totals, by_source)
+    return totals[: 1 + rule.pooled, :-1], by_source, scale
 
 
 @kernel
 def _each_source(
-    schedule: Schedule, rule: Rule, sources: Ints, records: _Records, rows: _Rows, totals: Floats, by_source: Floats
+    schedule: Schedule | None,
+    circuit: Circuit | None,
+    heads: Ints,
+    rule: Rule,
+    sources: Ints,
+    records: _Records,
+    rows: _Rows,
+    totals: Floats,
+    by_source: Floats,
 ) -> float:
-    scale = 0.0
+    """One of `schedule` and `circuit` is None, and Numba compiles only the branch of the other."""
+    scale, size = 0.0, 0
     for number, source in enumerate(sources):
-        size = _record(schedule, rule.start_key, source, records, rows)
-        useful = _select(schedule.head, rule, records, size, rows)
+        if schedule is not None:
+            size = _record(schedule, rule.start_key, source, records, rows)
+        if circuit is not None:
+            size = _record_walks(circuit, rule.start_key, source, records, rows)
+        useful = _select(heads, rule, records, size, rows)
         logs = False
         while True:
-            reached, most = _count(schedule.head, records, useful, rows, logs)
+            reached, most = _count(heads, records, useful, rows, logs)
             if logs or most < TOO_MANY:
                 break
             logs = True
@@ -99,15 +115,12 @@ def _each_source(
                 rows.paths[node] = -1.0
         if rule.pooled:
             scale = _pool(source, rows, reached, logs, scale, totals)
-        _share_out(schedule.head, rule.pooled, records, useful, rows, logs, scale, totals[0])
+        _share_out(heads, rule.pooled, records, useful, rows, logs, scale, totals[0])
         by_source[number, 0] = reached
         for node in rows.reached[:reached]:
             by_source[number, 1] += rows.hops[node]
             by_source[number, 2] += rows.cost[node]
             rows.key[node], rows.cost[node], rows.paths[node] = 0, _INFINITE, -1.0
-        for row in range(schedule.nodes, schedule.rows):
-            rows.key[row] = 0
-        rows.key[source] = 0
     return scale
 
 
@@ -128,6 +141,33 @@ def _record(schedule: Schedule, start_key: Ints, source: int, records: _Records,
         records.tied[size] = holder * np.uint32(key == held)
         rows.key[head], rows.record[head] = max(key, held), holder + taken * (size - holder)
         size += taken
+    for row in range(schedule.nodes, schedule.rows):
+        rows.key[row] = 0
+    rows.key[source] = 0
+    return int(size)
+
+
+@kernel
+def _record_walks(circuit: Circuit, start_key: Ints, source: int, records: _Records, rows: _Rows) -> int:
+    """Record the best walks that end in each edge. Where two inputs tie, a record of operation 0 joins them."""
+    for row in range(circuit.rows):
+        rows.record[row] = 0
+    records.key[0] = 0
+    size = np.uint32(1)
+    for op in range(np.uint64(circuit.first_use[source]), np.uint64(len(circuit.tail))):
+        one, other, starts = rows.record[circuit.one[op]], rows.record[circuit.other[op]], circuit.tail[op] == source
+        if not (one | other | starts) or circuit.head[op] == source:
+            rows.record[circuit.write[op]] = 0
+            continue
+        key, best = max(records.key[one], records.key[other]), one if records.key[one] > records.key[other] else other
+        if one and records.key[one] == records.key[other]:
+            records.op[size], records.key[size], records.parent[size], records.tied[size] = 0, key, one, other
+            best, size = size, np.uint32(size + 1)
+        if circuit.head[op] != circuit.nodes:
+            records.op[size], records.parent[size], records.tied[size] = op, best, 0
+            records.key[size] = start_key[op] if starts else key - 1
+            best, size = size, np.uint32(size + 1)
+        rows.record[circuit.write[op]] = best
     return int(size)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from bateia.core.arrays import Ints
 from bateia.core.kernel import kernel
+from bateia.network.circuit import Circuit
 from bateia.network.clock import MAX_TICKS
 from bateia.network.courses import Course
 from bateia.network.intervals import IntervalIndex, search
@@ -30,10 +31,15 @@ def fastest_from(course: Course, sources: Ints, leave_by: int = MAX_TICKS) -> Bl
     if isinstance(course, IntervalIndex):
         return _search_each(course, sources, leave_by)
     # Twice as many 32-bit times fit in a vector register.
-    width, never = (np.int32, 2**30) if course.arrival[-1] < 2**30 else (np.int64, MAX_TICKS)
-    shape = course.rows + 1, -(-len(sources) // 32) * 32
-    latest, duration = np.empty(shape, width), np.empty(shape, width)
-    nodes = _sweep(course, sources, leave_by, latest, duration, np.array([never], width))
+    last = course.arrival[-1] if isinstance(course, Schedule) else course.horizon
+    width, never = (np.int32, 2**30) if last < 2**30 else (np.int64, MAX_TICKS)
+    lanes, typed_never = -(-len(sources) // 32) * 32, np.array([never], width)
+    if isinstance(course, Schedule):
+        latest, duration = (np.empty((course.rows + 1, lanes), width) for _ in range(2))
+        nodes = _sweep(course, sources, leave_by, latest, duration, typed_never)
+    else:
+        latest, duration, carried = (np.empty((rows, lanes), width) for rows in (*[course.nodes] * 2, course.rows))
+        nodes = _sweep_circuit(course, sources, leave_by, latest, duration, carried, typed_never)
     return Block(nodes, latest[: len(nodes)], duration[: len(nodes)], never)
 
 
@@ -43,7 +49,7 @@ def _search_each(index: IntervalIndex, sources: Ints, leave_by: int) -> Block:
         labels = search(index, source, "times", leave_by // index.step)
         node, _, hops, departure, arrival = (column[1:] for column in labels)
         np.maximum.at(latest[lane], node, departure * index.step)
-        np.minimum.at(duration[lane], node, np.maximum(hops - 1, arrival - departure) * index.step)
+        np.minimum.at(duration[lane], node, np.maximum((hops - 1) * index.pause, arrival - departure) * index.step)
     return Block(np.arange(index.nodes), latest.T.copy(), duration.T.copy(), MAX_TICKS)
 
 
@@ -92,8 +98,53 @@ def _sweep(schedule: Schedule, sources: Ints, leave_by: int, latest: Ints, durat
             duration[into, lane] = min(duration[into, lane], time(arrival - departure))
         if own_lane:
             latest[origin, own_lane - 1] = -never[0]
+    _forget_returns(sources, place_of, latest, duration, never)
+    return nodes[:touched]
+
+
+@kernel
+def _sweep_circuit(
+    circuit: Circuit, sources: Ints, leave_by: int, latest: Ints, duration: Ints, carried: Ints, never: Ints
+) -> Ints:
+    """As `_sweep`. `carried` holds the circuit's rows, of which only those that are `live` are filled in."""
+    time, lanes = latest.dtype.type, latest.shape[1]
+    lane_of, place_of = np.zeros(circuit.nodes + 1, np.uint32), np.zeros(circuit.nodes, np.uint32)
+    live, nodes = np.zeros(circuit.rows, np.uint32), np.empty(circuit.nodes, np.int64)  # A live row's own number.
+    touched, start = 0, len(circuit.tail)
+    for lane in range(len(sources)):
+        lane_of[sources[lane]] = lane + 1
+        start = min(start, circuit.first_use[sources[lane]])
+    for lane in range(lanes):
+        carried[0, lane] = -never[0]
+    for op in range(np.uint64(start), np.uint64(len(circuit.tail))):
+        one, other, own_lane = live[circuit.one[op]], live[circuit.other[op]], lane_of[circuit.tail[op]]
+        write, head = circuit.write[op], circuit.head[op]
+        live[write] = write if one | other | own_lane else 0
+        if not live[write]:
+            continue
+        for lane in range(lanes):
+            carried[write, lane] = max(carried[one, lane], carried[other, lane])
+        if own_lane:
+            carried[write, own_lane - 1] = circuit.departure[op] if circuit.departure[op] <= leave_by else -never[0]
+        if head == circuit.nodes:
+            continue
+        if not place_of[head]:
+            for lane in range(lanes):
+                latest[touched, lane], duration[touched, lane] = -never[0], never[0]
+            nodes[touched] = head
+            touched += 1
+            place_of[head] = touched
+        into, arrival = np.uint32(place_of[head] - 1), time(circuit.arrival[op])
+        for lane in range(lanes):
+            latest[into, lane] = max(latest[into, lane], carried[write, lane])
+            duration[into, lane] = min(duration[into, lane], time(arrival - carried[write, lane]))
+    _forget_returns(sources, place_of, latest, duration, never)
+    return nodes[:touched]
+
+
+@kernel
+def _forget_returns(sources: Ints, place_of: Ints, latest: Ints, duration: Ints, never: Ints) -> None:
     for lane in range(len(sources)):
         if place_of[sources[lane]]:
             row = place_of[sources[lane]] - 1
             latest[row, lane], duration[row, lane] = -never[0], never[0]
-    return nodes[:touched]

@@ -1,7 +1,7 @@
 """Paths over long intervals, at a cost that does not depend on their length.
 
 A label `(hops, arrival, departure)` stands for one sequence of intervals: leaving at any step `d` up to
-`departure`, it arrives at `max(arrival, d + hops - 1)`. The search is breadth first and takes neighbours in
+`departure`, it arrives at `max(arrival, d + (hops - 1) * pause)`. The search is breadth first and takes neighbours in
 the order of their names, so a label matters only if no earlier one arrives as early and may leave as late.
 Where the routes are not wanted, labels whose times overlap merge into one, which leaves far fewer.
 """
@@ -30,6 +30,8 @@ class IntervalIndex(NamedTuple):
     last: Ints
     nodes: int
     step: int
+    pause: int
+    """The steps from one hop to the next: 1, or 0 where contacts chain at one instant."""
 
 
 class Labels(NamedTuple):
@@ -42,11 +44,11 @@ class Labels(NamedTuple):
     arrival: Ints
 
 
-def index_of(spells: Spells, nodes: int, step: int) -> IntervalIndex:
+def index_of(spells: Spells, nodes: int, step: int, pause: int) -> IntervalIndex:
     starts = np.flatnonzero(np.diff(spells.tail.astype(np.int64) * nodes + spells.head, prepend=-1))
     links = np.searchsorted(spells.tail[starts], np.arange(nodes + 1))
     bounds = np.append(starts, len(spells.first))
-    return IntervalIndex(links, spells.head[starts], bounds, spells.first, spells.last, nodes, step)
+    return IntervalIndex(links, spells.head[starts], bounds, spells.first, spells.last, nodes, step, pause)
 
 
 def search(
@@ -78,16 +80,17 @@ def _search(index: IntervalIndex, source: int, leave_by: int, latest: int, mergi
         tail, group_end = node[group], group + 1
         while not merging and group_end < count and node[group_end] == tail and parent[group_end] == parent[group]:
             group_end += 1
-        overlap = hops[group] + 1 if merging else _NEVER_MERGE
+        taken = hops[group] * index.pause
+        overlap = taken + 1 if merging else _NEVER_MERGE
         for link in range(index.links[tail], index.links[tail + 1]):
             head, spell, end, opened = index.head[link], index.spells[link], index.spells[link + 1], count
             for label in range(group, group_end if head != source else group):
-                spell = _first_above(index.last, spell, end, arrival[label])
+                spell = first_above(index.last, spell, end, arrival[label] + index.pause - 1)
                 while spell < end and (group > 0 or index.first[spell] <= leave_by):
-                    arrives = max(arrival[label] + 1, index.first[spell])
-                    leaves = min(departure[label], index.last[spell] - hops[group])
+                    arrives = max(arrival[label] + index.pause, index.first[spell])
+                    leaves = min(departure[label], index.last[spell] - taken)
                     start, size = blocks[head, 0], blocks[head, 1]
-                    place = _first_above(early, start, start + size, arrives)
+                    place = first_above(early, start, start + size, arrives)
                     if place == start or late[place - 1] < leaves:
                         if count == len(node) or used + 2 * size + 2 > len(early):
                             return 0
@@ -112,7 +115,7 @@ def _drop_superseded(table: Ints, first: int, end: int, early: Ints, late: Ints,
     kept = first
     for label in range(first, end):
         node, departure, arrival = table[0, label], table[3, label], table[4, label]
-        place = _first_above(early, blocks[node, 0], blocks[node, 0] + blocks[node, 1], arrival) - 1
+        place = first_above(early, blocks[node, 0], blocks[node, 0] + blocks[node, 1], arrival) - 1
         if early[place] == arrival and late[place] == departure:
             for field in range(len(table)):
                 table[field, kept] = table[field, label]
@@ -121,7 +124,7 @@ def _drop_superseded(table: Ints, first: int, end: int, early: Ints, late: Ints,
 
 
 @kernel
-def _first_above(values: Ints, low: int, high: int, limit: int) -> int:
+def first_above(values: Ints, low: int, high: int, limit: int) -> int:
     while low < high:
         middle = (low + high) >> 1
         if values[middle] > limit:

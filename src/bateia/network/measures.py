@@ -18,18 +18,22 @@ from bateia.network.clock import Moment
 from bateia.network.courses import course_of
 from bateia.network.reachability import reach_counts
 from bateia.network.temporal import TemporalNetwork, ranked
+from bateia.network.waiting import Waiting
 
 DEFAULT_MEASURES = ("closeness", "betweenness")
 _COUNT_PATHS = {"betweenness", "pooled", "pagerank", "katz"}
 
 
-def centrality(net: TemporalNetwork, measures: str | Iterable[str] = DEFAULT_MEASURES, **options: Any) -> pl.DataFrame:
-    """A column for each of `measures`, ranked by the first.
+def centrality(
+    net: TemporalNetwork, measures: str | Iterable[str] | None = None, *, waiting: Waiting | None = None, **options: Any
+) -> pl.DataFrame:
+    """A column for each of `measures`, ranked by the first. By default, closeness and betweenness.
 
     The measures are `closeness`, `latency`, `betweenness`, `pooled`, `pagerank`, `katz`, `influence`,
     `sources`, `degree`, `in_degree`, `out_degree`, `activity` and `burstiness`. The options are those of their
     own functions: `scale`, `at`, `kind`, `normalized`, `damping` and `attenuation`.
     """
+    net = net.under(waiting)
     table = Measurer(net, **options).table(measures)
     if _COUNT_PATHS & {*table.columns}:
         warn_of_coarsening(net)
@@ -50,9 +54,11 @@ class Measurer:
     notes: list[str] = field(default_factory=list, init=False)
     settings: dict[str, float] = field(default_factory=dict, init=False)
 
-    def table(self, measures: str | Iterable[str]) -> pl.DataFrame:
+    def table(self, measures: str | Iterable[str] | None = None) -> pl.DataFrame:
         """The measures, in the order of the network's nodes. A string lists them with commas."""
         net = self.net
+        if measures is None:
+            measures = DEFAULT_MEASURES[:1] if net.waiting.same_instant else DEFAULT_MEASURES
         recipes: dict[str, Callable[[], Any]] = {
             "closeness": self._closeness,
             "latency": self._latency,
@@ -72,6 +78,7 @@ class Measurer:
         names = [name.strip().lower().replace("-", "_") for name in asked]
         for name in names:
             require_choice(name, recipes, "--measure")
+            net.waiting.refuse_for(name)
         if _COUNT_PATHS & {*names} and (note := describe_coarsening(net)):
             self.notes.append(note)
         return net.per_node(**{name: recipes[name]() for name in dict.fromkeys(names)})
@@ -106,9 +113,8 @@ class Measurer:
 
     def _betweenness(self, *, pooled: bool) -> Floats:
         fewest = "" if self.kind == "shortest" else " with the fewest hops"
-        self.notes.append(
-            f"{'Pooled betweenness' if pooled else 'Betweenness'} counts {self.kind} paths{fewest} (--kind)."
-        )
+        counts = f"paths{fewest}" if self.net.waiting.limit is None else f"walks{fewest}, and a node at each passage"
+        self.notes.append(f"{'Pooled betweenness' if pooled else 'Betweenness'} counts {self.kind} {counts} (--kind).")
         return bridging.betweenness_values(self.net, self.kind, pooled=pooled, normalized=self.normalized)
 
     def _katz(self) -> Floats:

@@ -1,7 +1,6 @@
 """Closeness: how quickly a node reaches the others, and how fresh its news of them is."""
 
 import math
-from collections.abc import Iterator
 from fractions import Fraction
 
 import numpy as np
@@ -9,6 +8,7 @@ import polars as pl
 
 from bateia.core.arrays import Floats, Ints
 from bateia.core.chunks import map_chunks
+from bateia.core.cluster import Portable
 from bateia.core.kernel import kernel
 from bateia.core.spans import Span
 from bateia.network.clock import MAX_TICKS, Moment
@@ -17,13 +17,14 @@ from bateia.network.fastest import LANES, Block, fastest_from
 from bateia.network.intervals import IntervalIndex
 from bateia.network.sampling import Estimate, estimate_total, sample_nodes
 from bateia.network.temporal import TemporalNetwork, ranked
+from bateia.network.waiting import Waiting
 
 # The default scale is exact up to this many pairs, and beyond it takes as many sources as make up that number.
 _MEDIAN_PAIRS = 9_000_000
 _MEDIAN_SEARCH_WORK = 10_000_000  # Sources times long intervals.
 
 
-def closeness(net: TemporalNetwork, scale: Span | None = None) -> pl.DataFrame:
+def closeness(net: TemporalNetwork, scale: Span | None = None, *, waiting: Waiting | None = None) -> pl.DataFrame:
     """The mean over all other nodes of `scale / (scale + d)`, where `d` is the fastest duration to each.
 
     A node never reached counts 0, so values lie between 0 and 1. `scale` is the delay that halves a node's
@@ -35,24 +36,26 @@ def closeness(net: TemporalNetwork, scale: Span | None = None) -> pl.DataFrame:
     >>> closeness(net, scale=1).rows()
     [('a', 0.625), ('b', 0.5), ('c', 0.0)]
     """
-    return ranked(net.per_node(closeness=closeness_and_scale(net, scale)[0]))
+    return ranked(net.per_node(closeness=closeness_and_scale(net.under(waiting), scale)[0]))
 
 
-def default_scale(net: TemporalNetwork) -> float:
+def default_scale(net: TemporalNetwork, *, waiting: Waiting | None = None) -> float:
     """The median positive fastest duration, in the file's unit, or 1 if there is none.
 
     Past 3,000 nodes, or fewer over many long intervals, it is the median from a fixed sample of sources.
     """
-    return _median_scale(net, course_of(net))[0] / net.clock.ticks_per_unit
+    return _median_scale(net, course_of(net.under(waiting)))[0] / net.clock.ticks_per_unit
 
 
-def latency(net: TemporalNetwork, at: Moment | None = None) -> pl.DataFrame:
+def latency(net: TemporalNetwork, at: Moment | None = None, *, waiting: Waiting | None = None) -> pl.DataFrame:
     """Latency closeness: how recent, at time `at`, is the news that each node has of the others.
 
     With `r` nodes that have reached it, and `λ` the time since the latest departure before `at` from each
     that has arrived by `at`, a node scores `(r / (n - 1)) * (r / Σλ)`. `at` defaults to the end of the
     observation. After Pan and Saramäki, Physical Review E 84 (2011).
     """
+    net = net.under(waiting)
+    net.waiting.refuse_for("latency")
     return ranked(net.per_node(latency=latency_at(net, latency_moment(net, at))))
 
 
@@ -64,17 +67,11 @@ def closeness_and_scale(net: TemporalNetwork, scale: Span | None) -> tuple[Float
         ticks, found = _median_scale(net, course)
     else:
         ticks, found = float(net.clock.span_ticks(scale, "--scale")), []
-    for sources, _ in found:
-        remaining[sources] = False
-
-    def add_up(job: tuple[Ints, Block | None]) -> None:
-        sources, block = job
-        block = block or fastest_from(course, sources)
-        worth[sources] = _worth_by_source(block.duration, block.never, ticks)[: len(sources)]
-
+    for sources, sums in map_chunks(lambda pair: _add_up(*pair, ticks), found, "Closeness"):
+        worth[sources], remaining[sources] = sums, False
     rest = batches(course, senders(course, np.flatnonzero(remaining)), LANES)
-    for _ in map_chunks(add_up, [*((sources, None) for sources in rest), *found], "Closeness"):
-        pass
+    for sources, sums in map_chunks(Portable(_worth_from, course, scale=ticks), rest, "Closeness"):
+        worth[sources] = sums
     return worth / max(net.node_count - 1, 1), ticks
 
 
@@ -82,11 +79,11 @@ def estimate_closeness(net: TemporalNetwork, targets: Ints, scale: Span | None) 
     """Every node's closeness from its durations to a random sample of targets, and the scale in ticks."""
     given = None if scale is None else float(net.clock.span_ticks(scale, "--scale"))
     ticks = given or _median_scale(net, course_of(net))[0]
-    total, squares = np.zeros((2, net.node_count))
-    for _, block in _blocks(backward_course(net), targets):
-        worth = np.where(block.duration < block.never, ticks / (ticks + block.duration), 0)
-        total[block.nodes] += worth.sum(axis=1)
-        squares[block.nodes] += (worth**2).sum(axis=1)
+    course, totals = backward_course(net), np.zeros((net.node_count, 2))
+    chunks = batches(course, senders(course, targets), LANES)
+    for nodes, sums in map_chunks(Portable(_worth_at_nodes, course, scale=ticks), chunks, "Closeness"):
+        totals[nodes] += sums
+    total, squares = totals.T
     others = net.node_count - 1
     return estimate_total(total / others, squares / others**2, len(targets), net.node_count), ticks
 
@@ -99,26 +96,36 @@ def latency_moment(net: TemporalNetwork, at: Moment | None) -> Fraction:
 
 def latency_at(net: TemporalNetwork, at: Fraction) -> Floats:
     course = course_until(net, math.floor(at))
-    leave_by = math.ceil(at) - 1
-
-    def ages(sources: Ints) -> tuple[Ints, Floats]:
-        block = fastest_from(course, sources, leave_by)
-        return block.nodes, _count_and_age(block.latest, leave_by, float(at - leave_by))
-
     totals = np.zeros((net.node_count, 2))
-    for nodes, sums in map_chunks(ages, batches(course, senders(course), LANES), "Latency"):
+    for nodes, sums in map_chunks(Portable(_ages, course, at=at), batches(course, senders(course), LANES), "Latency"):
         totals[nodes] += sums
     heard, age = totals.T
     weighted_age = age / net.clock.ticks_per_unit * (net.node_count - 1)
     return np.divide(heard**2, weighted_age, out=np.zeros(net.node_count), where=heard > 0)
 
 
-def _blocks(course: Course, among: Ints) -> Iterator[tuple[Ints, Block]]:
-    def durations_from(sources: Ints) -> tuple[Ints, Block]:
-        # Without the departures, whose memory the next pass can then reuse.
-        return sources, fastest_from(course, sources)._replace(latest=np.empty(0))
+def _durations_from(course: Course, sources: Ints) -> tuple[Ints, Block]:
+    # Without the departures, whose memory the next pass can then reuse.
+    return sources, fastest_from(course, sources)._replace(latest=np.empty(0))
 
-    return map_chunks(durations_from, batches(course, senders(course, among), LANES), "Closeness")
+
+def _worth_from(course: Course, sources: Ints, scale: float) -> tuple[Ints, Floats]:
+    return _add_up(sources, fastest_from(course, sources), scale)
+
+
+def _add_up(sources: Ints, block: Block, scale: float) -> tuple[Ints, Floats]:
+    return sources, _worth_by_source(block.duration, block.never, scale)[: len(sources)]
+
+
+def _worth_at_nodes(course: Course, sources: Ints, scale: float) -> tuple[Ints, Floats]:
+    block = fastest_from(course, sources)
+    return block.nodes, _worth_by_row(block.duration, block.never, scale)
+
+
+def _ages(course: Course, sources: Ints, at: Fraction) -> tuple[Ints, Floats]:
+    leave_by = math.ceil(at) - 1
+    block = fastest_from(course, sources, leave_by)
+    return block.nodes, _count_and_age(block.latest, leave_by, float(at - leave_by))
 
 
 def _median_scale(net: TemporalNetwork, course: Course) -> tuple[float, list[tuple[Ints, Block]]]:
@@ -127,7 +134,8 @@ def _median_scale(net: TemporalNetwork, course: Course) -> tuple[float, list[tup
     if isinstance(course, IntervalIndex):
         count = min(count, _MEDIAN_SEARCH_WORK // len(course.first))
     sample = sample_nodes(net, max(LANES, count))
-    found = list(_blocks(course, sample))
+    chunks = batches(course, senders(course, sample), LANES)
+    found = list(map_chunks(Portable(_durations_from, course), chunks, "Closeness"))
     width = found[0][1].duration.dtype if found else int
     durations, count = np.empty(sum(block.duration.size for _, block in found), width), 0
     for _, block in found:
@@ -157,6 +165,20 @@ def _worth_by_source(duration: Ints, never: int, scale: float) -> Floats:
         for lane in range(len(worth)):
             worth[lane] += (scale if duration[row, lane] < never else 0.0) / (scale + duration[row, lane])
     return worth
+
+
+@kernel
+def _worth_by_row(duration: Ints, never: int, scale: float) -> Floats:
+    """For each row, the sum of the worths and of their squares."""
+    sums, worths = np.empty((len(duration), 2)), np.empty(duration.shape[1])
+    for row in range(len(duration)):
+        for lane in range(len(worths)):
+            worths[lane] = (scale if duration[row, lane] < never else 0.0) / (scale + duration[row, lane])
+        total = squares = 0.0
+        for worth in worths:
+            total, squares = total + worth, squares + worth * worth
+        sums[row, 0], sums[row, 1] = total, squares
+    return sums
 
 
 @kernel

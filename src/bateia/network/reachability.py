@@ -5,28 +5,28 @@ import polars as pl
 
 from bateia.core.arrays import Ints
 from bateia.core.chunks import map_chunks
-from bateia.core.kernel import kernel
-from bateia.network.courses import (
-    Course,
-    backward_course,
-    batches,
-    course_of,
-    horizon,
-    senders,
-)
+from bateia.core.cluster import Portable
+from bateia.network.bitsets import LANES, count_lanes, spread_bits
+from bateia.network.courses import Course, backward_course, batches, course_of, horizon, senders
 from bateia.network.intervals import IntervalIndex, search
+from bateia.network.pooling import POOLS, pooled_sources
 from bateia.network.routes import earliest_arrivals
-from bateia.network.schedule import Schedule
+from bateia.network.sampling import Estimate, estimate_total, sample_nodes
 from bateia.network.temporal import Node, TemporalNetwork, ranked
+from bateia.network.waiting import Waiting
 
-_WORDS = 8
-LANES = 64 * _WORDS
+# An estimate takes about as many passes as this many sources would.
+_SOURCES_WORTH_ESTIMATING = 8 * POOLS
+_SEARCHED_SAMPLE = 1024
 
 
-def reach(net: TemporalNetwork) -> pl.DataFrame:
+def reach(
+    net: TemporalNetwork, *, waiting: Waiting | None = None, estimate: bool = False, seed: int = 0
+) -> pl.DataFrame:
     """How many other nodes each node reaches (`influence`) and is reached by (`sources`).
 
-    One pass over the edges serves 512 sources, at a bit each.
+    One pass over the edges serves 512 sources, at a bit each. With `estimate`, some dozens of passes serve all,
+    and `influence_error` and `sources_error` give standard errors: 0 where exact counts cost no more.
 
     Examples
     --------
@@ -34,78 +34,69 @@ def reach(net: TemporalNetwork) -> pl.DataFrame:
     >>> reach(net).rows()
     [('a', 2, 0), ('b', 1, 1), ('c', 0, 2)]
     """
-    influence, sources = reach_counts(course_of(net))
-    return ranked(net.per_node(influence=influence, sources=sources))
+    net = net.under(waiting)
+    shuffled = sample_nodes(net, net.node_count, seed, shuffled=True) if estimate else None
+    if shuffled is not None and is_worth_estimating(course_of(net)):
+        influence, sources = estimate_reach(net, shuffled, _SEARCHED_SAMPLE, seed)
+    else:
+        influence, sources = (Estimate(counts, np.zeros(net.node_count)) for counts in reach_counts(course_of(net)))
+    errors = {"influence_error": influence.error, "sources_error": sources.error} if estimate else {}
+    return ranked(net.per_node(influence=influence.value, sources=sources.value, **errors))
 
 
-def influence_set(net: TemporalNetwork, source: Node) -> pl.DataFrame:
+def influence_set(net: TemporalNetwork, source: Node, *, waiting: Waiting | None = None) -> pl.DataFrame:
     """The nodes that `source` reaches, with the earliest `arrival` at each, soonest first."""
-    nodes, ticks = earliest_arrivals(course_of(net), net.index(source, "--from"))
+    nodes, ticks = earliest_arrivals(course_of(net.under(waiting)), net.index(source, "--from"))
     return net.nodes[nodes].select("node", arrival=net.clock.times(ticks))
 
 
-def source_set(net: TemporalNetwork, target: Node) -> pl.DataFrame:
+def source_set(net: TemporalNetwork, target: Node, *, waiting: Waiting | None = None) -> pl.DataFrame:
     """The nodes that reach `target`, with the latest `departure` from each, latest first."""
-    nodes, ticks = earliest_arrivals(backward_course(net), net.index(target, "--to"))
+    nodes, ticks = earliest_arrivals(backward_course(net.under(waiting)), net.index(target, "--to"))
     return net.nodes[nodes].select("node", departure=net.clock.times(horizon(net) - ticks))
 
 
 def reach_counts(course: Course, among: Ints | None = None) -> tuple[Ints, Ints]:
     """For each node, how many it reaches if it is `among` the sources, and how many of those reach it."""
-
-    def count(sources: Ints) -> tuple[Ints, Ints]:
-        if isinstance(course, Schedule):
-            bits = _sweep(course, sources)
-            return _count_lanes(bits)[: len(sources)], np.bitwise_count(bits).sum(axis=1, dtype=np.int64)
-        return _count_by_search(course, sources)
-
     chunks = batches(course, senders(course, among), LANES)
     influence, reached_by = np.zeros((2, course.nodes), np.int64)
-    for sources, (reaches, reached) in zip(chunks, map_chunks(count, chunks, "Reach"), strict=False):
+    results = map_chunks(Portable(_count, course), chunks, "Reach")
+    for sources, (reaches, reached) in zip(chunks, results, strict=False):
         influence[sources] = reaches
         reached_by += reached
     return influence, reached_by
 
 
-def _count_by_search(index: IntervalIndex, sources: Ints) -> tuple[Ints, Ints]:
-    reached = np.zeros((len(sources), index.nodes), bool)
-    for lane, source in enumerate(sources):
-        reached[lane, search(index, source, "arrivals").node[1:]] = True
-    return reached.sum(axis=1), reached.sum(axis=0)
+def is_worth_estimating(course: Course) -> bool:
+    return len(senders(course)) > (
+        2 * _SEARCHED_SAMPLE if isinstance(course, IntervalIndex) else _SOURCES_WORTH_ESTIMATING
+    )
 
 
-@kernel
-def _sweep(schedule: Schedule, sources: Ints) -> Ints:
-    """For each node, a bit for each source that reaches it."""
-    bits = np.zeros((schedule.rows, _WORDS), np.uint64)
-    start = len(schedule.tail)
-    for lane in range(len(sources)):
-        bits[sources[lane], lane >> 6] = np.uint64(1) << np.uint64(lane & 63)
-        start = min(start, schedule.first_use[sources[lane]])
-    # From the very first operation, because a source's own bit must reach the spare rows too.
-    for op in range(len(schedule.tail)):
-        read, head, save = schedule.read[op], schedule.head[op], schedule.save[op]
-        if save:
-            for word in range(_WORDS):
-                bits[save, word] = bits[head, word]
-        if op >= start:
-            for word in range(_WORDS):
-                bits[head, word] |= bits[read, word]
-    for lane in range(len(sources)):
-        bits[sources[lane], lane >> 6] ^= np.uint64(1) << np.uint64(lane & 63)
-    return bits[: schedule.nodes]
+def estimate_reach(net: TemporalNetwork, shuffled: Ints, searches: int, seed: int) -> tuple[Estimate, Estimate]:
+    """Every node's influence and sources, from the nodes in random order.
+
+    Long intervals are searched a source at a time, so there the first `searches` nodes stand for all.
+    """
+
+    def reached_by(course: Course) -> Estimate:
+        if isinstance(course, IntervalIndex):
+            hits = reach_counts(course, shuffled[:searches])[1].astype(float)
+            value, error = estimate_total(hits, hits, searches, net.node_count)
+        else:
+            value, error = pooled_sources(course, shuffled, seed)
+        return Estimate(np.rint(value.clip(0, net.node_count - 1)).astype(np.int64), error)
+
+    return reached_by(backward_course(net)), reached_by(course_of(net))
 
 
-@kernel
-def _count_lanes(bits: Ints) -> Ints:
-    """How many rows have each bit set. Eight counters of a byte each are raised by one addition."""
-    counts = np.zeros(LANES, np.int64)
-    for first in range(0, len(bits), 255):
-        partial = np.zeros((8, _WORDS), np.uint64)
-        for row in range(first, min(first + 255, len(bits))):
-            for shift in range(8):
-                for word in range(_WORDS):
-                    partial[shift, word] += (bits[row, word] >> np.uint64(shift)) & np.uint64(0x0101010101010101)
-        for lane in range(LANES):
-            counts[lane] += np.int64(partial[lane & 7, lane >> 6] >> np.uint64(lane & 56)) & 255
-    return counts
+def _count(course: Course, sources: Ints) -> tuple[Ints, Ints]:
+    """How many nodes each of `sources` reaches, and how many of them reach each node."""
+    if isinstance(course, IntervalIndex):
+        reached = np.zeros((len(sources), course.nodes), bool)
+        for lane, source in enumerate(sources):
+            reached[lane, search(course, source, "arrivals").node[1:]] = True
+        return reached.sum(axis=1), reached.sum(axis=0)
+    bits, reached_by = spread_bits(course, sources, np.arange(len(sources)))
+    reached_by[sources] -= 1
+    return count_lanes(bits)[: len(sources)] - 1, reached_by

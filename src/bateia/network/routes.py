@@ -9,17 +9,28 @@ from bateia.core.arrays import Ints
 from bateia.core.errors import InputError, require_choice
 from bateia.core.kernel import kernel
 from bateia.network.arcs import arcs_of, spells_of
-from bateia.network.courses import Course, course_of
+from bateia.network.circuit import Circuit, first_arrivals
+from bateia.network.clock import MAX_TICKS
+from bateia.network.courses import Course, course_of, is_searched
+from bateia.network.detours import search_edges
 from bateia.network.intervals import IntervalIndex, Labels, search
 from bateia.network.schedule import Schedule, chain_keys
 from bateia.network.temporal import Node, TemporalNetwork
+from bateia.network.waiting import USUAL, Waiting
 
 PathKind = Literal["fastest", "foremost", "latest", "shortest"]
 
 MAX_LISTED_NODES = 50_000_000
 
 
-def paths(net: TemporalNetwork, source: Node, target: Node | None = None, kind: PathKind = "fastest") -> pl.DataFrame:
+def paths(
+    net: TemporalNetwork,
+    source: Node,
+    target: Node | None = None,
+    kind: PathKind = "fastest",
+    *,
+    waiting: Waiting | None = None,
+) -> pl.DataFrame:
     """The best path from `source` to each node that it reaches, or to `target` alone, best first.
 
     `fastest` has the least duration, `foremost` the earliest arrival, `latest` the latest departure and
@@ -32,12 +43,14 @@ def paths(net: TemporalNetwork, source: Node, target: Node | None = None, kind: 
     >>> paths(net, "a", "c").rows()
     [('c', 1, 3, 2, 2, ['a', 'b', 'c'])]
     """
-    labels, best = _best_labels(net, source, target, kind)
+    labels, best, _ = _best_labels(net.under(waiting), source, target, kind)
     hops = labels.hops[best]
     if hops.sum() > MAX_LISTED_NODES:
         raise InputError(f"These routes would list over {MAX_LISTED_NODES:,} nodes in all. Choose one with --to.")
     ids, ends = net.nodes["node"], np.cumsum(hops + 1)
-    stops = pl.DataFrame({"route": np.repeat(np.arange(len(best)), hops + 1), "path": ids[_trace(labels, best, ends)]})
+    stops = pl.DataFrame(
+        {"route": np.repeat(np.arange(len(best)), hops + 1), "path": ids[labels.node[_trace(labels, best, ends)]]}
+    )
     departure, arrival = labels.departure[best], labels.arrival[best]
     return pl.DataFrame(
         {
@@ -51,14 +64,21 @@ def paths(net: TemporalNetwork, source: Node, target: Node | None = None, kind: 
     )
 
 
-def legs(net: TemporalNetwork, source: Node, target: Node, kind: PathKind = "fastest") -> pl.DataFrame:
-    """The timed edges of the path that `paths` gives, each taken as early as it can be.
+def legs(
+    net: TemporalNetwork, source: Node, target: Node, kind: PathKind = "fastest", *, waiting: Waiting | None = None
+) -> pl.DataFrame:
+    """The timed edges of the path that `paths` gives; by the usual rule, each taken as early as it can be.
 
     The columns are `source, target, departure, arrival`. There are no rows if there is no path.
     """
-    labels, best = _best_labels(net, source, target, kind)
-    route = _trace(labels, best, np.cumsum(labels.hops[best] + 1))
-    times = np.array(_timed(net, route, int(labels.departure[best].sum())), np.int64).reshape(-1, 2)
+    net = net.under(waiting)
+    labels, best, left = _best_labels(net, source, target, kind)
+    along = _trace(labels, best, np.cumsum(labels.hops[best] + 1))
+    route = labels.node[along]
+    if left is None:
+        times = np.array(_timed(net, route, int(labels.departure[best].sum())), np.int64).reshape(-1, 2)
+    else:
+        times = np.c_[left[along[1:]], labels.arrival[along[1:]]]
     ids = net.nodes["node"]
     return pl.DataFrame(
         {
@@ -72,6 +92,10 @@ def legs(net: TemporalNetwork, source: Node, target: Node, kind: PathKind = "fas
 
 def earliest_arrivals(course: Course, source: int) -> tuple[Ints, Ints]:
     """The nodes that `source` reaches, soonest first, and the tick at which it does."""
+    if isinstance(course, Circuit):
+        ticks = first_arrivals(course, source, MAX_TICKS)
+        nodes = np.argsort(ticks, kind="stable")[: np.count_nonzero(ticks < MAX_TICKS)]
+        return nodes, ticks[nodes]
     if isinstance(course, IntervalIndex):
         labels, step = search(course, source, "arrivals"), course.step
     else:
@@ -80,27 +104,40 @@ def earliest_arrivals(course: Course, source: int) -> tuple[Ints, Ints]:
     return labels.node[best], labels.arrival[best] * step
 
 
-def _best_labels(net: TemporalNetwork, source: Node, target: Node | None, kind: PathKind) -> tuple[Labels, Ints]:
+def _best_labels(
+    net: TemporalNetwork, source: Node, target: Node | None, kind: PathKind
+) -> tuple[Labels, Ints, Ints | None]:
+    """Labels, the best for each target and, if labels stand for single edges, when those leave."""
     require_choice(kind, ("fastest", "foremost", "latest", "shortest"), "--kind")
     origin, goal = net.index(source, "--from"), None if target is None else net.index(target, "--to")
     if origin == goal:
         raise InputError("--from and --to name the same node.")
-    course = course_of(net)
-    labels = _labels(course, origin, kind)
+    if net.waiting == USUAL or is_searched(net):
+        course = course_of(net)
+        assert not isinstance(course, Circuit)
+        labels, left = _labels(course, origin, kind), None
+    else:
+        rule = {"same_instant": net.waiting.same_instant, "latest_first": kind in ("fastest", "latest")}
+        labels, left = search_edges(arcs_of(net), net.node_count, origin, net.waiting.ticks(net.clock), **rule)
     _, _, hops, departure, arrival = labels
     first = {"fastest": arrival - departure, "foremost": arrival, "latest": -departure, "shortest": hops}[kind]
-    # Among equals, the search finds the route with the first names first, and the sweep finds it last.
-    by_names = np.arange(len(hops)) * (1 if isinstance(course, IntervalIndex) else -1)
-    return labels, _least_per_node(labels.node, [first, hops, arrival, -departure, by_names], net.node_count, goal)
+    # Among equals, the searches find the route with the first names first, and the sweep finds it last.
+    by_names = np.arange(len(hops)) * (-1 if left is None and not is_searched(net) else 1)
+    return (
+        labels,
+        _least_per_node(labels.node, [first, hops, arrival, -departure, by_names], net.node_count, goal),
+        left,
+    )
 
 
-def _labels(course: Course, source: int, kind: PathKind) -> Labels:
+def _labels(course: Schedule | IntervalIndex, source: int, kind: PathKind) -> Labels:
     """Every path from `source` that may be best, with its times in ticks."""
     if isinstance(course, IntervalIndex):
         node, parent, hops, departure, arrival = search(course, source, "routes")
+        least = (hops - 1) * course.pause
         if kind == "latest":
-            arrival = np.maximum(arrival, departure + hops - 1)
-        departure = np.minimum(departure, arrival - hops + 1)
+            arrival = np.maximum(arrival, departure + least)
+        departure = np.minimum(departure, arrival - least)
         return Labels(node, parent, hops, departure * course.step, arrival * course.step)
     room = 2 * len(course.tail) + 2
     while True:
@@ -129,7 +166,7 @@ def _timed(net: TemporalNetwork, route: Ints, departure: int) -> list[tuple[int,
         for choices in _edges_along(route, spells.tail, spells.head, net.node_count):
             instant = min(max(instant, spells.first[spell]) for spell in choices if spells.last[spell] >= instant)
             times.append((instant * net.step, instant * net.step))
-            instant += 1
+            instant += not net.waiting.same_instant
         return times
     arcs, now = arcs_of(net), 2 * departure
     leaves, ready = chain_keys(arcs)
@@ -151,11 +188,11 @@ def _edges_along(route: Ints, tails: Ints, heads: Ints, nodes: int) -> list[list
 
 @kernel
 def _trace(labels: Labels, chosen: Ints, ends: Ints) -> Ints:
-    """The nodes along each chosen label's route, one route after another; `ends` says where each stops."""
+    """The labels along each chosen label's route, one route after another; `ends` says where each stops."""
     stops = np.empty(ends[-1] if len(ends) else 0, np.int64)
     for number, label in enumerate(chosen):
         for back in range(labels.hops[label] + 1):
-            stops[ends[number] - 1 - back] = labels.node[label]
+            stops[ends[number] - 1 - back] = label
             label = labels.parent[label]
     return stops
 

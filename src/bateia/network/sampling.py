@@ -16,10 +16,13 @@ class Estimate(NamedTuple):
     error: Floats | None = None
 
 
-def sample_nodes(net: TemporalNetwork, count: int, seed: int = 0) -> Ints:
-    """Up to `count` nodes at random. Which are drawn depends on their events, and not on their names."""
+def sample_nodes(net: TemporalNetwork, count: int, seed: int = 0, *, shuffled: bool = False) -> Ints:
+    """Up to `count` nodes at random. Which are drawn depends on their events, and not on their names.
+
+    If that is all of them, they come in order unless `shuffled`.
+    """
     require_seed(seed)
-    if count >= net.node_count:
+    if count >= net.node_count and not shuffled:
         return np.arange(net.node_count)
     source, target, start, end = net.events
     when = _scrambled(start.view(np.uint64) + _scrambled(end.view(np.uint64)))

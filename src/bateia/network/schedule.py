@@ -33,11 +33,14 @@ class Schedule(NamedTuple):
     rows: int
 
 
-def chain_keys(arcs: Arcs, *, backward: bool = False) -> tuple[Ints, Ints]:
+def chain_keys(arcs: Arcs, *, backward: bool = False, same_instant: bool = False) -> tuple[Ints, Ints]:
     """Keys `leaves` and `ready`, such that edge f can follow edge e exactly if `ready[e] <= leaves[f]`.
 
-    What arrives after travel may leave at once; what arrives by a contact must wait for a later instant.
+    What arrives after travel may leave at once; what arrives by a contact must wait for a later instant,
+    unless `same_instant` lifts that.
     """
+    if same_instant:
+        return arcs.departure, arcs.arrival
     is_contact = arcs.departure == arcs.arrival
     leaves, ready = 2 * arcs.departure, 2 * arcs.arrival
     return (leaves - is_contact, ready) if backward else (leaves, ready + is_contact)

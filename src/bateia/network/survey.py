@@ -1,6 +1,7 @@
 """All that a report measures, within a budget of work: exactly where it can, from samples where it must."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -9,10 +10,10 @@ from bateia.core.arrays import Floats, Ints
 from bateia.core.spans import Span
 from bateia.network import bridging, proximity, reachability, static
 from bateia.network.arcs import describe_coarsening
-from bateia.network.courses import Course, backward_course, counting_schedule, course_of
+from bateia.network.courses import counting_schedule, course_of
 from bateia.network.intervals import IntervalIndex
 from bateia.network.measures import Measurer
-from bateia.network.sampling import Estimate, estimate_ratio, estimate_total, sample_nodes
+from bateia.network.sampling import Estimate, estimate_ratio, sample_nodes
 from bateia.network.temporal import TemporalNetwork
 
 # Sources times edges that each measure may take: some seconds on a laptop. Work, unlike time, is repeatable.
@@ -55,7 +56,7 @@ class _Surveyor:
         self.measurer = Measurer(net, scale=scale)
         self.course = course_of(net)
         self.sampled: dict[str, int] = {}
-        self._shuffled: Ints | None = None
+        self.is_reach_estimated = False
 
     def run(self) -> Survey:
         net = self.net
@@ -80,6 +81,10 @@ class _Surveyor:
         comparison = self._compare(nodes, census, self._sample("static paths", links))
         return Survey(nodes, comparison, self.measurer.settings, self._notes())
 
+    @cached_property
+    def _shuffled(self) -> Ints:
+        return sample_nodes(self.net, self.net.node_count, self.seed, shuffled=True)
+
     def _sample(self, measure: str, edges: int, budget: str | None = None) -> Ints | None:
         """As many random nodes as the measure's budget allows, or None if it allows them all."""
         nodes = self.net.node_count
@@ -88,8 +93,6 @@ class _Surveyor:
         count = max(1, affordable // _SMALLEST_SAMPLE) * _SMALLEST_SAMPLE
         if self.exact or 1.25 * count >= nodes:
             return None
-        if self._shuffled is None:
-            self._shuffled = sample_nodes(self.net, nodes - 1, self.seed)
         self.sampled[measure] = count
         return self._shuffled[:count]
 
@@ -110,15 +113,14 @@ class _Surveyor:
 
     def _reach(self) -> tuple[Estimate, Estimate]:
         sample = self._course_sample("reach")
-        if sample is None:
+        is_searched = isinstance(self.course, IntervalIndex)
+        if not is_searched:
+            self.sampled.pop("reach", None)  # Sweeps estimate it from pools of all the nodes.
+        if sample is None or not (is_searched or reachability.is_worth_estimating(self.course)):
             influence, sources = reachability.reach_counts(self.course)
             return Estimate(influence), Estimate(sources)
-
-        def reached_by(course: Course) -> Estimate:
-            hits = reachability.reach_counts(course, sample)[1].astype(float)
-            return estimate_total(hits, hits, len(sample), self.net.node_count)
-
-        return reached_by(backward_course(self.net)), reached_by(self.course)
+        self.is_reach_estimated = True
+        return reachability.estimate_reach(self.net, self._shuffled, len(sample), self.seed)
 
     def _compare(
         self, nodes: pl.DataFrame, census: bridging.Census, sample: Ints | None
@@ -128,7 +130,7 @@ class _Surveyor:
         paths = static.static_paths(net, sources)
         in_time = (
             nodes["influence"].to_numpy()
-            if "reach" not in self.sampled
+            if not self.is_reach_estimated
             else reachability.reach_counts(self.course, sources)[0]
         )
         others, between, absent = max(count - 1, 1), bridging.other_pairs(net), (None, None)
@@ -165,6 +167,8 @@ class _Surveyor:
         notes = list(self.measurer.notes)
         if describe_coarsening(self.net):
             notes.append("Mean temporal path length and duration use the same coarser grid as betweenness.")
+        if self.is_reach_estimated and "reach" not in self.sampled:
+            notes.append("To save time, influence and sources are estimated from random pools of nodes.")
         if self.sampled:
             sizes = ", ".join(f"{measure} {count:,}" for measure, count in self.sampled.items())
             notes.append(

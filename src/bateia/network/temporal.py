@@ -15,6 +15,7 @@ from bateia.core.arrays import Bools, Ints
 from bateia.core.errors import InputError, quoted, suggest
 from bateia.core.words import counted, listed
 from bateia.network.clock import MAX_TICKS, Clock, Moment
+from bateia.network.waiting import USUAL, Waiting
 
 if TYPE_CHECKING:
     from bateia.files import Source
@@ -90,6 +91,8 @@ class TemporalNetwork:
     window_end: int | None = None
     labels: pl.Series | None = None
     """The topic of each event, as text and in the order of `events`; null where it has none."""
+    waiting: Waiting = USUAL
+    """The rule that courses follow. Measures set it from their own argument, with `under`."""
 
     @classmethod
     def from_frame(cls, frame: "Source", **options: Any) -> "TemporalNetwork":
@@ -184,6 +187,12 @@ class TemporalNetwork:
         if not among.any():
             raise InputError(f"--only leaves no events: none joins two nodes of {listed(wanted)}.")
         return self.keeping(among, f"with a node outside {listed(wanted)}")
+
+    def under(self, waiting: Waiting | None) -> "TemporalNetwork":
+        """This network with another waiting rule, and a note that says so."""
+        if waiting is None or waiting == self.waiting:
+            return self
+        return replace(self, waiting=waiting, notes=(*self.notes, *waiting.describe(self.clock)))
 
     def keeping(self, kept: Bools, reason: str) -> "TemporalNetwork":
         """The network of the events that `kept` marks, without the nodes that have none. `reason` ends a note."""

@@ -1,12 +1,16 @@
 """The verbs that measure a whole network."""
 
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
 from bateia import network
 from bateia.cli.common import FileLayout, InputFile, Output, deliver, report_folder
-from bateia.cli.network.options import From, Reading, To, app, read
+from bateia.cli.network.options import ClusterAddress, From, Reading, To, WaitingRule, app, read, waiting_of
+from bateia.core.cluster import on_cluster
+
+if TYPE_CHECKING:
+    from bateia.report import Findings
 
 
 @app.command(sort_key=0)
@@ -17,6 +21,7 @@ def report(
     scale: str | None = None,
     exact: bool = False,
     seed: int = 0,
+    cluster: ClusterAddress = None,
     reading: Reading | None = None,
     layout: FileLayout | None = None,
     output: Output | None = None,
@@ -34,11 +39,12 @@ def report(
     seed
         The seed of the samples taken from a large network.
     """
-    deliver(
-        lambda: network.findings.report(read(file, reading, layout), scale=scale, exact=exact, seed=seed),
-        output,
-        default_folder=report_folder(file),
-    )
+
+    @on_cluster(cluster)
+    def analyse() -> "Findings":
+        return network.findings.report(read(file, reading, layout), scale=scale, exact=exact, seed=seed)
+
+    deliver(analyse, output, default_folder=report_folder(file))
 
 
 @app.command(sort_key=1)
@@ -53,6 +59,8 @@ def centrality(
     normalized: Annotated[bool, Parameter(alias="--normalised")] = False,
     damping: float = 0.85,
     attenuation: float | None = None,
+    rule: WaitingRule | None = None,
+    cluster: ClusterAddress = None,
     reading: Reading | None = None,
     layout: FileLayout | None = None,
     output: Output | None = None,
@@ -79,19 +87,22 @@ def centrality(
     attenuation
         The weight of each hop in Katz. By default it suits the network's density.
     """
-    deliver(
-        lambda: network.findings.centrality(
+
+    @on_cluster(cluster)
+    def analyse() -> "Findings":
+        return network.findings.centrality(
             read(file, reading, layout),
             ",".join(measure) if measure else None,
+            waiting=waiting_of(rule),
             kind=kind,
             scale=scale,
             at=at,
             normalized=normalized,
             damping=damping,
             attenuation=attenuation,
-        ),
-        output,
-    )
+        )
+
+    deliver(analyse, output)
 
 
 @app.command(sort_key=2)
@@ -101,6 +112,10 @@ def reach(
     *,
     from_node: Annotated[str | None, From] = None,
     to_node: Annotated[str | None, To] = None,
+    estimate: bool = False,
+    seed: int = 0,
+    rule: WaitingRule | None = None,
+    cluster: ClusterAddress = None,
     reading: Reading | None = None,
     layout: FileLayout | None = None,
     output: Output | None = None,
@@ -115,8 +130,18 @@ def reach(
         List the nodes that this one reaches, with the earliest arrival at each.
     to_node
         List the nodes that reach this one, with the latest departure from each.
+    estimate
+        Estimate the counts, with their standard errors. On a large network it is many times quicker.
+    seed
+        The seed of the estimate.
     """
-    deliver(lambda: network.findings.reach(read(file, reading, layout), from_node, to_node), output)
+
+    @on_cluster(cluster)
+    def analyse() -> "Findings":
+        net = read(file, reading, layout)
+        return network.findings.reach(net, from_node, to_node, waiting=waiting_of(rule), estimate=estimate, seed=seed)
+
+    deliver(analyse, output)
 
 
 @app.command(sort_key=3)
@@ -127,6 +152,7 @@ def paths(
     from_node: Annotated[str, From],
     to_node: Annotated[str | None, To] = None,
     kind: Literal["fastest", "foremost", "latest", "shortest"] = "fastest",
+    rule: WaitingRule | None = None,
     reading: Reading | None = None,
     layout: FileLayout | None = None,
     output: Output | None = None,
@@ -144,4 +170,7 @@ def paths(
     kind
         Least duration, earliest arrival, latest departure or fewest hops.
     """
-    deliver(lambda: network.findings.paths(read(file, reading, layout), from_node, to_node, kind), output)
+    deliver(
+        lambda: network.findings.paths(read(file, reading, layout), from_node, to_node, kind, waiting=waiting_of(rule)),
+        output,
+    )

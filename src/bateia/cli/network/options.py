@@ -9,7 +9,7 @@ from bateia import network
 from bateia.cli.common import FileLayout
 
 if TYPE_CHECKING:
-    from bateia.network import TemporalNetwork
+    from bateia.network import TemporalNetwork, Waiting
 
 app = App(name="network", help="Temporal networks: who contacted whom, and when.")
 
@@ -57,6 +57,19 @@ class Reading:
     """The attribute that colours nodes."""
     only: str | None = None
     """Keep only nodes of these groups (NUR,MED) or with these values (ward=3,4)."""
+
+
+@Parameter(name="*", group="Waiting rule")
+@dataclass(frozen=True, kw_only=True)
+class WaitingRule:
+    max_wait: str | None = None
+    """The longest that a path may wait at a node, such as 2h."""
+    same_instant: bool = False
+    """Let contacts at one instant chain, for times as coarse as days."""
+
+
+def waiting_of(rule: WaitingRule | None) -> "Waiting | None":
+    return rule and network.Waiting(limit=rule.max_wait, same_instant=rule.same_instant)
 
 
 def read(file: str, reading: Reading | None, layout: FileLayout | None) -> "TemporalNetwork":

@@ -1,0 +1,77 @@
+"""The kernels of reach: one pass carries 512 bits along every path."""
+
+import numpy as np
+
+from bateia.core.arrays import Ints
+from bateia.core.kernel import kernel
+from bateia.network.circuit import Circuit
+from bateia.network.schedule import Schedule
+
+_WORDS = 8
+LANES = 64 * _WORDS
+
+
+def spread_bits(course: Schedule | Circuit, sources: Ints, lanes: Ints) -> tuple[Ints, Ints]:
+    """For each node, the `lanes` of the `sources` that reach it or are it: as a row of bits, and their number."""
+    bits = _blank_rows(course.rows if isinstance(course, Schedule) else course.nodes)
+    lane_of = np.zeros(course.nodes + 1, np.uint16)  # From 1; 0 is no source.
+    lane_of[sources] = lanes + 1
+    bits[sources, lanes >> 6] = np.uint64(1) << (lanes & 63).astype(np.uint64)
+    start = int(course.first_use[sources].min())
+    if isinstance(course, Schedule):
+        _sweep(course, start, bits)
+    else:
+        _sweep_circuit(course, start, lane_of, bits, _blank_rows(course.rows))
+    return bits[: course.nodes], _count_rows(bits[: course.nodes])
+
+
+@kernel
+def count_lanes(bits: Ints) -> Ints:
+    """How many rows have each bit set. Eight counters of a byte each are raised by one addition."""
+    counts = np.zeros(LANES, np.int64)
+    for first in range(0, len(bits), 255):
+        partial = np.zeros((8, _WORDS), np.uint64)
+        for row in range(first, min(first + 255, len(bits))):
+            for shift in range(8):
+                for word in range(_WORDS):
+                    partial[shift, word] += (bits[row, word] >> np.uint64(shift)) & np.uint64(0x0101010101010101)
+        for lane in range(LANES):
+            counts[lane] += np.int64(partial[lane & 7, lane >> 6] >> np.uint64(lane & 56)) & 255
+    return counts
+
+
+def _count_rows(bits: Ints) -> Ints:
+    return np.asarray(np.einsum("ij->i", np.bitwise_count(bits), dtype=np.int16))
+
+
+def _blank_rows(count: int) -> Ints:
+    """Each row on a cache line of its own, which halves the misses on a large network."""
+    words = np.zeros((count + 1) * _WORDS, np.uint64)
+    first = -words.ctypes.data % 64 // 8
+    return words[first : first + count * _WORDS].reshape(count, _WORDS)
+
+
+@kernel
+def _sweep(schedule: Schedule, start: int, bits: Ints) -> None:
+    # From the very first operation, because a source's own bit must reach the spare rows too.
+    for op in range(len(schedule.tail)):
+        read, head, save = schedule.read[op], schedule.head[op], schedule.save[op]
+        if save:
+            for word in range(_WORDS):
+                bits[save, word] = bits[head, word]
+        if op >= start:
+            for word in range(_WORDS):
+                bits[head, word] |= bits[read, word]
+
+
+@kernel
+def _sweep_circuit(circuit: Circuit, start: int, lane_of: Ints, bits: Ints, carried: Ints) -> None:
+    for op in range(np.uint64(start), np.uint64(len(circuit.tail))):
+        one, other, write, head = circuit.one[op], circuit.other[op], circuit.write[op], circuit.head[op]
+        for word in range(_WORDS):
+            carried[write, word] = carried[one, word] | carried[other, word]
+        if lane := lane_of[circuit.tail[op]]:
+            carried[write, (lane - 1) >> 6] |= np.uint64(1) << np.uint64((lane - 1) & 63)
+        if head < circuit.nodes:
+            for word in range(_WORDS):
+                bits[head, word] |= carried[write, word]
