@@ -9,12 +9,15 @@ from bateia import network
 from bateia.cli.common import FileLayout
 
 if TYPE_CHECKING:
-    from bateia.network import TemporalNetwork
+    from bateia.network import TemporalNetwork, Waiting
 
 app = App(name="network", help="Temporal networks: who contacted whom, and when.")
 
 From = Parameter(name="--from", allow_leading_hyphen=True)
 To = Parameter(name="--to", allow_leading_hyphen=True)
+ClusterAddress = Annotated[
+    str | None, Parameter(help="Run on the Dask scheduler at this address, as in tcp://HOST:8786.", group="Cluster")
+]
 
 
 @Parameter(name="*", group="Network")
@@ -32,6 +35,8 @@ class Reading:
     """The column of arrival times, instead of travel times."""
     time_end: str | None = None
     """The column of the ends of intervals."""
+    label: str | None = None
+    """The column that gives each edge a topic, or `none` to ignore one."""
     directed: Annotated[bool | None, Parameter(negative="--undirected")] = None
     """Whether edges go one way. By default they do, except in SocioPatterns and `% sym` files."""
     step: str | None = None
@@ -52,6 +57,19 @@ class Reading:
     """The attribute that colours nodes."""
     only: str | None = None
     """Keep only nodes of these groups (NUR,MED) or with these values (ward=3,4)."""
+
+
+@Parameter(name="*", group="Waiting rule")
+@dataclass(frozen=True, kw_only=True)
+class WaitingRule:
+    max_wait: str | None = None
+    """The longest that a path may wait at a node, such as 2h."""
+    same_instant: bool = False
+    """Let contacts at one instant chain, for times as coarse as days."""
+
+
+def waiting_of(rule: WaitingRule | None) -> "Waiting | None":
+    return rule and network.Waiting(limit=rule.max_wait, same_instant=rule.same_instant)
 
 
 def read(file: str, reading: Reading | None, layout: FileLayout | None) -> "TemporalNetwork":
