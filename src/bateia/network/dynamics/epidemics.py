@@ -10,7 +10,7 @@ import polars as pl
 
 from bateia.core.arrays import Bools, Floats, Ints
 from bateia.core.chunks import map_chunks
-from bateia.core.errors import InputError, quoted
+from bateia.core.errors import InputError, quoted, require_choice
 from bateia.core.spans import Span
 from bateia.network.clock import MAX_TICKS, Moment
 from bateia.network.dynamics.contagion import Disease, Ways, edges_of, shuffled, simulate, ways_of
@@ -183,14 +183,17 @@ def _first_contacts(ways: Ways, nodes: Ints, otherwise: int) -> Ints:
 
 def _removed(net: TemporalNetwork, named: Node | Iterable[Node], top: int, by: str, first: int | None) -> Bools:
     removed = np.zeros(net.node_count, bool)
-    removed[[net.index(node, "--remove") for node in ([named] if isinstance(named, str | int) else named)]] = True
+    for given in map(str, [named] if isinstance(named, str | int) else named):
+        is_list = "," in given and not any(given in column for column in net.nodes.select(pl.col("^(node|name)$")))
+        removed[[net.index(node.strip(), "--remove") for node in (given.split(",") if is_list else [given])]] = True
     if first is not None and removed[first]:
         raise InputError("--from and --remove name the same node.")
     if top < 0 or top + removed.sum() >= net.node_count:
-        raise InputError(f"--remove and --remove-top must leave one of the {net.node_count:,} nodes, and add none.")
+        raise InputError(f"--remove and --remove-top can take from 0 to {net.node_count - 1:,} nodes in all.")
     if top:
-        from bateia.network.measures import centrality
+        from bateia.network.measures import MEASURES, centrality
 
+        require_choice(by, MEASURES, "--by")
         order = net.nodes["node"].search_sorted(centrality(net, [by])["node"]).to_numpy()
         removed[order[(order != first) & ~removed[order]][:top]] = True
     return removed

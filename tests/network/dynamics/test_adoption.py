@@ -1,0 +1,102 @@
+import random
+from itertools import permutations
+
+import polars as pl
+import pytest
+
+from bateia import network
+from bateia.core.errors import InputError
+from bateia.demo import music
+from examples import music_influence
+
+
+def frame(rows, *names):
+    return pl.DataFrame(rows, names, orient="row")
+
+
+def naive(ties, listens, low, high, follows):
+    """The observed and expected pairs. `ties` are `(follower, followed, since, until)`."""
+    first = {}
+    for user, item, time in listens:
+        first[user, item] = min(time, first.get((user, item), time))
+    observed = expected = 0
+    for one, other, since, until in ties:
+        for item in {item for _, item in first}:
+            times = {user: time for (user, own), time in first.items() if own == item and since <= time <= until}
+            if one in times and other in times:
+                signed = (lambda delay: delay) if follows else abs
+                observed += low < signed(times[one] - times[other]) <= high
+                draws = [low < signed(a - b) <= high for a, b in permutations(times.values(), 2)]
+                expected += sum(draws) / len(draws)
+    return observed, expected
+
+
+@pytest.mark.parametrize("follows", [False, True])
+@pytest.mark.parametrize("ends", [False, True])
+def test_counts_and_chance_equal_the_definition(follows, ends):
+    for chance in map(random.Random, range(10)):
+        pairs = {tuple(chance.sample("abcdefg", 2)) for _ in range(15)}
+        pairs = sorted(pairs if follows else {tuple(sorted(pair)) for pair in pairs})
+        ties = [(*pair, chance.randint(-5, 15), chance.randint(20, 35) if ends else 99) for pair in pairs]
+        listens = [(chance.choice("abcdefgh"), chance.choice("wxyz"), chance.randint(0, 30)) for _ in range(40)]
+        net = network.read(frame(ties, "from", "to", "time", "end" if ends else "other"))
+        found = network.adoption(net, frame(listens, "user", "item", "time"), delays=[1, 4, 12], follows=follows)
+        met = {frozenset(tie[:2]): min(t[2] for t in ties if {*t[:2]} == {*tie[:2]}) for tie in ties}
+        for row in found.filter(pl.col("delay_to") > 0).iter_rows(named=True):
+            bounds = row["delay_from"], row["delay_to"]
+            assert (row["observed"], row["expected"]) == pytest.approx(naive(ties, listens, *bounds, follows))
+            seen, due = naive([(*pair, -99, since - 1) for pair, since in met.items()], listens, *bounds, False)
+            assert row["control_ratio"] == (pytest.approx(seen / due) if due else None)
+
+
+def test_the_example_recovers_a_known_influence_and_invents_none():
+    found = music_influence.findings(users=1000)
+    influenced, tastes, fashions = found.table.iter_rows(named=True)
+    assert [part.findings.figures["verdict"] for part in found.sections] == ["influence", "chance", "shared timing"]
+    assert influenced["ratio"] == pytest.approx(4, rel=0.15)
+    assert found.sections[0].findings.table["verdict"].to_list() == ["influence", "chance", "chance", "chance"]
+    assert tastes["low"] < 1 < tastes["high"] < 1.5
+    assert fashions["low"] > 3
+    assert fashions["net_low"] < 1 < fashions["net_high"]
+
+
+def test_without_pairs_who_met_later_an_excess_is_not_called_influence():
+    friendships, listens = music.sample(0, influence=1, local_fashions=True)
+    found = network.findings.adoption(network.read(friendships.with_columns(time=pl.date(2000, 1, 1))), listens)
+    assert (found.figures["verdict"], found.figures["control_pairs"]) == ("excess", 0)
+
+
+def test_the_two_files_may_write_their_times_differently(bateia, save):
+    friendships, listens = music.sample(0)
+    expected = network.adoption(network.read(friendships), listens)
+    unix, days = pl.col("time").dt.epoch("s"), pl.col("time").dt.epoch("d")
+    assert network.adoption(network.read(friendships.with_columns(unix * 1000)), listens).equals(expected)
+    in_days = network.read(friendships.with_columns(days), origin="1970-01-01", time_unit="d")
+    assert network.adoption(in_days, listens.reverse()).equals(expected)
+    bare = save(listens.with_columns(unix).write_csv(include_header=False), "listens.csv")
+    printed = bateia("network", "adoption", save(friendships.write_csv()), bare).table
+    assert printed["expected"].to_list() == pytest.approx(expected["expected"].to_list())
+    with pytest.raises(InputError, match="Write them alike"):
+        network.adoption(network.read(friendships.with_columns(pl.col("time").dt.year())), listens)
+
+
+def test_a_window_keeps_earlier_friendships_and_makes_no_repeat_a_first(bateia, save):
+    friendships = save("from,to,time\na,b,0\n")
+    listens = save("user,item,time\na,x,1\na,x,11\nb,x,12\na,y,13\nb,y,14\n", "listens.csv")
+    found = bateia("network", "adoption", friendships, listens, "--start", 10, "--delays", 5)
+    assert found.table["observed"].to_list() == [1]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("user,item,time\nx,song,1\n", "is a node of"),
+        ("user,item,time\na,song,1\n,song,2\n", "line 3, column 'user'"),
+        ("user,artist,track,time\na,x,y,1\n", "Give --item"),
+        ("user,item,time\na,x,1\nb,y,2\n", "nothing to compare"),
+        ("user,item,time\na,x,2024-01-31\n", "Write them alike"),
+    ],
+)
+def test_bad_adoptions(save, text, message):
+    with pytest.raises(InputError, match=message):
+        network.adoption(network.read(frame([("a", "b", 0)], "from", "to", "time")), save(text))
