@@ -49,7 +49,8 @@ for number, graph in enumerate(graphs(path, int(shuffles))):
     else:
         cases = Counter()
         for run in range(int(rest[2]) // (int(shuffles) if number else 1)):
-            cases.update(algorithms.temporal_SEIR(graph, [int(rest[0])], float(rest[1]), 0, rng_seed=run).nodes().id.collect())
+            infected = algorithms.temporal_SEIR(graph, [int(rest[0])], float(rest[1]), 0, rng_seed=run)
+            cases.update(infected.nodes().id.collect())
         results.append(cases.total())
 print(json.dumps(results[0]))
 """

@@ -48,7 +48,9 @@ def sample(
     names = ("u" + pl.col("^(user|source|target)$").cast(pl.String)).name.keep()
     return (
         friendships.with_columns(names, time=time.dt.date()).sort("time", maintain_order=True),
-        listens.with_columns(names, artist="band" + pl.col("artist").cast(pl.String), time=time).sort("time", "user", "artist"),
+        listens.with_columns(names, artist="band" + pl.col("artist").cast(pl.String), time=time).sort(
+            "time", "user", "artist"
+        ),
     )
 
 

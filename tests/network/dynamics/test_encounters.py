@@ -6,7 +6,12 @@ import pytest
 from bateia import network
 from bateia.core.errors import InputError
 from bateia.network import dynamics
+from bateia.network.arcs import arcs_of
 from tests.network.naive import Case
+
+
+def arcs(net):
+    return set(zip(*arcs_of(net), strict=True))
 
 
 def log(*rows):
@@ -36,7 +41,11 @@ def test_encounters_equal_the_definition(kind):
 
 def test_time_spent_and_the_filters():
     net = log(("a", "b", [0, 20, 40, 100]), ("b", "a", [120]), ("b", "c", [200, 400, 600]), ("c", "d", [0]))
-    assert dynamics.exposure(net)[:, :5].rows() == [("a", "b", 100, 2, 60), ("b", "c", 60, 3, 20), ("c", "d", 20, 1, 20)]
+    assert dynamics.exposure(net)[:, :5].rows() == [
+        ("a", "b", 100, 2, 60),
+        ("b", "c", 60, 3, 20),
+        ("c", "d", 20, 1, 20),
+    ]
     assert dynamics.exposure(net, "node").rows()[:2] == [("b", 160, 5, 2), ("a", 100, 2, 1)]
     assert dynamics.exposure(net, min_exposure="1m")["target"].to_list() == ["b", "c"]
     assert dynamics.exposure(net, min_duration=21)["time_spent"].to_list() == [100]
@@ -60,5 +69,5 @@ def test_a_resolution_may_be_finer_than_the_times():
 def test_encounters_read_back_as_intervals_with_the_same_paths(data):
     net = network.read(data / "networks/hospital_lyon_contacts.dat.gz")
     found = network.encounters(net)
-    assert (found.height, found["time_spent"].sum()) == (14_037, 20 * 32_424)  # The first is the study's own figure.
-    assert network.closeness(network.read(found, directed=False), 60).equals(network.closeness(net, 60))
+    assert (found.height, found["time_spent"].sum()) == (14_037, 20 * 32_424)
+    assert arcs(network.read(found, directed=False)) == arcs(net)

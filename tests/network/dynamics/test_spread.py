@@ -94,9 +94,15 @@ def test_shuffling_opens_a_chain_half_the_time():
 def test_shuffling_keeps_the_edges_with_their_lengths(kind):
     for net in (case.network() for seed in range(10) if (case := Case.random(seed, kind)).edges):
         real, null = edges_of(net), shuffled(edges_of(net), net, 0, 1)
-        assert len({tuple(sorted(zip(e.tail, e.head, e.arrival - e.departure, strict=True))) for e in (real, null)}) == 1
+        assert (
+            len({tuple(sorted(zip(e.tail, e.head, e.arrival - e.departure, strict=True))) for e in (real, null)}) == 1
+        )
         assert (np.diff(null.departure) >= 0).all()
-        assert null.arrival.max() <= real.arrival.max() if kind == "intervals" else (null.departure == real.departure).all()
+        assert (
+            null.arrival.max() <= real.arrival.max()
+            if kind == "intervals"
+            else (null.departure == real.departure).all()
+        )
 
 
 def test_neither_threads_nor_row_order_change_the_result(monkeypatch):
@@ -112,7 +118,9 @@ def test_curves_count_cases_and_recoveries():
     found = network.findings.spread(contacts("a>b@0 a>c@100"), "a", transmission=1, recovery=100, runs=20_000)
     curve = found.tables["curves"].filter(scenario="real")
     assert curve.select("delay", "infected", "infectious").row(0) == pytest.approx((0, 2, 2), abs=0.01)
-    assert curve.select("delay", "infected", "infectious").row(-1) == pytest.approx((100, 2 + 1 / math.e, 3 / math.e), abs=0.03)
+    assert curve.select("delay", "infected", "infectious").row(-1) == pytest.approx(
+        (100, 2 + 1 / math.e, 3 / math.e), abs=0.03
+    )
     assert curve.select("infected_low", "infected_median", "infected_high").row(-1) == (2, 2, 3)
 
 

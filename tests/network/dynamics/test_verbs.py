@@ -51,4 +51,6 @@ def test_tiny_and_odd_networks_give_a_report(kind, tmp_path):
             network.findings.encounters(net, min_exposure=2),
         ):
             assert "nan" not in " ".join(found.sentences).lower()
-            json.dumps([found.figures, *(figure_of(s) for s in found.sections if isinstance(s, Chart))], allow_nan=False)
+            json.dumps(
+                [found.figures, *(figure_of(s) for s in found.sections if isinstance(s, Chart))], allow_nan=False
+            )

@@ -3,8 +3,6 @@
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from cyclopts import Parameter
-
 from bateia import network
 from bateia.cli.common import FileLayout, InputFile, Output, deliver
 from bateia.cli.network.options import From, Reading, app, read

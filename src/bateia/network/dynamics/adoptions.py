@@ -127,7 +127,9 @@ def _roles(table: Table, given: dict[str, Column | None]) -> tuple[Table, dict[s
     roles = {role: names[0] for role, names in named.items() if len(names) == 1} | roles
     if "time" not in roles:
         name = named_for("time", free())
-        settle("time", [name] if name else free() if len(free()) == 1 else time_candidates(table, free(), by_layout=False))
+        settle(
+            "time", [name] if name else free() if len(free()) == 1 else time_candidates(table, free(), by_layout=False)
+        )
     table, joined = join_split_dates(table, [roles["time"]], free())
     table = replace(table, frame=table.frame.drop(joined))
     if "user" not in roles:
@@ -142,7 +144,9 @@ def _times(table: Table, column: str, net: TemporalNetwork) -> tuple[Ints, Clock
     """Dates are read in the network's zone, and plain numbers count as the network's do."""
     theirs, filled = net.clock, table.frame[column].drop_nulls()
     is_dated = len(filled) and files.looks_like_dates(filled)
-    ticks, _, clock = read_times(table, column, None, None, Calendar(timezone=theirs.timezone if is_dated else None), None)
+    ticks, _, clock = read_times(
+        table, column, None, None, Calendar(timezone=theirs.timezone if is_dated else None), None
+    )
     if clock.epoch is None and not theirs.read_as_dates and theirs.epoch != 0:
         return ticks, replace(theirs, zero=clock.zero, ticks_per_unit=clock.ticks_per_unit)
     # Among Unix times, 0 is a usual way to say that a friendship has always been.

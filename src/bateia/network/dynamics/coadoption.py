@@ -17,7 +17,7 @@ MAX_PAIRS = 50_000_000
 
 
 class Ties(NamedTuple):
-    """Periods `[since, until)` in which a node is a friend of `other`, or is yet to be. Node u's begin at `first[u]`."""
+    """Periods `[since, until)` in which a node is a friend of `other`, or is yet to be. By node, from `first`."""
 
     first: Ints
     other: Ints
@@ -109,6 +109,8 @@ def _find(ties: Ties, user: Ints, time: Ints, offsets: Ints, place: Ints, table:
 @kernel
 def chances(time: Ints, offsets: Ints, lows: Ints, highs: Ints, delay: int) -> Floats:
     """For each range of an item's adoptions, the share of its pairs that are at most `delay` apart."""
+    if delay < 0 or not len(lows):
+        return np.zeros(len(lows))
     # The first adoption that is too late for each, and the running sum of those.
     reach, sums, beyond = np.empty(len(time), np.int64), np.zeros(len(time) + 1, np.int64), 0
     for item in range(len(offsets) - 1):

@@ -1,6 +1,8 @@
 """Encounters: consecutive contacts of a pair, merged; and the time that pairs and nodes spend in them."""
 
 import math
+from dataclasses import replace
+from fractions import Fraction
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -9,7 +11,7 @@ import polars as pl
 from bateia.core.arrays import Ints
 from bateia.core.errors import InputError, require_choice
 from bateia.core.spans import Span
-from bateia.network.clock import MAX_TICKS
+from bateia.network.clock import MAX_TICKS, Clock
 from bateia.network.temporal import TemporalNetwork
 
 _ENOUGH_GAPS = 100
@@ -22,6 +24,8 @@ class Merged(NamedTuple):
     """`source, target, start, end, time_spent, contacts, number`, by pair and time."""
     number: Ints
     """The encounter of each event, or -1 for a self-loop."""
+    clock: Clock
+    """The network's, with finer ticks where the resolution needs them."""
     resolution: int
     found: int
     """How many there were before the filters."""
@@ -66,7 +70,7 @@ def exposed(net: TemporalNetwork, min_exposure: Span | None = None, **options: A
     merged = merge(net, min_exposure=min_exposure, **options)
     if merged.frame.is_empty():
         raise InputError(f"No pair of {net.name} has that much exposure. `bateia network encounters` lists them.")
-    unit = f", a contact standing for {net.clock.describe_span(merged.resolution)}" if merged.resolution else ""
+    unit = f", a contact standing for {merged.clock.describe_span(merged.resolution)}" if merged.resolution else ""
     return net.keeping(np.isin(merged.number, merged.frame["number"].to_numpy()), f"with too little exposure{unit}")
 
 
@@ -79,14 +83,18 @@ def merge(
     min_exposure: Span | None = None,
 ) -> Merged:
     def ticks(span: Span | None, option: str, rounding: Any) -> int:
-        return 0 if span in (None, 0, "0") else min(MAX_TICKS, rounding(net.clock.span_ticks(span, option)))
+        return 0 if span in (None, 0, "0") else min(MAX_TICKS, rounding(clock.span_ticks(span, option)))
 
     source, target, start, end = net.events
     rows = np.flatnonzero(source != target)
     pair = (np.minimum(source, target).astype(np.int64) * net.node_count + np.maximum(source, target))[rows]
     rows, pair = (c.to_numpy() for c in pl.DataFrame({"row": rows, "pair": pair}).sort("pair", maintain_order=True))
     start, end, opens = start[rows], end[rows], np.diff(pair, prepend=-1) > 0
-    length = _resolution(net, resolution, np.diff(start)[~opens[1:]])
+    length, finer = _resolution(net, resolution, np.diff(start)[~opens[1:]]).as_integer_ratio()
+    if int(net.events.end.max()) * finer + length > MAX_TICKS:
+        raise InputError("--resolution needs more than 18 digits beside these times. Give a rounder one.")
+    clock = replace(net.clock, zero=net.clock.zero * finer, ticks_per_unit=net.clock.ticks_per_unit * finer)
+    start, end = start * finer, end * finer
     if net.kind != "contacts":
         end = pl.DataFrame({"pair": pair, "end": end}).select(pl.col("end").cum_max().over("pair"))["end"].to_numpy()
     opens[1:] |= start[1:] - end[:-1] > length + ticks(gap, "--gap", math.floor)
@@ -100,41 +108,45 @@ def merge(
     frame = frame.filter(pl.col("time_spent") >= ticks(min_duration, "--min-duration", math.ceil))
     if least := ticks(min_exposure, "--min-exposure", math.ceil):
         frame = frame.filter(pl.col("time_spent").sum().over("source", "target") >= least)
-    return Merged(frame, number, length, len(firsts))
+    return Merged(frame, number, clock, length, len(firsts))
 
 
 def tabulate(net: TemporalNetwork, merged: Merged, per: str) -> pl.DataFrame:
     """A table for users, with a row `per` encounter, pair or node."""
-    frame, spent = merged.frame.drop("number"), pl.col("time_spent")
+    frame, clock, spent = merged.frame.drop("number"), merged.clock, pl.col("time_spent")
     if per == "encounter":
         frame = frame.sort("start", maintain_order=True)
     else:
         frame = frame.group_by("source", "target", maintain_order=True).agg(
-            spent.sum(), encounters=pl.len().cast(pl.Int64), longest=spent.max(), start=pl.min("start"), end=pl.max("end")
+            spent.sum(),
+            encounters=pl.len().cast(pl.Int64),
+            longest=spent.max(),
+            start=pl.min("start"),
+            end=pl.max("end"),
         )
         if per == "node":
-            # As floats, since a sum over partners may not fit in ticks.
-            totals = (spent.cast(pl.Float64) / net.clock.ticks_per_unit if net.clock.ticks_per_unit > 1 else spent).sum()
+            # In units, since a sum over partners may not fit in fine ticks.
+            totals = spent.cast(pl.Int128).sum()
+            totals = totals / clock.ticks_per_unit if clock.ticks_per_unit > 1 else totals.cast(pl.Int64, strict=False)
             ends = pl.concat(frame.select(spent, "encounters", node=side) for side in ("source", "target"))
-            frame = ends.group_by("node").agg(totals, pl.sum("encounters"), partners=pl.len().cast(pl.Int64)).sort("node")
+            frame = (
+                ends.group_by("node").agg(totals, pl.sum("encounters"), partners=pl.len().cast(pl.Int64)).sort("node")
+            )
         frame = frame.sort(spent, descending=True, maintain_order=True)
     shown = dict.fromkeys(("source", "target", "node"), net.nodes["node"].gather)
-    shown |= dict.fromkeys(("start", "end"), net.clock.times)
-    shown |= dict.fromkeys(("time_spent", "longest") if per != "node" else (), net.clock.durations)
+    shown |= dict.fromkeys(("start", "end"), clock.times)
+    shown |= dict.fromkeys(("time_spent", "longest") if per != "node" else (), clock.durations)
     return frame.with_columns(shown[c.name](c.to_numpy()).alias(c.name) for c in frame if c.name in shown)
 
 
-def _resolution(net: TemporalNetwork, given: Span | None, gaps: Ints) -> int:
+def _resolution(net: TemporalNetwork, given: Span | None, gaps: Ints) -> Fraction | int:
     """The ticks that a contact stands for. `gaps` lie between the successive events of each pair."""
     if net.kind != "contacts":
         if given is not None:
             raise InputError(f"--resolution is for contacts. The edges of {net.name} have a length of their own.")
         return 0
     if given is not None:
-        ticks = net.clock.span_ticks(given, "--resolution")
-        if ticks.denominator > 1 or ticks > MAX_TICKS:
-            raise InputError(f"--resolution must be a multiple of {net.clock.describe_span(1)}, as the times are.")
-        return int(ticks)
+        return net.clock.span_ticks(given, "--resolution")
     # A few stray times, or sensors out of step with each other, would hide the rate from a common divisor.
     gaps = gaps[gaps > 0]
     if len(gaps) >= _ENOUGH_GAPS:

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 from scipy.special import betaincinv, gammaincinv
 
-from bateia.core.arrays import Bools, Floats, Ints
+from bateia.core.arrays import Floats
 from bateia.core.chunks import map_chunks
 from bateia.core.errors import InputError
 from bateia.core.intervals import CONFIDENCE
@@ -21,13 +22,14 @@ from bateia.network.temporal import TemporalNetwork
 MAX_DELAYS = 100
 _USUAL_DELAYS = ("1h", "6h", "1d", "3d", "1w", "30d", "90d")
 _ENOUGH_ITEMS = 10
+_STRATA_PER_OCTAVE, _STRATA = 2, 64
 _TAIL = (1 - CONFIDENCE) / 2
 
 
 class Tally(NamedTuple):
     """The pairs at one delay. Pairs that share an adoption or an item vary together, by the factor `dispersion`."""
 
-    observed: int
+    observed: float
     expected: float
     dispersion: float
 
@@ -62,6 +64,11 @@ class Delay(NamedTuple):
     high: int
     friends: Tally
     controls: Tally
+    matched: tuple[Tally, Tally]
+    """The same two, weighted so that their pairs have like chances of this delay."""
+
+    def net(self, tail: float = _TAIL) -> tuple[float | None, float | None, float | None]:
+        return self.matched[0].over(self.matched[1], tail)
 
 
 class Study(NamedTuple):
@@ -75,15 +82,15 @@ class Study(NamedTuple):
         tail = _TAIL / len(self.delays)
         if (delay.friends.limits(tail)[0] or 0) <= 1:
             return "chance"
-        if (delay.friends.over(delay.controls, tail)[1] or 0) > 1:
+        if (delay.net(tail)[1] or 0) > 1:
             return "influence" if delay.high else "together"
         return "shared timing" if (delay.controls.limits(tail)[0] or 0) > 1 else "excess"
 
     def table(self) -> pl.DataFrame:
         names = ["expected", "ratio", "low", "high", "control_ratio", "net_ratio", "net_low", "net_high"]
         rows = [
-            (own.observed, own.expected, own.ratio, *own.limits(), control.ratio, *own.over(control))
-            for _, _, own, control in self.delays
+            (int(d.friends.observed), d.friends.expected, d.friends.ratio, *d.friends.limits(), d.controls.ratio, *d.net())
+            for d in self.delays
         ]
         bounds = map(self.adoptions.clock.durations, np.array([delay[:2] for delay in self.delays]).T)
         frame = pl.DataFrame(rows, {"observed": pl.Int64} | dict.fromkeys(names, pl.Float64), orient="row")
@@ -138,9 +145,26 @@ def study(
             f"No two nodes of {net.name} took up the same item while they were friends, so there is nothing to "
             "compare. Check that both files write their times alike, and --item."
         )
-    groups = [Pairs(*(column[side] for column in pairs)) for side in (friend, ~friend)]
-    friends, controls = map_chunks(lambda own: _tallies(own, adoptions, bounds, follows), groups, "Delays")
-    rows = list(map(Delay, [0, *bounds], bounds, friends, controls))
+    apart = adoptions.time[pairs.later] - adoptions.time[pairs.earlier]
+    groups = [(Pairs(*(column[side] for column in pairs)), apart[side]) for side in (friend, ~friend)]
+
+    def at_delay(ends: tuple[int, int]) -> Delay:
+        low, high = ends
+        observed, expected = [], []
+        for own, gaps in groups:
+            near, nearer = (chances(adoptions.time, adoptions.offsets, own.low, own.high, end) for end in (high, low))
+            # By chance the follower is the later one half the time.
+            is_led, share = (own.is_led > 0, 0.5) if follows and high else (True, 1)
+            observed.append(((gaps > low) & (gaps <= high) & is_led).astype(float))
+            expected.append((near - nearer) * share)
+        plain = [_tally(groups[side][0], observed[side], expected[side]) for side in (0, 1)]
+        matched = [
+            _tally(groups[side][0], weight * observed[side], weight * expected[side])
+            for side, weight in enumerate(_matching(expected))
+        ]
+        return Delay(max(0, low), high, plain[0], plain[1], (matched[0], matched[1]))
+
+    rows = list(map_chunks(at_delay, list(pairwise([-1, *bounds])), "Delays"))
     # Where times are fine, the same instant is too rare to say anything.
     is_common = max(rows[0].friends[:2]) >= 5
     return Study(rows[0 if is_common else 1 :], adoptions, int(friend.sum()), int((~friend).sum()))
@@ -153,40 +177,40 @@ def _bounds(adoptions: Adoptions, delays: Span | Iterable[Span] | None) -> list[
         usual = [math.floor(clock.span_ticks(delay, "--delays")) for delay in _USUAL_DELAYS if clock.has_unit]
         usual = [ticks for ticks in usual if grain <= ticks <= span / 2]
         rounded = {grain * digit * 10**power for power in range(19) for digit in (1, 3)}
-        return usual if len(usual) > 2 else sorted(t for t in rounded if t <= max(grain, span / 4))[-len(_USUAL_DELAYS) :]
+        return (
+            usual if len(usual) > 2 else sorted(t for t in rounded if t <= max(grain, span / 4))[-len(_USUAL_DELAYS) :]
+        )
     listed = delays.split(",") if isinstance(delays, str) else delays if isinstance(delays, Iterable) else [delays]
     bounds = sorted({min(2**62, math.floor(clock.span_ticks(delay, "--delays"))) for delay in listed})
     if not 0 < len(bounds) <= MAX_DELAYS or bounds[0] < grain:
         least = clock.describe_span(grain)
-        raise InputError(f"--delays takes 1 to {MAX_DELAYS} spans, none under {least}, which is how fine the times are.")
+        raise InputError(
+            f"--delays takes 1 to {MAX_DELAYS} spans, none under {least}, which is how fine the times are."
+        )
     return bounds
 
 
-def _tallies(pairs: Pairs, adoptions: Adoptions, bounds: list[int], follows: bool) -> list[Tally]:
-    apart = adoptions.time[pairs.later] - adoptions.time[pairs.earlier]
-    tallies, below = [], np.zeros(len(apart))
-    for low, high in zip([-1, *bounds], bounds, strict=False):
-        within = chances(adoptions.time, adoptions.offsets, pairs.low, pairs.high, high)
-        observed, expected = (apart > low) & (apart <= high), within - below
-        if follows and high:  # By chance the follower is the later one half the time.
-            observed, expected = observed & (pairs.is_led > 0), expected / 2
-        tallies.append(Tally(int(observed.sum()), float(expected.sum()), _dispersion(pairs, observed, expected)))
-        below = within
-    return tallies
+def _matching(expected: list[Floats]) -> list[Floats]:
+    """Mantel and Haenszel's weights for friends and controls, in strata of like chance.
+
+    Controls adopt in shorter periods, where chance is higher. Unmatched, a fashion that both groups share would
+    give them the lower ratio, and pass for influence.
+    """
+    strata = [np.minimum(-_STRATA_PER_OCTAVE * np.log2(own + 1e-300), _STRATA - 1).astype(np.int64) for own in expected]
+    sums = np.array([np.bincount(*both, _STRATA) for both in zip(strata, expected, strict=True)])
+    shares = sums[::-1] / np.maximum(sums.sum(axis=0), 1e-300)
+    return [shares[side][strata[side]] for side in (0, 1)]
 
 
-def _dispersion(pairs: Pairs, observed: Bools, expected: Floats) -> float:
-    """The variance of the count over the count: the larger of two robust estimates, and at least 1."""
-    count = int(observed.sum())
+def _tally(pairs: Pairs, observed: Floats, expected: Floats) -> Tally:
+    """The variance of the count is the largest of Poisson's and two robust estimates."""
+    count, mean = float(observed.sum()), float(expected.sum())
     if not count:
-        return 1.0
-    residuals = observed - expected * (count / expected.sum())
-
-    def sums(labels: Ints, size: int = 0) -> Floats:
-        return np.asarray(np.bincount(labels, residuals, size), float)
-
+        return Tally(0, mean, 1)
+    residuals = observed - expected * (count / mean)
     size = int(pairs.later.max()) + 1
-    by_adoption = np.square(sums(pairs.earlier, size) + sums(pairs.later, size)).sum() - np.square(residuals).sum()
+    sums = np.bincount(pairs.earlier, residuals, size) + np.bincount(pairs.later, residuals, size)
+    by_adoption = np.square(sums).sum() - np.square(residuals).sum()
     items = 1 + np.count_nonzero(np.diff(pairs.item))
-    by_item = np.square(sums(pairs.item)).sum() * items / (items - 1) if items >= _ENOUGH_ITEMS else 0
-    return float(max(count, by_adoption, by_item) / count)
+    by_item = np.square(np.bincount(pairs.item, residuals)).sum() * items / (items - 1) if items >= _ENOUGH_ITEMS else 0
+    return Tally(count, mean, float(max(np.square(observed).sum(), by_adoption, by_item) / count))

@@ -87,7 +87,16 @@ def count_from(lines: Timelines, links: Links, span: int, first: int, end: int, 
 
 @kernel
 def _add(
-    time: Ints, ups: Ints, offsets: Ints, span: int, own: int, other: int, third: int, as_x: int, as_y: int, counts: Ints
+    time: Ints,
+    ups: Ints,
+    offsets: Ints,
+    span: int,
+    own: int,
+    other: int,
+    third: int,
+    as_x: int,
+    as_y: int,
+    counts: Ints,
 ) -> None:
     """The terms of the events of line `own`, whose partners lie on line `other`."""
     y0 = y1 = y2 = y3 = offsets[other]

@@ -97,7 +97,9 @@ def _links(source: Ints, target: Ints, nodes: int) -> tuple[Links, Ints]:
     sizes = np.bincount(link, minlength=len(order))
     busy = np.bincount(low, sizes, nodes) + np.bincount(high, sizes, nodes)
     offsets = np.cumsum(np.r_[0, sizes, busy.astype(np.int64)])
-    return Links(low, high, np.searchsorted(low, np.arange(nodes + 1)), offsets), 2 * link + (rank[source] < rank[target])
+    return Links(low, high, np.searchsorted(low, np.arange(nodes + 1)), offsets), 2 * link + (
+        rank[source] < rank[target]
+    )
 
 
 def _timelines(links: Links, times: Ints, codes: Ints, span: int) -> Timelines:

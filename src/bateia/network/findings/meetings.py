@@ -36,7 +36,7 @@ def encounters(
         sentences=_sentences(net, merged, tables) if count else ["No encounter between two nodes is long enough."],
         tables=tables,
         figures={"nodes": net.node_count, "events": net.event_count, "encounters": count, "pairs": pairs.height}
-        | {"resolution": merged.resolution / net.clock.ticks_per_unit},
+        | {"resolution": merged.resolution / merged.clock.ticks_per_unit},
         highlights={"Events": f"{net.event_count:,}", "Encounters": f"{count:,}", "Pairs": f"{pairs.height:,}"},
         sections=[_chart(net, tables), *listings] if count else [],
         assumptions=[*net.notes, *_notes(net, merged, options)],
@@ -60,14 +60,16 @@ def _sentences(net: TemporalNetwork, merged: Merged, tables: dict[str, pl.DataFr
     if contacts == len(lengths) and net.kind == "contacts":
         sentences.insert(1, "No two contacts merged. If pauses should not end an encounter, give --gap.")
     if pairs.height >= 20 and spent.sum():
-        sentences.append(f"A tenth of the pairs have {percent(spent[: len(spent) // 10].sum() / spent.sum())} of the time.")
+        sentences.append(
+            f"A tenth of the pairs have {percent(spent[: len(spent) // 10].sum() / spent.sum())} of the time."
+        )
     if clause := ranking(net, tables["nodes"].cast({"time_spent": pl.Float64}), "time_spent", span):
         sentences.append(f"Most exposed: {clause}.")
     return sentences
 
 
 def _notes(net: TemporalNetwork, merged: Merged, options: dict[str, Any]) -> list[str]:
-    length = f"A contact stands for {net.clock.describe_span(merged.resolution)} (--resolution)."
+    length = f"A contact stands for {merged.clock.describe_span(merged.resolution)} (--resolution)."
     pause = f"a pause of over {options['gap']}" if options.get("gap") else "any pause"
     notes = [
         f"{length if merged.resolution else 'An edge lasts from its start to its end.'} An encounter ends at {pause} "

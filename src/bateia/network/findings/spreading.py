@@ -104,7 +104,8 @@ def _notes(net: TemporalNetwork, found: Outbreaks, transmission: float, source: 
     contact = "step of an interval" if net.kind == "intervals" else "contact"
     recovery = "Nobody recovers (see --recovery)."
     if found.disease.recovery < math.inf:
-        recovery = f"Cases recover for good after an exponential time, {net.clock.describe_span(found.disease.recovery)} on average."
+        mean = net.clock.describe_span(found.disease.recovery)
+        recovery = f"Cases recover for good after an exponential time, {mean} on average."
     start = {None: "its first contact", "random": "a random time"}.get(at, at)
     notes = [
         f"Each {contact} passes the infection on with a chance of {transmission:.6g} (--transmission). {recovery}",
@@ -113,20 +114,28 @@ def _notes(net: TemporalNetwork, found: Outbreaks, transmission: float, source: 
     if net.clock.has_unit:
         notes.append(f"Delays are in units of {net.clock.describe_span(net.clock.ticks_per_unit)}.")
     if "shuffled" in found.scenarios:
-        notes.append(f"The shuffled runs share {counted(int(found.shuffle[-1]) + 1, 'shuffle')}. {shuffling.DESCRIPTION}")
+        notes.append(
+            f"The shuffled runs share {counted(int(found.shuffle[-1]) + 1, 'shuffle')}. {shuffling.DESCRIPTION}"
+        )
     if "removed" in found.scenarios and source is None:
         notes.append("An outbreak that would begin at a removed node begins at another.")
     return notes
 
 
 def _runs(net: TemporalNetwork, name: str, runs: Runs) -> pl.DataFrame:
-    columns = {"first_case": net.nodes["node"][runs.first], "start": net.clock.times(runs.start), "infected": runs.sizes}
+    columns = {
+        "first_case": net.nodes["node"][runs.first],
+        "start": net.clock.times(runs.start),
+        "infected": runs.sizes,
+    }
     return pl.DataFrame({"scenario": name, "run": np.arange(len(runs.first)) + 1, **columns})
 
 
 def _curve(net: TemporalNetwork, found: Outbreaks, name: str) -> pl.DataFrame:
     infected, recovered = found.scenarios[name].curves.cumsum(axis=2, dtype=np.int32)
-    states = {"infected": infected} | ({"infectious": infected - recovered} if found.disease.recovery < math.inf else {})
+    states = {"infected": infected} | (
+        {"infectious": infected - recovered} if found.disease.recovery < math.inf else {}
+    )
     columns = {"scenario": name, "delay": net.clock.durations(found.grid)}
     for state, counts in states.items():
         levels = np.quantile(counts, list(_LEVELS.values()), axis=0, method="inverted_cdf")
@@ -163,4 +172,6 @@ def _size_chart(found: Outbreaks) -> Chart:
         middles, (label, colour) = width * np.arange(len(shares)) + (width + 1) / 2, _LOOKS[name]
         traces.append({"type": "bar", "name": label, "x": middles, "y": shares.round(5), "marker": {"color": colour}})
     layout = axes("nodes infected in the end", "share of outbreaks", tickformat="~%") | {"showlegend": True}
-    return Chart("Outbreak sizes", "A mean can hide that outbreaks either die out or take off.", traces, layout, height=280)
+    return Chart(
+        "Outbreak sizes", "A mean can hide that outbreaks either die out or take off.", traces, layout, height=280
+    )
