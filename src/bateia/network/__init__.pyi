@@ -10,6 +10,10 @@ from .dynamics import encounters as encounters
 from .dynamics import motifs as motifs
 from .dynamics import spread as spread
 from .formats.edges import read as read
+from .formats.gexf_writing import to_gexf as to_gexf
+from .graphs import from_networkx as from_networkx
+from .graphs import snapshots as snapshots
+from .graphs import to_networkx as to_networkx
 from .groups import contact_matrix as contact_matrix
 from .measures import centrality as centrality
 from .proximity import closeness as closeness

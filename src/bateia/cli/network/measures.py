@@ -1,10 +1,11 @@
 """The verbs that measure a whole network."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
-from bateia import network
+from bateia import files, network
 from bateia.cli.common import FileLayout, InputFile, Output, deliver, report_folder
 from bateia.cli.network.options import ClusterAddress, From, Reading, To, WaitingRule, app, read, waiting_of
 from bateia.core.cluster import on_cluster
@@ -174,3 +175,33 @@ def paths(
         lambda: network.findings.paths(read(file, reading, layout), from_node, to_node, kind, waiting=waiting_of(rule)),
         output,
     )
+
+
+@app.command(sort_key=20)
+def export(
+    file: InputFile,
+    /,
+    *,
+    reading: Reading | None = None,
+    layout: FileLayout | None = None,
+    output: Output | None = None,
+) -> None:
+    """Write the network as dynamic GEXF, for Gephi's timeline.
+
+    Parameters
+    ----------
+    file
+        A table of edges, or - for standard input. It becomes NAME.gexf, unless --out gives another .gexf file or
+        a folder.
+    """
+    name = report_folder(file).name.removesuffix("-report") + ".gexf"
+    path = (output and output.out) or Path(name)
+    is_file = path.suffix.lower() == ".gexf"
+
+    def analyse() -> "Findings":
+        findings = network.findings.export(read(file, reading, layout), path.name if is_file else name)
+        if is_file:
+            files.write_folder(path.parent, findings.attachments)
+        return findings
+
+    deliver(analyse, None if is_file else output)

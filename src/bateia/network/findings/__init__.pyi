@@ -1,4 +1,5 @@
 from .adopted import adoption as adoption
+from .exported import export as export
 from .grouped import communities as communities
 from .meetings import encounters as encounters
 from .overview import report as report

@@ -1,4 +1,4 @@
-"""Reading a table of edges into a checked network."""
+"""Reading a table of edges, or a document that holds one, into a checked network."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -14,11 +14,11 @@ from bateia.core.words import counted, listed
 from bateia.files import FileOptions, Source, Table
 from bateia.network.clock import MAX_TICKS, Moment
 from bateia.network.formats import attributes
+from bateia.network.formats.documents import MAX_EVENTS as MAX_EVENTS
+from bateia.network.formats.documents import Document, read_document
 from bateia.network.formats.roles import Column, Roles, choose_roles, in_seconds_by_habit, is_sociopatterns, konect_kind
 from bateia.network.formats.times import Calendar, read_times
 from bateia.network.temporal import Events, Kind, TemporalNetwork
-
-MAX_EVENTS = 50_000_000
 
 
 def read(
@@ -43,7 +43,7 @@ def read(
     only: str | Iterable[str] | None = None,
     **layout: Unpack[FileOptions],
 ) -> TemporalNetwork:
-    """Read a temporal network from a file, `-` for standard input, or a frame.
+    """Read a temporal network from a table, dynamic GEXF or interval JSON: a file, `-` for stdin, or a frame.
 
     Parameters
     ----------
@@ -55,7 +55,7 @@ def read(
     label
         A column that gives each edge a topic; by default one called `label`, `topic` or `hashtag`.
     directed
-        By default SocioPatterns files and KONECT's `% sym` are undirected, and all else is directed.
+        By default SocioPatterns files, KONECT's `% sym` and GEXF not marked directed are undirected.
     step
         The grid on which intervals are crossed; by default the coarsest that holds every endpoint.
     origin, time_unit, timezone
@@ -74,16 +74,22 @@ def read(
     <TemporalNetwork: 3 nodes, 2 events, contacts, directed>
     """
     given = {"source": source, "target": target, "time": time, "label": label}
-    extents = {"duration": duration, "arrival": arrival, "time_end": time_end}
-    table, roles = choose_roles(files.read_table(path, max_rows=MAX_EVENTS, **layout), given | extents)
+    given |= {"duration": duration, "arrival": arrival, "time_end": time_end}
+    if document := read_document(path, layout, directed):
+        table, roles = choose_roles(document.table, document.roles(given))
+    else:
+        table, roles = choose_roles(files.read_table(path, max_rows=MAX_EVENTS, **layout), given)
     kind: Kind = "intervals" if roles.time_end else "travel" if roles.duration or roles.arrival else "contacts"
     if step is not None and kind != "intervals":
         raise InputError("--step is for intervals. Name the column of their ends with --time-end.")
     notes = table.origin.notes
     ids, sources, targets = _number_nodes(table, roles)
     node_table, group_columns = _describe_nodes(table, roles, ids, nodes)
-    notes.append(_describe_roles(table, roles, group_columns))
-    directed = _choose_direction(table, roles, directed)
+    if document is None:
+        notes.append(_describe_roles(table, roles, group_columns))
+    elif document.nodes is not None:
+        node_table = _with_declared(node_table, document.nodes, notes)
+    directed = _choose_direction(table, roles, directed, document)
     calendar = Calendar(origin, time_unit, timezone)
     starts, ends, clock = read_times(table, roles.time, roles.time_end or roles.arrival, roles.duration, calendar, step)
     if not clock.has_unit and in_seconds_by_habit(table, roles):
@@ -104,7 +110,7 @@ def read(
         notes.append(f"Intervals are crossed on a grid of {clock.describe_span(grid)} (--step), one hop a step.")
         if missed := int((-(-starts // grid) > ends // grid).sum()):
             notes.append(f"Paths cannot use {counted(missed, 'interval')} that this grid misses.")
-    colouring = attributes.choose_group(node_table, group)
+    colouring = attributes.choose_group(node_table.drop(document.measurements if document and not group else ()), group)
     net = TemporalNetwork(node_table, events, clock, kind, directed, table.origin.name, tuple(notes), grid, colouring)
     return _filtered(replace(net, labels=labels), only).window(start, end)
 
@@ -138,6 +144,13 @@ def _describe_nodes(
     return nodes, used
 
 
+def _with_declared(nodes: pl.DataFrame, declared: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
+    """The nodes with a document's own attributes too, where --nodes gave none of that name."""
+    if idle := declared.join(nodes, on="node", how="anti").height:
+        notes.append(f"Left out: {counted(idle, 'node')} without any event.")
+    return nodes.join(declared.drop(nodes.columns[1:], strict=False), on="node", how="left", maintain_order="left")
+
+
 def _describe_roles(table: Table, roles: Roles, group_columns: list[str]) -> str:
     def shown(column: str) -> str:
         return quoted(column) if table.origin.has_header else column
@@ -151,9 +164,11 @@ def _describe_roles(table: Table, roles: Roles, group_columns: list[str]) -> str
     return f"Columns: {', '.join(parts)}.{ignored}"
 
 
-def _choose_direction(table: Table, roles: Roles, directed: bool | None) -> bool:
+def _choose_direction(table: Table, roles: Roles, directed: bool | None, document: Document | None) -> bool:
     reason = ""
-    if directed is None:
+    if directed is None and document:
+        directed, reason = document.directed, document.reason
+    elif directed is None:
         if konect_kind(table) == "sym":
             reason = ", as the file's '% sym' says"
         elif is_sociopatterns(table, roles):

@@ -1,0 +1,153 @@
+"""Reading dynamic GEXF."""
+
+import io
+import json
+from collections.abc import Iterable
+from decimal import Decimal, InvalidOperation
+from functools import cached_property
+from itertools import product
+
+import polars as pl
+
+from bateia.core.errors import InputError
+from bateia.core.words import counted
+from bateia.files import Table
+from bateia.files.layout import distinct_names
+from bateia.files.table import Origin
+from bateia.network.formats.documents import Document
+from bateia.network.formats.gexf_elements import Element, Elements, Spell
+
+# The edge attribute in which an export keeps what spells cannot say. Its title ends in a version and a kind.
+EVENTS_TITLE = "bateia events"
+EVENTS_VERSION = 1
+EXTENTS = {"contacts": None, "travel": "arrival", "intervals": "time_end"}
+
+_NUMERIC = ("integer", "long", "float", "double")
+_MOST_NUMBERED_GROUPS = 12
+_COLUMNS = ("source", "target", "start", "end", "topic")
+
+
+def read_gexf(stream: io.BufferedReader, origin: Origin, directed: bool | None) -> Document:
+    """A row for each spell of each edge. Edges are contacts if no spell lasts, and else intervals."""
+    found = Elements(stream, origin)
+    if not found.edges:
+        raise InputError(f"{origin.name} has no edges.")
+    exact, kind = _exact_attribute(found)
+    lifetimes = _Lifetimes(found)
+    rows = [
+        (number, *event)
+        for number, edge in enumerate(found.edges)
+        for event in (_exact_events(edge, exact, origin) if exact in edge.values else lifetimes.of(edge))
+    ]
+    if not rows:
+        raise InputError(f"No edge of {origin.name} has a time at which both its nodes exist.")
+    schema = {"edge": pl.Int64} | dict.fromkeys(_COLUMNS[2:], pl.String)
+    events = pl.DataFrame(rows, schema=schema, orient="row")
+    own = {"source": "source", "target": "target", "edge_label": "label", "edge_kind": "kind"}
+    reserved = _COLUMNS if events["topic"].count() else _COLUMNS[:4]
+    edges = _attributes(found.edges, own, found.declared["edge"], reserved)[events["edge"]]
+    frame = edges.hstack(events.select(reserved[2:]))
+    lines = pl.Series([edge.line for edge in found.edges])[events["edge"]]
+    # SocioPatterns' file misspells the default.
+    default = found.graph.get("defaultedgetype") or found.graph.get("defaultedgestyle")
+    is_one_way = pl.Series([edge.own.get("type", default) == "directed" for edge in found.edges])[events["edge"]]
+    if is_one_way.any() and not is_one_way.all() and directed is not False:
+        turned = frame.filter(~is_one_way).with_columns(source="target", target="source")
+        frame, lines = pl.concat([frame, turned]), pl.concat([lines, lines.filter(~is_one_way)])
+        origin.notes.append(f"Counted once each way: {counted(turned.height, 'event')} on edges without a direction.")
+    extent = EXTENTS[kind] if kind else None if frame["start"].equals(frame["end"]) else "time_end"
+    origin.row_word = "line"
+    origin.notes[:0] = [f"{origin.title} was read as GEXF.", *_oddities(found, lifetimes)]
+    nodes, measurements = _nodes(found)
+    table = Table(frame if extent else frame.drop("end"), lines, origin)
+    reason = ", as the file says" if default or is_one_way.any() else ", as GEXF is unless it says otherwise"
+    return Document(table, extent, bool(is_one_way.any()), reason, nodes, measurements)
+
+
+class _Lifetimes:
+    """An edge that leaves a bound open lasts while both its nodes do, and at most from the first time to the last."""
+
+    def __init__(self, found: Elements) -> None:
+        self.found, self.completed = found, 0
+        self.of_nodes = {node.own.get("id"): node.spells for node in found.nodes}
+
+    def of(self, edge: Element) -> Iterable[tuple[str | None, str | None, None]]:
+        for spell in edge.spells or [(None, None)]:
+            if all(spell):
+                yield *spell, None
+                continue
+            self.completed += 1
+            for ends in product(*(self.of_nodes.get(edge.own.get(side)) or [spell] for side in _COLUMNS[:2])):
+                starts, stops = (filter(None, bounds) for bounds in zip(self._whole, spell, *ends, strict=True))
+                start, end = max(starts, key=_in_order), min(stops, key=_in_order)
+                if _in_order(start) <= _in_order(end):
+                    yield start, end, None
+
+    @cached_property
+    def _whole(self) -> Spell:
+        found = self.found
+        spells = [*found.spells_in(found.graph), *(s for e in (*found.nodes, *found.edges) for s in e.spells)]
+        if not (times := {time for spell in spells for time in spell if time}):
+            raise InputError(f"{found.origin.name} is a static graph: no node or edge has a time.")
+        return min(times, key=_in_order), max(times, key=_in_order)
+
+
+def _in_order(time: str) -> tuple[Decimal, str]:
+    """Numbers compare by value, and ISO dates as text."""
+    try:
+        return Decimal(time).max(Decimal("-inf")), ""  # NaN would not compare.
+    except InvalidOperation:
+        return Decimal(0), time
+
+
+def _exact_attribute(found: Elements) -> tuple[str | None, str | None]:
+    """The id of the attribute in which Bateia exported the events, and their kind. It is then no column."""
+    for key, attribute in found.declared["edge"].items():
+        if (title := attribute.get("title", "")).startswith(EVENTS_TITLE):
+            version, _, kind = title.removeprefix(EVENTS_TITLE).strip().partition(" ")
+            if version != str(EVENTS_VERSION) or kind not in EXTENTS:
+                raise InputError(f"{found.origin.name} was exported by a later Bateia. Upgrade to read it.")
+            del found.declared["edge"][key]
+            return key, kind
+    return None, None
+
+
+def _exact_events(edge: Element, key: str | None, origin: Origin) -> list[tuple[str, str, str | None]]:
+    try:
+        events = json.loads(edge.values[key or ""])
+        return [(str(start), str(end), None if topic is None else str(topic)) for start, end, topic in events]
+    except (ValueError, TypeError, RecursionError):
+        raise InputError(f"{origin.name}, line {edge.line}: the attribute '{EVENTS_TITLE}' is damaged.") from None
+
+
+def _attributes(
+    elements: list[Element], own: dict[str, str], declared: dict[str, dict[str, str]], reserved: tuple[str, ...]
+) -> pl.DataFrame:
+    """A row per element: the columns named in `own` from its XML attributes, then the `declared` ones."""
+    columns = {name: [element.own.get(key) for element in elements] for name, key in own.items()}
+    taken = list(dict.fromkeys([*reserved, *own]))
+    titles = distinct_names([*taken, *(attribute.get("title") or key for key, attribute in declared.items())])
+    for title, (key, attribute) in zip(titles[len(taken) :], declared.items(), strict=True):
+        columns[title] = [element.values.get(key, attribute.get("default")) or None for element in elements]
+    frame = pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))
+    return frame.select(column.name for column in frame if column.name in reserved or column.count())
+
+
+def _nodes(found: Elements) -> tuple[pl.DataFrame, tuple[str, ...]]:
+    declared = found.declared["node"]
+    nodes = _attributes(found.nodes, {"node": "id", "name": "label"}, declared, ("node", "name"))
+    name = pl.when(pl.col("name") != pl.col("node")).then("name")
+    nodes = nodes.with_columns(pl.col("node").str.strip_chars().str.normalize("NFC"), name=name)
+    nodes = nodes.unique("node", keep="first", maintain_order=True)
+    numeric = [a.get("title", "") for a in declared.values() if a.get("type") in _NUMERIC and a.get("title") in nodes]
+    measurements = tuple(title for title in numeric if nodes[title].n_unique() > _MOST_NUMBERED_GROUPS)
+    return nodes if nodes["name"].count() else nodes.drop("name"), measurements
+
+
+def _oddities(found: Elements, lifetimes: _Lifetimes) -> list[str]:
+    oddities = [
+        (lifetimes.completed, "Taken to last while both their nodes do: {} without a start or an end.", "spell"),
+        (found.open_bounds, "Taken as included: {}.", "open bound"),
+        (found.timed_values, "Attributes keep their first value. Left out: {}.", "later value"),
+    ]
+    return [sentence.format(counted(count, noun)) for count, sentence, noun in oddities if count]
