@@ -24,7 +24,12 @@ FILES = {
     "Venice": ["4_02_venice.patg", "--duration", "4"],
 }
 # Nodes and events of generated networks, to which nothing was tuned.
-GENERATED = {"generated 5k": (5_000, 100_000), "generated 250k": (250_000, 5_000_000)}
+GENERATED = {
+    "generated 5k": (5_000, 100_000),
+    "generated 250k": (250_000, 5_000_000),
+    "generated 292k": (345_000, 1_400_000),
+    "generated 1M": (1_020_000, 10_000_000),
+}
 
 TGLIB_CLOSENESS = """
 import sys, pytglib
@@ -50,7 +55,16 @@ def cases():
         yield f"network command paths {name}", partial(command_alone, "paths", name, "--from", "1")
     yield "network command report CollegeMsg", report_command
     yield "network command report CollegeMsg, first run", first_report
-    for name in ("MathOverflow", "generated 250k"):
+    for name in ("CollegeMsg", "generated 5k"):
+        for measure in (network.reach, network.closeness, network.betweenness):
+            yield f"network waiting {measure.__name__} {name}", partial(under_a_limit, measure, name)
+        yield f"network waiting paths {name}", partial(paths_under_a_limit, name)
+        yield f"network same instant closeness {name}", partial(same_instant, name)
+        for case in (gexf_read, gexf_write, to_networkx):
+            yield f"network {case.__name__.replace('_', ' ')} {name}", partial(case, name)
+    for name in ("generated 292k", "generated 1M"):
+        yield f"network command estimated reach {name}", partial(command_alone, "reach", name, "--estimate")
+    for name in ("MathOverflow", "generated 250k", "generated 292k", "generated 1M"):
         yield f"network command report {name}", partial(command_alone, "report", name)
 
 
@@ -129,6 +143,69 @@ def beside_closeness(measure, name):
     net, tgl, graph = both(name)
     theirs = partial(tgl.temporal_closeness, graph, tgl.Distance_Type.Fastest)
     return Contest(afresh(measure, net), theirs, "TGLib closeness")
+
+
+def under_a_limit(measure, name):
+    """No Python peer has all-pairs measures under a waiting limit."""
+    return beside_closeness(partial(measure, waiting=network.Waiting(limit="7d")), name)
+
+
+def paths_under_a_limit(name):
+    net = load(name)
+    return Contest(partial(network.paths, net, network.degree(net)["node"][0], waiting=network.Waiting(limit="7d")))
+
+
+def same_instant(name):
+    """On times cut to whole days."""
+    net, yardstick = load(name), beside_closeness(network.closeness, name)
+    source, target, start, _ = net.events
+    daily = network.read(pl.DataFrame({"source": source, "target": target, "time": start // 86400}))
+    ours = afresh(partial(network.closeness, waiting=network.Waiting(same_instant=True)), daily)
+    return Contest(ours, yardstick.peer, yardstick.peer_name)
+
+
+def gexf_read(name):
+    import networkx
+
+    path = scratch() / "network.gexf"
+    path.write_bytes(network.to_gexf(load(name)))
+    return Contest(
+        partial(network.read, path),
+        partial(networkx.read_gexf, path),
+        "NetworkX",
+        lambda ours, theirs: ours.event_count == theirs.size("weight"),
+    )
+
+
+def gexf_write(name):
+    import networkx
+
+    net, path = load(name), scratch() / "network.gexf"
+    graph = networkx.read_gexf(io.BytesIO(network.to_gexf(net)))
+    return Contest(
+        lambda: path.write_bytes(network.to_gexf(net)),
+        partial(networkx.write_gexf, graph, scratch() / "theirs.gexf"),
+        "NetworkX",
+        lambda *_: path.read_bytes().count(b"<spell ") == (scratch() / "theirs.gexf").read_bytes().count(b"<spell "),
+    )
+
+
+def to_networkx(name):
+    import networkx
+
+    net = load(name)
+    ids = net.nodes["node"].to_numpy()
+    rows = pl.DataFrame(
+        {"source": ids[net.events.source], "target": ids[net.events.target]},
+        dict.fromkeys(("source", "target"), pl.String),
+    )
+
+    def theirs():
+        graph = networkx.DiGraph()
+        graph.add_weighted_edges_from(rows.group_by("source", "target").len().iter_rows())
+        return graph
+
+    return Contest(partial(network.to_networkx, net), theirs, "Polars and NetworkX", networkx.utils.graphs_equal)
 
 
 def latency(name):

@@ -19,7 +19,8 @@ from tests.network.naive import Case, by_node, contacts
 EXPORTED = """<?xml version="1.0" encoding="UTF-8"?>
 <gexf xmlns="http://www.gexf.net/1.2draft" version="1.2">
 <graph mode="dynamic" defaultedgetype="directed" timeformat="integer">
-<attributes class="edge" mode="static"><attribute id="events" title="bateia events 1 travel" type="string"/></attributes>
+<attributes class="edge" mode="static">
+<attribute id="events" title="bateia events 1 travel" type="string"/></attributes>
 <nodes><node id="a" label="a" start="1" end="5"></node><node id="b" label="Bia" start="1" end="5"></node></nodes>
 <edges><edge id="0" source="a" target="b" weight="2"><attvalues><attvalue for="events"
 value="[[&quot;1&quot;,&quot;4&quot;,&quot;x&quot;],[&quot;2&quot;,&quot;5&quot;,null]]"/></attvalues>

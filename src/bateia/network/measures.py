@@ -20,6 +20,10 @@ from bateia.network.reachability import reach_counts
 from bateia.network.temporal import TemporalNetwork, ranked
 from bateia.network.waiting import Waiting
 
+MEASURES = (
+    *("closeness", "latency", "betweenness", "pooled", "pagerank", "katz", "influence", "sources"),
+    *("degree", "in_degree", "out_degree", "activity", "burstiness"),
+)
 DEFAULT_MEASURES = ("closeness", "betweenness")
 _COUNT_PATHS = {"betweenness", "pooled", "pagerank", "katz"}
 
@@ -77,7 +81,7 @@ class Measurer:
         asked = measures.split(",") if isinstance(measures, str) else list(measures) or [""]
         names = [name.strip().lower().replace("-", "_") for name in asked]
         for name in names:
-            require_choice(name, recipes, "--measure")
+            require_choice(name, MEASURES, "--measure")
             net.waiting.refuse_for(name)
         if _COUNT_PATHS & {*names} and (note := describe_coarsening(net)):
             self.notes.append(note)

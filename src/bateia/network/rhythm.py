@@ -38,7 +38,7 @@ def cycles(net: TemporalNetwork) -> dict[str, Cycle]:
             phases = (int(slots.min() % period) + first + np.arange(len(counts))) % period
             means = _phase_means(counts, phases)
             swings = means.max() >= _SMALLEST_SWING * means.min()
-            found[name] = Cycle(means, bool(swings and _repeats(counts, phases, period)))
+            found[name] = Cycle(means, bool(swings and repeats(counts, phases, period)))
     return found
 
 
@@ -46,7 +46,7 @@ def _phase_means(values: Floats, phases: Ints) -> Floats:
     return np.bincount(phases, values) / np.bincount(phases)
 
 
-def _repeats(counts: Floats, phases: Ints, period: int) -> bool:
+def repeats(counts: Floats, phases: Ints, period: int) -> bool:
     """An F-test of the phase's effect on the changes in log counts. Changes, unlike levels, carry no trend."""
     changes, phases = np.diff(np.log1p(counts)), phases[1:]
     fitted = _phase_means(changes, phases)[phases]

@@ -86,10 +86,10 @@ def read(
     ids, sources, targets = _number_nodes(table, roles)
     node_table, group_columns = _describe_nodes(table, roles, ids, nodes)
     if document is None:
-        notes.append(_describe_roles(table, roles, group_columns))
+        notes.append(describe_roles(table, roles, group_columns))
     elif document.nodes is not None:
         node_table = _with_declared(node_table, document.nodes, notes)
-    directed = _choose_direction(table, roles, directed, document)
+    directed = choose_direction(table, roles, directed, document)
     calendar = Calendar(origin, time_unit, timezone)
     starts, ends, clock = read_times(table, roles.time, roles.time_end or roles.arrival, roles.duration, calendar, step)
     if not clock.has_unit and in_seconds_by_habit(table, roles):
@@ -115,14 +115,20 @@ def read(
     return _filtered(replace(net, labels=labels), only).window(start, end)
 
 
-def _number_nodes(table: Table, roles: Roles) -> tuple[pl.Series, pl.Series, pl.Series]:
-    """The sorted ids, and the position among them of each row's source and target."""
+def node_columns(table: Table, roles: Roles) -> list[pl.Series]:
+    """The ids of each row's source and target."""
     ends = [table.text(roles.source), table.text(roles.target)]
     for side in ends:
         table.reject(side.fill_null("") == "", side.name, "is not a node. Fill it in or remove the row.")
     if konect_kind(table) == "bip":
         ends[1] = ends[1] + "'"
         table.origin.notes.append("The two sides of a bipartite file share ids, so targets are named 1', 2', ...")
+    return ends
+
+
+def _number_nodes(table: Table, roles: Roles) -> tuple[pl.Series, pl.Series, pl.Series]:
+    """The sorted ids, and the position among them of each row's source and target."""
+    ends = node_columns(table, roles)
     ids = pl.concat([side.unique().alias("node") for side in ends]).unique().sort()
     sources, targets = (side.cast(pl.Enum(ids)).to_physical().cast(pl.UInt32) for side in ends)
     return ids, sources, targets
@@ -151,7 +157,7 @@ def _with_declared(nodes: pl.DataFrame, declared: pl.DataFrame, notes: list[str]
     return nodes.join(declared.drop(nodes.columns[1:], strict=False), on="node", how="left", maintain_order="left")
 
 
-def _describe_roles(table: Table, roles: Roles, group_columns: list[str]) -> str:
+def describe_roles(table: Table, roles: Roles, group_columns: list[str]) -> str:
     def shown(column: str) -> str:
         return quoted(column) if table.origin.has_header else column
 
@@ -164,7 +170,7 @@ def _describe_roles(table: Table, roles: Roles, group_columns: list[str]) -> str
     return f"Columns: {', '.join(parts)}.{ignored}"
 
 
-def _choose_direction(table: Table, roles: Roles, directed: bool | None, document: Document | None) -> bool:
+def choose_direction(table: Table, roles: Roles, directed: bool | None, document: Document | None = None) -> bool:
     reason = ""
     if directed is None and document:
         directed, reason = document.directed, document.reason
