@@ -74,7 +74,7 @@ def dutch(odds: ArrayLike, stake: ArrayLike = 1, commission: ArrayLike = 0) -> C
     """
     implied, total = 1 / market_prices(odds), money(stake, "--stake")
     book = implied.sum(axis=-1)
-    return Cover(implied * (total / book)[..., None], _after_commission(total / book - total, commission))
+    return Cover(implied * (total / book)[..., None], after_commission(total / book - total, commission))
 
 
 def balanced_book(odds: ArrayLike, taken: ArrayLike = 1) -> Cover:
@@ -93,7 +93,7 @@ def hedge(stake: ArrayLike, odds: ArrayLike, now: ArrayLike, commission: ArrayLi
     """
     first = money(stake, "--stake")
     second = first * to_decimal(odds) / to_decimal(now)
-    return Cover(second, _after_commission(first - second if laid else second - first, commission))
+    return Cover(second, after_commission(first - second if laid else second - first, commission))
 
 
 def arbitrage(odds: ArrayLike, stake: ArrayLike = 1, commission: ArrayLike = 0) -> Arbitrage:
@@ -112,6 +112,6 @@ def arbitrage(odds: ArrayLike, stake: ArrayLike = 1, commission: ArrayLike = 0) 
     return Arbitrage(np.nanargmax(offered, axis=-2), *dutch(np.nanmax(offered, axis=-2), stake))
 
 
-def _after_commission(winnings: Floats, commission: ArrayLike) -> Floats:
+def after_commission(winnings: Floats, commission: ArrayLike) -> Floats:
     net: Floats = winnings - np.maximum(winnings, 0) * commission_rate(commission)
     return net
