@@ -60,12 +60,12 @@ def cases():
     for name in (*SIZES, "email-Eu-core"):
         yield f"dynamics motifs {name}", partial(motifs, name)
     for name in SIZES:
-        yield f"dynamics spread {name}", partial(spread, name)
+        yield f"dynamics spread {name}", partial(spread, name, 10 if name in GENERATED else 100)
         yield f"dynamics command motifs {name}", partial(motifs_command, name, 0)
     for name in ("CollegeMsg", "MathOverflow"):
-        yield f"dynamics command motifs with null {name}", partial(motifs_command, name, SHUFFLES)
         yield f"dynamics command spread {name}", partial(spread_command, name, 0)
         yield f"dynamics communities {name}", partial(communities, name)
+    yield "dynamics command motifs with null CollegeMsg", partial(motifs_command, "CollegeMsg", SHUFFLES)
     yield "dynamics command spread with null CollegeMsg", partial(spread_command, "CollegeMsg", SHUFFLES)
     for name in ("hospital", "generated 2M"):
         yield f"dynamics encounters {name}", partial(encounters, name)
@@ -152,7 +152,7 @@ def first_case(frame):
     return frame.head(frame.height // 10)["source"].mode().min()
 
 
-def spread(name, runs=100):
+def spread(name, runs):
     from raphtory import algorithms
 
     frame = rows_of(name)
@@ -182,10 +182,11 @@ def communities(name):
     from raphtory import algorithms
 
     frame, every = rows_of(name), 30 * 86400
-    net, graph = network.read(frame), raphtory_graph(frame)
+    # A graph for each window, since its Louvain fails on a windowed view.
+    graphs = [raphtory_graph(rows) for _, rows in frame.group_by(pl.col("time") // every)]
     return Contest(
-        partial(network.communities, net, every),
-        lambda: [algorithms.louvain(graph.window(t, t + every)) for t in range(0, frame["time"].max() + 1, every)],
+        partial(network.communities, network.read(frame), every),
+        lambda: [algorithms.louvain(graph) for graph in graphs],
         "Raphtory Louvain",
     )
 

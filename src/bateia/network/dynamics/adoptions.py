@@ -85,7 +85,7 @@ def read_adoptions(
     notes = [f"Columns of {title}: {used}." + ("" if "item" in roles else " All rows are of one item.")]
     notes += [f"Left out of {title}: {counted(count, 'row')} {why}." for why, count in left_out.items() if count]
     if len(strangers):
-        notes.append(f"{counted(len(strangers), 'user')} of {title} had no friends, and only show each item's fashion.")
+        notes.append(f"Without friends, and used only for chance: {counted(len(strangers), 'user')} of {title}.")
     inside = inside.sort("item", "time", "user")
     offsets = np.r_[0, np.cumsum(inside["item"].rle().struct.field("len").to_numpy(), dtype=np.int64)]
     columns = (inside[name].to_numpy(writable=True) for name in ("user", "time"))

@@ -21,6 +21,8 @@ from bateia.network.temporal import TemporalNetwork
 
 MAX_DELAYS = 100
 _USUAL_DELAYS = ("1h", "6h", "1d", "3d", "1w", "30d", "90d")
+# Those who like an item more also find it a little sooner, which enough data would show as an excess.
+_LEAST_RATIO = 1.1
 _ENOUGH_ITEMS = 10
 _STRATA_PER_OCTAVE, _STRATA = 2, 64
 _TAIL = (1 - CONFIDENCE) / 2
@@ -73,6 +75,8 @@ class Delay(NamedTuple):
 
 class Study(NamedTuple):
     delays: list[Delay]
+    pooled: Delay | None
+    """All the delays up to the longest that has an excess, as one."""
     adoptions: Adoptions
     pairs: int
     control_pairs: int
@@ -80,7 +84,7 @@ class Study(NamedTuple):
     def verdict(self, delay: Delay) -> str:
         """What the pairs at one delay show, allowing for the number of delays that are looked at."""
         tail = _TAIL / len(self.delays)
-        if (delay.friends.limits(tail)[0] or 0) <= 1:
+        if (delay.friends.limits(tail)[0] or 0) <= _LEAST_RATIO:
             return "chance"
         if (delay.net(tail)[1] or 0) > 1:
             return "influence" if delay.high else "together"
@@ -167,7 +171,9 @@ def study(
     rows = list(map_chunks(at_delay, list(pairwise([-1, *bounds])), "Delays"))
     # Where times are fine, the same instant is too rare to say anything.
     is_common = max(rows[0].friends[:2]) >= 5
-    return Study(rows[0 if is_common else 1 :], adoptions, int(friend.sum()), int((~friend).sum()))
+    found = Study(rows[0 if is_common else 1 :], None, adoptions, int(friend.sum()), int((~friend).sum()))
+    longest = max((row.high for row in found.delays if found.verdict(row) != "chance"), default=0)
+    return found._replace(pooled=at_delay((0, longest))) if longest else found
 
 
 def _bounds(adoptions: Adoptions, delays: Span | Iterable[Span] | None) -> list[int]:

@@ -130,6 +130,8 @@ class _Tracker:
     def __init__(self, nodes: int, overlap: float) -> None:
         self.overlap = overlap
         self.last_community, self.last_window = np.zeros(nodes, np.int64), np.full(nodes, -1)
+        self.last_gone = np.zeros(nodes, np.int64)
+        self.members = self.last_gone[:0]
         self.window: int | None = None
         self.alive: dict[int, int] = {}
         self.gone: dict[int, int] = {}
@@ -152,7 +154,7 @@ class _Tracker:
                 if old in heirless and not numbers[new]:
                     numbers[new] = old
                     heirless.remove(old)
-        for old, new, shared in _shared(earlier[~stayed], part[~stayed], len(sizes)).T.tolist():
+        for old, new, shared in _shared(self.last_gone[nodes], part, len(sizes)).T.tolist():
             is_back = old in self.gone and shared > self.overlap * max(self.gone[old], sizes[new])
             if is_back and not parents[new] and not numbers[new]:
                 numbers[new] = old
@@ -163,12 +165,14 @@ class _Tracker:
                 numbers[new] = self.numbered = self.numbered + 1
             related = " + ".join(map(str, sorted(parents[new]))) if event in ("split", "merged", "regrouped") else None
             self.events.append((window, numbers[new], size, event, related))
-        for old in (old for old, count in children.items() if not count):
-            self.events.append((window, old, 0, "gone", None))
-            self.gone[old] = self.alive[old]
+        gone = {old: self.alive[old] for old, count in children.items() if not count}
+        self.events += [(window, old, 0, "gone", None) for old in gone]
+        self.gone |= gone
+        leavers = self.members[np.isin(self.last_community[self.members], list(gone))]
+        self.last_gone[leavers] = self.last_community[leavers]
         lasting = np.array(numbers, np.int64)
         self.flows.append(np.stack([np.full(flows.shape[1], window), flows[0], lasting[flows[1]], flows[2]]))
-        self.alive, self.window = dict(zip(numbers, sizes.tolist(), strict=True)), window
+        self.alive, self.members, self.window = dict(zip(numbers, sizes.tolist(), strict=True)), nodes, window
         self.last_community[nodes], self.last_window[nodes] = lasting[part], window
         return np.asarray(lasting[part])
 

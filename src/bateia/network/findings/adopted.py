@@ -4,7 +4,7 @@ from typing import Any
 
 import polars as pl
 
-from bateia.core.words import counted, percent, rounded
+from bateia.core.words import counted, percent
 from bateia.files import Source
 from bateia.network.dynamics.imitation import Delay, Study, study
 from bateia.network.findings.naming import title_of
@@ -20,9 +20,9 @@ def adoption(net: TemporalNetwork, adoptions: Source, **options: Any) -> Finding
     """Whether adoptions follow friends' adoptions. The arguments are those of `network.adoption`."""
     found = study(net, adoptions, **options)
     table, later = found.table(), [delay for delay in found.delays if delay.high]
-    verdict = next(word for word in _HEADLINES if word in map(found.verdict, later))
+    verdict = next(word for word in _HEADLINES if word in map(found.verdict, filter(None, [found.pooled, *later])))
     count, items = len(found.adoptions.user), len(found.adoptions.offsets) - 1
-    sentences = _sentences(found, verdict, [delay for delay in later if found.verdict(delay) == verdict])
+    sentences = _sentences(found, verdict, _lead(found, verdict, later))
     if not (first := found.delays[0]).high and found.verdict(first) != "chance":
         sentences.append(
             f"Together: friends adopt at the same recorded time {_times(first)}. The times cannot say who led."
@@ -53,15 +53,19 @@ def _times(delay: Delay) -> str:
     return f"{ratio:,.2f} times as often as by chance (95% interval {low:,.2f} to {high:,.2f})"
 
 
-def _sentences(found: Study, verdict: str, delays: list[Delay]) -> list[str]:
-    span = found.adoptions.clock.describe_span
-    measured = [delay for delay in delays if delay.friends.expected]
-    if not measured:
-        return ["No two adoptions that friends could share fall within these delays. Give longer --delays."]
-    # The clearest excess or, where there is none, the shortest delay that says anything.
-    lead = max(measured, key=lambda delay: delay.friends.limits()[0] or 0)
+def _lead(found: Study, verdict: str, delays: list[Delay]) -> Delay:
+    """The delays to quote: those of the excess or, where there is none, the shortest that say anything."""
     if verdict == "chance":
-        lead = next((delay for delay in measured if delay.friends.expected >= 20), measured[-1])
+        return next((delay for delay in delays if delay.friends.expected >= 20), delays[-1])
+    if found.pooled and found.verdict(found.pooled) == verdict:
+        return found.pooled
+    return next(delay for delay in delays if found.verdict(delay) == verdict)
+
+
+def _sentences(found: Study, verdict: str, lead: Delay) -> list[str]:
+    span = found.adoptions.clock.describe_span
+    if not lead.friends.expected:
+        return ["No two adoptions that friends could share fall within these delays. Give longer --delays."]
     when = f"{span(lead.low)} to {span(lead.high)} after" if lead.low else f"within {span(lead.high)} of"
     rate = f"Adoptions come {when} a friend's {_times(lead)}."
     control = f"Pairs who became friends only later show {lead.controls.ratio or 0:,.2f} times"
@@ -72,16 +76,13 @@ def _sentences(found: Study, verdict: str, delays: list[Delay]) -> list[str]:
             "No influence shown: friends do adopt close together in time, but they did so before they were friends.",
             f"{rate} {control}, which points to fashions or habits that they share.",
         ]
-    extra = sum(delay.friends.observed - delay.friends.expected for delay in delays)
-    reach = (
-        f"The excess is clear at delays of up to {span(delays[-1].high)}. It comes to {rounded(round(extra))} pairs of "
-        f"adoptions, {percent(extra / found.pairs)} of those that friends share."
-    )
+    extra = round(lead.friends.observed - lead.friends.expected)
+    reach = f"The excess is {counted(extra, 'pair')} of adoptions, {percent(extra / found.pairs)} of those that friends share."
     if verdict == "influence":
         return [f"Influence: a{rate[1:]}", f"{control}, so shared fashions do not explain it.", reach]
     return [
         f"Possible influence: a{rate[1:]}",
-        "Taste and general fashion do not explain that, but a fashion within circles of friends could. To tell, more "
+        "General fashion does not explain that, but circles of friends with a timing of their own could. To tell, more "
         f"pairs must have shared an item before they became friends; there are {found.control_pairs:,}.",
         reach,
     ]
@@ -107,8 +108,9 @@ def _labels(found: Study) -> list[str]:
 
 def _chart(found: Study) -> Chart:
     traces = []
-    for name, side, colour in (("friends", 2, PALETTE[0]), ("friends only later", 3, NEUTRAL)):
-        rows = [(delay[side].ratio, *delay[side].limits()) for delay in found.delays]  # type: ignore[attr-defined]
+    sides = zip(*((delay.friends, delay.controls) for delay in found.delays), strict=True)
+    for name, tallies, colour in zip(("friends", "friends only later"), sides, (PALETTE[0], NEUTRAL), strict=True):
+        rows = [(tally.ratio, *tally.limits()) for tally in tallies]
         ratio, low, high = pl.DataFrame(rows, dict.fromkeys("abc", pl.Float64), orient="row")
         if ratio.count():
             bars = {"array": high - ratio, "arrayminus": ratio - low, "width": 0}
