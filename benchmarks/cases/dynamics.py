@@ -218,7 +218,7 @@ def adoption(users):
 
     def by_polars():
         rows = listens.group_by("user", "artist").agg(pl.min("time")).with_row_index()
-        pairs = friendships.join(rows, left_on="source", right_on="user")
+        pairs = friendships.drop("time").join(rows, left_on="source", right_on="user")
         pairs = pairs.join(rows, left_on=["target", "artist"], right_on=["user", "artist"])
         counts = []
         for shuffle in range(1 + SHUFFLES):

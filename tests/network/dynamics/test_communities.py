@@ -52,10 +52,12 @@ def test_planted_communities_and_their_changes_are_recovered(method, seed):
 
 
 @pytest.mark.parametrize("method", ["leiden", "louvain"])
-def test_the_same_input_gives_the_same_output_where_structure_is_weak(method):
+def test_the_same_input_gives_the_same_output_where_structure_is_weak(method, monkeypatch):
     frame = pl.DataFrame(np.random.default_rng(0).integers(1500, size=(9000, 3)), ["source", "target", "time"])
-    first, second = (network.communities(network.read(f), 750, method=method) for f in (frame, frame.reverse()))
-    assert first.equals(second)
+    first = network.communities(network.read(frame), 375, method=method)
+    assert not first.equals(network.communities(network.read(frame), 375, method=method, seed=1))
+    monkeypatch.setenv("BATEIA_THREADS", "1")
+    assert first.equals(network.communities(network.read(frame.reverse()), 375, method=method))
 
 
 @pytest.mark.parametrize("method", ["leiden", "louvain"])

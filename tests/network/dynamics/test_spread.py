@@ -86,8 +86,14 @@ def test_removing_a_bridge_protects_what_lies_behind_it(removal):
 
 
 def test_shuffling_opens_a_chain_half_the_time():
-    found = network.spread(contacts("b>c@1 a>b@2"), "a", transmission=1, runs=400, shuffles=400)
+    found = network.spread(contacts("b>c@1 a>b@2"), "a", transmission=1, at=0, runs=400, shuffles=400)
     assert found.filter(node="c").select("chance", "chance_shuffled").row(0) == pytest.approx((0, 0.5), abs=0.08)
+
+
+def test_a_latecomer_gets_no_more_time_in_the_shuffled_runs():
+    runs = network.findings.spread(contacts("b>c@1 b>c@2 a>b@3 b>c@4"), "a").tables["outbreaks"]
+    assert set(runs.filter(scenario="real")["start"]) == {3}
+    assert set(runs.filter(scenario="shuffled")["start"]) == {3, 4}
 
 
 @pytest.mark.parametrize("kind", KINDS)

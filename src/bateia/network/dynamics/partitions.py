@@ -1,4 +1,4 @@
-"""The communities of one window. NetworKit finds them, on one thread so that each run finds the same."""
+"""The communities of one window. NetworKit finds them, on one thread a window so that each run finds the same."""
 
 from typing import Literal, NamedTuple
 
@@ -27,18 +27,19 @@ def partition(
     if not len(pairs):
         return None
     nodes, ends = np.unique(np.divmod(pairs, net.node_count), return_inverse=True)
+    # The search takes the nodes in order. NetworKit could shuffle them itself, but all threads share its seed.
+    place = np.random.default_rng(seed).permutation(len(nodes))
     low, high = ends.reshape(2, -1)
     graph = networkit.Graph(len(nodes), weighted=True)
-    graph.addEdges((weights, (low.astype(np.uint64), high.astype(np.uint64))))
+    graph.addEdges((weights, (place[low].astype(np.uint64), place[high].astype(np.uint64))))
     threads = networkit.getMaxNumberOfThreads()
     networkit.setNumberOfThreads(1)
-    networkit.setSeed(seed % 2**64, False)
     try:
         if method == "leiden":
-            search = networkit.community.ParallelLeiden(graph, gamma=resolution)
+            search = networkit.community.ParallelLeiden(graph, randomize=False, gamma=resolution)
         else:
-            search = networkit.community.PLM(graph, refine=True, gamma=resolution, par="none randomized")
-        found = search.run().getPartition().getVector()
+            search = networkit.community.PLM(graph, refine=True, gamma=resolution, par="none")
+        found = np.array(search.run().getPartition().getVector())[place]
     finally:
         networkit.setNumberOfThreads(threads)
     _, first, part, sizes = np.unique(found, return_index=True, return_inverse=True, return_counts=True)

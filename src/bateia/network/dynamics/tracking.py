@@ -5,8 +5,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import polars as pl
 
-from bateia.core import progress
 from bateia.core.arrays import Ints
+from bateia.core.chunks import map_chunks
 from bateia.core.errors import InputError, quoted, require_choice, require_seed
 from bateia.core.spans import Span
 from bateia.network.clock import Moment
@@ -86,9 +86,9 @@ def track(
         raise InputError(f"--every {quoted(every)} makes {count:,} windows. Communities take {MAX_WINDOWS:,} at most.")
     tracker, members = _Tracker(net.node_count, overlap), []
     summary: list[tuple[int, int, float | None]] = []
-    for window in range(count):
-        progress.update("Communities", window, count)
-        found = partition(net, frames.starts[window], frames.ends[window], method, resolution, seed)
+    bounds = list(zip(frames.starts, frames.ends, strict=True))
+    partitions = map_chunks(lambda ticks: partition(net, *ticks, method, resolution, seed), bounds, "Communities")
+    for window, found in enumerate(partitions):
         if found is None:
             summary.append((0, 0, None))
             continue

@@ -90,7 +90,8 @@ def _largest(history: History) -> list[str]:
     top = moves.sort("size", descending=True, maintain_order=True).head(_NAMED_CHANGES).sort("window", "related")
     sentences = []
     for window, event, related, numbers, _ in top.iter_rows():
-        when = str(history.windows["start"][window]).removesuffix(" 00:00:00")
+        start = history.windows["start"][window]
+        when = f"time {start}" if history.windows["start"].dtype.is_numeric() else str(start).removesuffix(" 00:00:00")
         if event == "merged":
             sentences.append(f"From {when}, communities {listed(related.split(' + '))} are merged as {numbers[0]}.")
         elif len(numbers) > 1:

@@ -83,14 +83,14 @@ def _notes(net: TemporalNetwork, merged: Merged, options: dict[str, Any]) -> lis
 
 
 def _chart(net: TemporalNetwork, tables: dict[str, pl.DataFrame]) -> Chart:
-    size, unit = span_unit(net.clock, 20 * float(tables["pairs"]["time_spent"].cast(pl.Float64).to_numpy().mean()))
+    size, unit = span_unit(net.clock, float(tables["pairs"]["time_spent"].cast(pl.Float64).to_numpy().mean()))
     traces = []
-    for name, label in (("encounters", "one encounter"), ("pairs", "all of a pair's")):
+    for name, label in (("encounters", "one encounter"), ("pairs", "all those of a pair")):
         spent = np.sort(tables[name]["time_spent"].cast(pl.Float64).to_numpy())[::-1]
         lengths = np.unique(spent[np.geomspace(1, len(spent), _DRAWN_POINTS).round().astype(int) - 1])
         shares = np.searchsorted(-spent, -lengths, "right") / len(spent)
         traces.append({"type": "scatter", "mode": "lines+markers", "name": label, "x": lengths / size, "y": shares})
         traces[-1] |= {"marker": {"size": 4}}
     layout = axes(unit, "share that last as long or longer", type="log", dtick=1, tickformat="~%")
-    layout["xaxis"] |= {"type": "log", "dtick": "D2"}
+    layout["xaxis"] |= {"type": "log", "dtick": 1}
     return Chart("Time spent", "Read off how many a least duration or exposure would keep.", traces, layout)

@@ -150,18 +150,18 @@ def _curve_chart(net: TemporalNetwork, curves: pl.DataFrame, state: str, title: 
     last = curves.select(pl.col("delay").filter(moving).max()).item()
     shown = curves.filter(pl.col("delay").shift(fill_value=0).over("scenario") <= 1.2 * last) if last else curves
     size, unit = span_unit(net.clock, float(shown["delay"][-1]))
-    traces = []
+    bands, lines = [], []
     for (name,), own in shown.partition_by("scenario", as_dict=True).items():
         label, colour = _LOOKS[name]
         line = {"type": "scatter", "mode": "lines", "x": own["delay"] / size, "legendgroup": name, "name": label}
         band = line | {"line": {"width": 0}, "showlegend": False, "hoverinfo": "skip"}
-        traces += [
+        bands += [
             band | {"y": own[f"{state}_low"]},
-            band | {"y": own[f"{state}_high"], "fill": "tonexty", "fillcolor": translucent(colour, 0.15)},
-            line | {"y": own[state].round(2), "line": {"color": colour}},
+            band | {"y": own[f"{state}_high"], "fill": "tonexty", "fillcolor": translucent(colour, 0.12)},
         ]
+        lines.append(line | {"y": own[state].round(2), "line": {"color": colour}})
     layout = axes(f"{unit} from the start", "nodes") | {"showlegend": True}
-    return Chart(title, "The mean over outbreaks. Nine in ten of them lie within the band.", traces, layout)
+    return Chart(title, "The mean over outbreaks. Nine in ten of them lie within the band.", bands + lines, layout)
 
 
 def _size_chart(found: Outbreaks) -> Chart:
