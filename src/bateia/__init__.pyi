@@ -5,5 +5,6 @@ from . import images as images
 from . import network as network
 from . import sports as sports
 from . import table as table
+from .core.cluster import on_cluster as on_cluster
 from .core.errors import InputError as InputError
 from .report import Findings as Findings

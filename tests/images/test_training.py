@@ -1,4 +1,5 @@
 import json
+import math
 import os
 import shutil
 import socket
@@ -12,7 +13,7 @@ import pytest
 import torch
 
 from bateia import InputError, images
-from bateia.images import loop
+from bateia.images import fitting, loop
 from bateia.images.formats.saved import model_files
 from bateia.images.optimisers import Optimiser
 
@@ -54,6 +55,27 @@ def test_interrupted_training_resumes_to_the_same_model(shapes, tmp_path, monkey
     assert len(steps) == 24 + 1
     assert model_files(resumed.classifier) == model_files(whole.classifier)
     assert resumed.best.curve.equals(whole.best.curve)
+
+
+def test_an_interrupted_run_keeps_the_features_that_it_had(backbone, shapes, tmp_path, monkeypatch):
+    folder = backbone()
+    monkeypatch.setattr(fitting, "FEATURES_A_CHECKPOINT", 64)
+    whole = images.train(shapes, folder, size=32, epochs=2)
+    parts = math.ceil((len(whole.split.training) + len(whole.split.validation)) / 64)
+    calls = kill_at(monkeypatch, fitting, "features_of", 3)
+    with pytest.raises(Killed):
+        images.train(shapes, folder, size=32, epochs=2, checkpoints=tmp_path)
+    resumed = images.train(shapes, folder, size=32, epochs=2, checkpoints=tmp_path)
+    assert len(calls) == parts + 1
+    assert model_files(resumed.classifier) == model_files(whole.classifier)
+
+
+def test_saving_leaves_the_checkpoints_of_other_programs(shapes, tmp_path):
+    theirs = tmp_path / ".checkpoints/epoch-3.safetensors"
+    theirs.parent.mkdir()
+    theirs.write_bytes(b"a week of training")
+    images.save(images.train(shapes, "mlp", epochs=1, checkpoints=tmp_path).classifier, tmp_path)
+    assert list(theirs.parent.iterdir()) == [theirs]
 
 
 def test_another_run_does_not_resume_from_a_checkpoint(shapes, tmp_path):

@@ -1,5 +1,6 @@
 """Pretrained bodies, from the Hugging Face hub or a folder. Only safetensors are read, and no model's own code."""
 
+import json
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ from bateia.images.formats.decoding import Frame
 from bateia.images.network import Body, Normalisation
 
 DEFAULT_BACKBONE = "facebook/dinov2-small"
+_FILES = ("config.json", "preprocessor_config.json", "model.safetensors")
 _TRANSFORMERS = ("dinov2", "dinov2_with_registers", "vit")
 _FAMILIES = (*_TRANSFORMERS, "resnet", "convnext", "convnextv2")
 # DINOv2 learned from crops of 98 pixels too, and at 140 it costs a third of what it does at 224.
@@ -95,9 +97,10 @@ def pretrained(name: str) -> tuple[Backbone, Normalisation]:
     is_folder = Path(name).is_dir()
     try:
         with _quiet():
-            settings, _ = PreTrainedConfig.get_config_dict(name)
-            body = rebuilt(Path(name).resolve().name if is_folder else name, settings, source=name)
-            processor, _ = ImageProcessingMixin.get_image_processor_dict(name)
+            folder = name if is_folder else _downloaded(name)
+            settings, _ = PreTrainedConfig.get_config_dict(folder)
+            body = rebuilt(Path(name).resolve().name if is_folder else name, settings, source=folder)
+            processor, _ = ImageProcessingMixin.get_image_processor_dict(folder)
     except InputError:
         raise
     except (OSError, ValueError, RuntimeError, SafetensorError) as error:
@@ -117,13 +120,26 @@ def pretrained(name: str) -> tuple[Backbone, Normalisation]:
     return body, normalisation
 
 
+def _downloaded(name: str) -> str:
+    """The model's folder in the hub's cache. Once it is whole there, the network is left alone."""
+    from huggingface_hub import snapshot_download, try_to_load_from_cache
+
+    cached = [try_to_load_from_cache(name, file) for file in _FILES]
+    if all(isinstance(file, str) for file in cached):
+        return str(Path(str(cached[0])).parent)
+    # The settings come first, so that a model of another kind is refused before its weights are fetched.
+    settings = Path(snapshot_download(name, allow_patterns=["config.json"]), "config.json")
+    _require_family(name, json.loads(settings.read_bytes()))
+    return snapshot_download(name, allow_patterns=[*_FILES, "model-*.safetensors", "model.safetensors.index.json"])
+
+
 def rebuilt(
     title: str, settings: Mapping[str, Any], *, source: str | None = None, tensors: dict[str, Tensor] | None = None
 ) -> Backbone:
     """The body that `settings` describe, with the weights found at `source` or given as `tensors`."""
     from transformers import MODEL_MAPPING, AutoConfig
 
-    require_choice(str(settings.get("model_type")), _FAMILIES, f"The model type of {quoted(title)}")
+    _require_family(title, settings)
     config = AutoConfig.for_model(**_plain_settings(settings))
     options = {"add_pooling_layer": False} if config.model_type == "vit" else {}
     family: Any = MODEL_MAPPING[type(config)]
@@ -140,6 +156,10 @@ def rebuilt(
     if loading["missing_keys"]:
         raise InputError(f"The model {quoted(title)} lacks weights, such as {min(loading['missing_keys'])}.")
     return Backbone(title, model)
+
+
+def _require_family(title: str, settings: Mapping[str, Any]) -> None:
+    require_choice(str(settings.get("model_type")), _FAMILIES, f"The model type of {quoted(title)}")
 
 
 def _plain_settings(settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """One network fitted to the training images of a split, then calibrated on its validation images."""
 
-import hashlib
 import math
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -15,6 +14,7 @@ from bateia.images.augmentation import Augmentation
 from bateia.images.backbones import Backbone
 from bateia.images.classifier import Classifier, features_of
 from bateia.images.dataset import Pixels
+from bateia.images.formats.checkpoints import checkpoint_name, restore_checkpoint, write_checkpoint
 from bateia.images.layers import preset_of
 from bateia.images.loop import Lesson, Loop, Pace
 from bateia.images.network import Network
@@ -24,6 +24,7 @@ from bateia.images.scores import best_temperature
 from bateia.images.splitting import Split
 from bateia.images.storage import Array, allocate, batches, spread
 
+FEATURES_A_CHECKPOINT = 512
 _SAMPLE_VALUES = 4 << 20
 _MOST_EPOCHS = 40
 _LEAST_BATCHES = 12
@@ -98,12 +99,26 @@ class Fitting:
             rank, world = hardware.processes()
             self.cache = allocate((len(self.pixels.values), self.network.body.width), np.float32)
             rows = np.concatenate([self.split.training, self.split.validation])[rank::world]
-            computed = features_of(self.network, self.pixels.values, rows, "Computing features")
-            for features, batch in zip(computed, batches(rows, self.network.body.batch_size), strict=True):
-                self.cache[batch] = features.numpy()
+            # A folder's weights may have changed since the last run.
+            weights = [float(parameter.sum()) for parameter in self.network.body.parameters()]
+            parts = batches(rows, FEATURES_A_CHECKPOINT)
+            for number, part in enumerate(parts, 1):
+                name = checkpoint_name((self.pixels.frame, weights), self.pixels.digests[part])
+                self.cache[part] = self._features(part, name, f"Computing features, part {number} of {len(parts)}")
             if world > 1:
                 distributed.all_reduce(torch.from_numpy(self.cache))
         return self.cache
+
+    def _features(self, rows: Array, name: str, label: str) -> Array:
+        """They are most of the work with a frozen backbone, so an interrupted run keeps them."""
+        features = torch.empty(len(rows), self.network.body.width)
+        if self.checkpoints and (self.checkpoints / name).exists():
+            restore_checkpoint(self.checkpoints / name, {"features": features})
+        else:
+            torch.cat(list(features_of(self.network, self.pixels.values, rows, label)), out=features)
+            if self.checkpoints:
+                write_checkpoint(self.checkpoints / name, {"features": features}, {})
+        return features.numpy()
 
     def _calibrated(self, is_frozen: bool) -> Classifier:
         network, split = self.network, self.split
@@ -151,11 +166,9 @@ class Fitting:
         return self._images(spread(self.split.training, max(16, _SAMPLE_VALUES // self.pixels.values[0].size)))
 
     def _checkpoint(self) -> Path | None:
-        """Named after all that decides the result, so that only the same run resumes from it."""
         if self.checkpoints is None:
             return None
         settings = (asdict(self.recipe), self.pace, self.pixels.frame, self.split.classes, hardware.processes()[1])
-        digest = hashlib.sha256(repr((settings, self.network.body.record())).encode())
-        for rows in (self.split.training, self.split.validation):
-            digest.update(self.pixels.digests[rows].tobytes() + self.split.labels[rows].tobytes())
-        return self.checkpoints / f"{digest.hexdigest()[:16]}.safetensors"
+        sides = (self.split.training, self.split.validation)
+        examples = (column[rows] for rows in sides for column in (self.pixels.digests, self.split.labels))
+        return self.checkpoints / checkpoint_name((settings, self.network.body.record()), *examples)

@@ -1,7 +1,10 @@
 """The state of an unfinished run, in one safetensors file that is replaced whole."""
 
+import hashlib
 import json
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +15,28 @@ from torch import Tensor
 
 from bateia.core.errors import InputError
 from bateia.files import write_folder
+from bateia.images.storage import Array
 
 FOLDER = ".checkpoints"
 _FORMAT_VERSION = "1"
+_OURS = re.compile(r"\.?[0-9a-f]{16}\.safetensors(\.[0-9a-f]{8}\.part)?|\.bateia\.(json|lock)")
+
+
+def checkpoint_name(settings: object, *arrays: Array) -> str:
+    """A name made from all that decides a result, so that only the same work resumes from it."""
+    digest = hashlib.sha256(repr(settings).encode())
+    for array in arrays:
+        digest.update(array.tobytes())
+    return f"{digest.hexdigest()[:16]}.safetensors"
+
+
+def remove_checkpoints(folder: Path) -> None:
+    """Other programs keep checkpoints under the same folder name, and theirs stay."""
+    for file in folder.glob("*"):
+        if _OURS.fullmatch(file.name):
+            file.unlink(missing_ok=True)
+    with suppress(OSError):
+        folder.rmdir()
 
 
 def tensor_bytes(tensors: Mapping[str, Tensor], metadata: dict[str, str] | None = None) -> bytes:

@@ -8,7 +8,6 @@ import hashlib
 import json
 import os
 import re
-import shutil
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -24,7 +23,7 @@ from bateia.files.manifest import MANIFEST, manifest_bytes, read_manifest
 from bateia.images import hardware
 from bateia.images.backbones import rebuilt
 from bateia.images.classifier import Classifier
-from bateia.images.formats.checkpoints import FOLDER, tensor_bytes
+from bateia.images.formats.checkpoints import FOLDER, remove_checkpoints, tensor_bytes
 from bateia.images.formats.decoding import Frame
 from bateia.images.layers import Design, Stack
 from bateia.images.network import Body, Head, Network, Normalisation
@@ -70,7 +69,7 @@ def tidy(folder: str | os.PathLike[str]) -> None:
     for file in Path(folder).glob("weights-*.safetensors"):
         if file.name != current and file.name == _weights_name(file.read_bytes()):
             file.unlink()
-    shutil.rmtree(Path(folder, FOLDER), ignore_errors=True)
+    remove_checkpoints(Path(folder, FOLDER))
 
 
 def load(model: "str | os.PathLike[str] | Classifier") -> Classifier:
