@@ -1,5 +1,6 @@
 """The options that verbs share, and the delivery of their findings."""
 
+import re
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -34,7 +35,7 @@ class FileLayout:
     separator: str | None = None
     """The character between cells, or tab or space."""
     sheet: str | None = None
-    """The sheet of a workbook, by name or position."""
+    """The sheet of a workbook, or the table of a web page, by name or position."""
     decimal: Literal["point", "comma"] | None = None
     """The decimal mark, where values such as 1,234 leave it open."""
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
@@ -56,5 +57,7 @@ def deliver(analyse: Callable[[], "Findings"], output: Output | None, default_fo
 
 def report_folder(file: str) -> Path:
     """Where a `report` verb writes when no folder is given: `calls-report` for `data/calls.csv.gz`."""
+    if file.lower().startswith(("http://", "https://")):
+        file = re.sub(r"[?#].*", "", file)  # A query may hold a key.
     stem = Path(Path(file).name.removesuffix(".gz")).stem
     return Path(f"{'stdin' if file == '-' else stem}-report")
