@@ -8,7 +8,7 @@ import pytest
 
 from bateia import network
 from bateia.demo import office
-from bateia.network import survey
+from bateia.network import pooling, reachability, survey
 from bateia.network.arrangement import core_of
 from bateia.network.rhythm import cycles
 from bateia.network.static import core_numbers
@@ -60,6 +60,8 @@ def test_samples_are_unbiased_and_their_errors_honest(monkeypatch):
     source, target = (rng.choice(700, 4000, p=side / side.sum()) for side in weights)
     net = of_columns(source, target, rng.integers(10**5, size=4000))
     monkeypatch.setattr(survey, "BUDGETS", dict.fromkeys(survey.BUDGETS, 1e6))
+    monkeypatch.setattr(pooling, "POOLS", 512)
+    monkeypatch.setattr(reachability, "_SOURCES_WORTH_ESTIMATING", 0)
     exact = survey.survey(net, exact=True)
     assert "samples" not in str(exact.notes)
     runs = [survey.survey(net, seed=seed) for seed in range(12)]

@@ -70,8 +70,9 @@ def _sweep_circuit(circuit: Circuit, start: int, lane_of: Ints, bits: Ints, carr
         one, other, write, head = circuit.one[op], circuit.other[op], circuit.write[op], circuit.head[op]
         for word in range(_WORDS):
             carried[write, word] = carried[one, word] | carried[other, word]
-        if lane := lane_of[circuit.tail[op]]:
-            carried[write, (lane - 1) >> 6] |= np.uint64(1) << np.uint64((lane - 1) & 63)
+        lane = np.int64(lane_of[circuit.tail[op]]) - 1
+        if lane >= 0:
+            carried[write, lane >> 6] |= np.uint64(1) << np.uint64(lane & 63)
         if head < circuit.nodes:
             for word in range(_WORDS):
                 bits[head, word] |= carried[write, word]

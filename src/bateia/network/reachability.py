@@ -6,17 +6,17 @@ import polars as pl
 from bateia.core.arrays import Ints
 from bateia.core.chunks import map_chunks
 from bateia.core.cluster import Portable
+from bateia.network import pooling
 from bateia.network.bitsets import LANES, count_lanes, spread_bits
 from bateia.network.courses import Course, backward_course, batches, course_of, horizon, senders
 from bateia.network.intervals import IntervalIndex, search
-from bateia.network.pooling import POOLS, pooled_sources
 from bateia.network.routes import earliest_arrivals
 from bateia.network.sampling import Estimate, estimate_total, sample_nodes
 from bateia.network.temporal import Node, TemporalNetwork, ranked
 from bateia.network.waiting import Waiting
 
 # An estimate takes about as many passes as this many sources would.
-_SOURCES_WORTH_ESTIMATING = 8 * POOLS
+_SOURCES_WORTH_ESTIMATING = 8 * pooling.POOLS
 _SEARCHED_SAMPLE = 1024
 
 
@@ -84,7 +84,7 @@ def estimate_reach(net: TemporalNetwork, shuffled: Ints, searches: int, seed: in
             hits = reach_counts(course, shuffled[:searches])[1].astype(float)
             value, error = estimate_total(hits, hits, searches, net.node_count)
         else:
-            value, error = pooled_sources(course, shuffled, seed)
+            value, error = pooling.pooled_sources(course, shuffled, seed)
         return Estimate(np.rint(value.clip(0, net.node_count - 1)).astype(np.int64), error)
 
     return reached_by(backward_course(net)), reached_by(course_of(net))

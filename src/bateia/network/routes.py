@@ -149,7 +149,7 @@ def _labels(course: Schedule | IntervalIndex, source: int, kind: PathKind) -> La
 
 def _least_per_node(node: Ints, keys: list[Ints], nodes: int, only: int | None = None) -> Ints:
     """For each node but the source, the label that is least by `keys`; in order of the first key."""
-    kept = np.arange(1, len(node)) if only is None else np.flatnonzero(node == only)
+    kept = np.flatnonzero(node != node[0] if only is None else node == only)
     for key in keys:
         least = np.full(nodes, np.iinfo(np.int64).max)
         np.minimum.at(least, node[kept], key[kept])
