@@ -73,6 +73,8 @@ def test_the_two_files_may_write_their_times_differently(bateia, save):
     assert network.adoption(network.read(friendships.with_columns(unix * 1000)), listens).equals(expected)
     in_days = network.read(friendships.with_columns(days), origin="1970-01-01", time_unit="d")
     assert network.adoption(in_days, listens.reverse()).equals(expected)
+    by_day = listens.with_columns(pl.col("time").dt.date())
+    assert network.adoption(in_days, by_day.with_columns(days))[:, 2:].equals(network.adoption(in_days, by_day)[:, 2:])
     bare = save(listens.with_columns(unix).write_csv(include_header=False), "listens.csv")
     printed = bateia("network", "adoption", save(friendships.write_csv()), bare).table
     assert printed["expected"].to_list() == pytest.approx(expected["expected"].to_list())

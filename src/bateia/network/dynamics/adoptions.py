@@ -130,8 +130,9 @@ def _roles(table: Table, given: dict[str, Column | None]) -> tuple[Table, dict[s
         settle(
             "time", [name] if name else free() if len(free()) == 1 else time_candidates(table, free(), by_layout=False)
         )
-    table, joined = join_split_dates(table, [roles["time"]], free())
-    table = replace(table, frame=table.frame.drop(joined))
+    if free():
+        table, joined = join_split_dates(table, [roles["time"]], free())
+        table = replace(table, frame=table.frame.drop(joined))
     if "user" not in roles:
         # Without names, users come before items.
         settle("user", free()[:1] if not table.origin.has_header and len(free()) == 2 else free())
@@ -147,7 +148,7 @@ def _times(table: Table, column: str, net: TemporalNetwork) -> tuple[Ints, Clock
     ticks, _, clock = read_times(
         table, column, None, None, Calendar(timezone=theirs.timezone if is_dated else None), None
     )
-    if clock.epoch is None and not theirs.read_as_dates and theirs.epoch != 0:
+    if clock.epoch is None and not theirs.read_as_dates and (theirs.epoch is None or theirs.shown_as == "date"):
         return ticks, replace(theirs, zero=clock.zero, ticks_per_unit=clock.ticks_per_unit)
     # Among Unix times, 0 is a usual way to say that a friendship has always been.
     last = (theirs.zero + int(net.events.start[-1])) / theirs.ticks_per_unit

@@ -57,8 +57,8 @@ def pairs_of(net: TemporalNetwork, adoptions: Adoptions, follows: bool) -> Pairs
 def _ties(net: TemporalNetwork, adoptions: Adoptions, follows: bool) -> Ties:
     source, target, start, end = net.events.where(net.events.source != net.events.target)
     rows = pl.DataFrame({"source": source, "target": target, "start": start, "end": end})
-    unordered = {"source": pl.min_horizontal("source", "target"), "target": pl.max_horizontal("source", "target")}
-    first = rows.group_by(**unordered).agg(pl.min("start"))
+    ends = "source", "target"
+    first = rows.group_by(source=pl.min_horizontal(ends), target=pl.max_horizontal(ends)).agg(pl.min("start"))
     if net.kind == "intervals":
         spells = rows.unique() if follows else merge(net).frame
     else:
@@ -107,21 +107,24 @@ def _find(ties: Ties, user: Ints, time: Ints, offsets: Ints, place: Ints, table:
 
 
 @kernel
-def chances(time: Ints, offsets: Ints, lows: Ints, highs: Ints, delay: int) -> Floats:
-    """For each range of an item's adoptions, the share of its pairs that are at most `delay` apart."""
-    if delay < 0 or not len(lows):
-        return np.zeros(len(lows))
-    # The first adoption that is too late for each, and the running sum of those.
-    reach, sums, beyond = np.empty(len(time), np.int64), np.zeros(len(time) + 1, np.int64), 0
-    for item in range(len(offsets) - 1):
-        for one in range(offsets[item], offsets[item + 1]):
-            while beyond < offsets[item + 1] and time[beyond] - time[one] <= delay:
-                beyond += 1
-            reach[one], sums[one + 1] = beyond, sums[one] + beyond - one - 1
-    shares = np.empty(len(lows))
-    for pair in range(len(lows)):
-        low, high = np.int64(lows[pair]), np.int64(highs[pair])
-        cut = low + np.searchsorted(reach[low:high], high)  # From here on, all the rest are near enough.
-        near = sums[cut] - sums[low] + (high - cut) * (high - cut - 1) // 2
-        shares[pair] = near / ((high - low) * (high - low - 1) // 2)
+def chances(time: Ints, offsets: Ints, lows: Ints, highs: Ints, above: int, up_to: int) -> Floats:
+    """For each range of an item's adoptions, the share of its pairs whose delay is `above` one and `up_to` another."""
+    shares, reach, sums = np.zeros(len(lows)), np.empty(len(time), np.int64), np.zeros(len(time) + 1, np.int64)
+    for delay, sign in ((up_to, 1), (above, -1)):
+        if delay < 0 or not len(lows):
+            break
+        # The first adoption that is too late for each, and the running sum of those that are not.
+        beyond, share = 0, 0.0
+        for item in range(len(offsets) - 1):
+            for one in range(offsets[item], offsets[item + 1]):
+                while beyond < offsets[item + 1] and time[beyond] - time[one] <= delay:
+                    beyond += 1
+                reach[one], sums[one + 1] = beyond, sums[one] + beyond - one - 1
+        for pair in range(len(lows)):
+            low, high = np.int64(lows[pair]), np.int64(highs[pair])
+            if not pair or low != lows[pair - 1] or high != highs[pair - 1]:
+                cut = low + np.searchsorted(reach[low:high], high)  # From here on, all the rest are near enough.
+                near = sums[cut] - sums[low] + (high - cut) * (high - cut - 1) // 2
+                share = near / ((high - low) * (high - low - 1) // 2)
+            shares[pair] += sign * share
     return shares

@@ -68,7 +68,8 @@ def ways_of(edges: Arcs, net: TemporalNetwork) -> Ways:
     if not net.directed:
         degrees += np.bincount(edges.head, minlength=net.node_count)
     offsets = np.r_[0, np.cumsum(degrees)]
-    ways = Ways(offsets, np.empty(offsets[-1], np.uint32), *np.empty((2, offsets[-1]), np.int64), stride)
+    keys = np.empty((2, offsets[-1]), np.int64)
+    ways = Ways(offsets, np.empty(offsets[-1], np.uint32), keys[0], keys[1], stride)
     _group(ways, offsets.copy(), edges.tail, edges.head, leaves, until, net.directed)
     return ways
 
@@ -129,7 +130,7 @@ def simulate(
             if not ways.stride:
                 way = _first_from(ways.leaves, way, end, ready)
             while way < end:
-                misses = np.int64(min(rng.standard_exponential() / disease.hazard, _LONGEST))
+                misses = int(min(rng.standard_exponential() / disease.hazard, _LONGEST))
                 if ways.stride:
                     way, caught = _next_instant(ways, way, end, ready, recovers, misses)
                 else:
@@ -142,7 +143,7 @@ def simulate(
                         place[head] = waiting
                         waiting += 1
                     due[head] = caught
-                    _rise(heap, place, due, np.int64(head))
+                    _rise(heap, place, due, int(head))
                 way += 1
         for case in range(count):
             due[cases[case]] = NEVER

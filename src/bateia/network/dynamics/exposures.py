@@ -1,6 +1,7 @@
 """Encounters: consecutive contacts of a pair, merged; and the time that pairs and nodes spend in them."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any, Literal, NamedTuple
@@ -133,7 +134,9 @@ def tabulate(net: TemporalNetwork, merged: Merged, per: str) -> pl.DataFrame:
                 ends.group_by("node").agg(totals, pl.sum("encounters"), partners=pl.len().cast(pl.Int64)).sort("node")
             )
         frame = frame.sort(spent, descending=True, maintain_order=True)
-    shown = dict.fromkeys(("source", "target", "node"), net.nodes["node"].gather)
+    shown: dict[str, Callable[[Ints], pl.Series]] = dict.fromkeys(
+        ("source", "target", "node"), net.nodes["node"].gather
+    )
     shown |= dict.fromkeys(("start", "end"), clock.times)
     shown |= dict.fromkeys(("time_spent", "longest") if per != "node" else (), clock.durations)
     return frame.with_columns(shown[c.name](c.to_numpy()).alias(c.name) for c in frame if c.name in shown)

@@ -44,7 +44,8 @@ class Tally(NamedTuple):
         if not self.expected:
             return None, None
         count, exposure = self.observed / self.dispersion, self.expected / self.dispersion
-        return gammaincinv(count, tail) / exposure if count else 0.0, gammaincinv(count + 1, 1 - tail) / exposure
+        low, high = float(gammaincinv(count, tail)) if count else 0.0, float(gammaincinv(count + 1, 1 - tail))
+        return low / exposure, high / exposure
 
     def over(self, other: "Tally", tail: float = _TAIL) -> tuple[float | None, float | None, float | None]:
         """This ratio over another, and its limits, given the sum of the two counts."""
@@ -52,10 +53,10 @@ class Tally(NamedTuple):
             return None, None, None
         own, theirs = self.observed / self.dispersion, other.observed / other.dispersion
         scale = other.expected / other.dispersion / (self.expected / self.dispersion)
-        low = betaincinv(own, theirs + 1, tail) if own else 0.0
+        low = float(betaincinv(own, theirs + 1, tail)) if own else 0.0
         if not theirs:
             return None, scale * low / (1 - low), None
-        rest = betaincinv(theirs, own + 1, tail)
+        rest = float(betaincinv(theirs, own + 1, tail))
         return scale * own / theirs, scale * low / (1 - low), scale * (1 - rest) / rest
 
 
@@ -163,11 +164,10 @@ def study(
         low, high = ends
         observed, expected = [], []
         for own, gaps in groups:
-            near, nearer = (chances(adoptions.time, adoptions.offsets, own.low, own.high, end) for end in (high, low))
             # By chance the follower is the later one half the time.
             is_led, share = (own.is_led > 0, 0.5) if follows and high else (True, 1)
             observed.append(((gaps > low) & (gaps <= high) & is_led).astype(float))
-            expected.append((near - nearer) * share)
+            expected.append(chances(adoptions.time, adoptions.offsets, own.low, own.high, low, high) * share)
         plain = [_tally(groups[side][0], observed[side], expected[side]) for side in (0, 1)]
         matched = [
             _tally(groups[side][0], weight * observed[side], weight * expected[side])

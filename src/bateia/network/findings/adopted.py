@@ -82,8 +82,8 @@ def _sentences(found: Study, verdict: str, lead: Delay) -> list[str]:
         return [f"Influence: a{rate[1:]}", f"{control}, so shared fashions do not explain it.", reach]
     return [
         f"Possible influence: a{rate[1:]}",
-        "General fashion does not explain that, but circles of friends with a timing of their own could. To tell, more "
-        f"pairs must have shared an item before they became friends; there are {found.control_pairs:,}.",
+        "General fashion does not explain that, but circles with a timing of their own could. To tell, "
+        f"more pairs must have shared an item before they became friends; there are {found.control_pairs:,}.",
         reach,
     ]
 

@@ -54,7 +54,8 @@ def flow_chart(history: History) -> Chart:
     traces.append(
         captions | {"hovertemplate": "Community %{text}: %{customdata}<extra></extra>", "textfont": {"size": 10}}
     )
-    layout = axes("start of the window", "", autorange="reversed", visible=False) | {"showlegend": False}
+    layout = axes("start of the window", "", autorange="reversed", visible=False)
+    layout["showlegend"] = False
     ticks = range(0, len(windows), -(-len(windows) // 10))
     starts = [str(history.windows["start"][windows[tick]]).removesuffix(" 00:00:00") for tick in ticks]
     layout["xaxis"] |= {"tickvals": ticks, "ticktext": starts, "showgrid": False}
