@@ -11,7 +11,7 @@ from bateia.demo import office
 from bateia.network import pooling, reachability, survey
 from bateia.network.arrangement import core_of
 from bateia.network.rhythm import cycles
-from bateia.network.static import core_numbers
+from bateia.network.static import core_numbers, static_census
 from bateia.report import Chart
 from bateia.report.page import figure_of
 from tests.network.naive import Case, by_node, contacts
@@ -145,6 +145,19 @@ def test_frequent_neighbours_sit_together():
     distances = np.linalg.norm(core.positions[:, None] - core.positions, axis=2)
     together = teams[:, None] == teams
     assert distances[together].mean() < 0.6 * distances[~together].mean()
+
+
+def test_cores_equal_networkx():
+    for seed in range(5):
+        graph = nx.gnm_random_graph(60, 40 + 60 * seed, seed)
+        net = of_columns(*zip(*graph.edges, strict=True), 0)
+        assert core_numbers(net).tolist() == [nx.core_number(graph)[int(node)] for node in net.nodes["node"]]
+
+
+def test_static_paths_too_many_for_floats():
+    rows = [(f"{t}{u}", f"{t + 1}{v}") for t in range(1100) for u in "ab" for v in "ab"]
+    net = of_columns(*zip(*rows, strict=True), 0)
+    assert static_census(net).betweenness.value[net.index("500a")] == pytest.approx(2 * 500 * 600)
 
 
 def test_the_core_of_a_star_that_talks_both_ways():

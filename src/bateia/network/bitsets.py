@@ -5,6 +5,7 @@ import numpy as np
 from bateia.core.arrays import Ints
 from bateia.core.kernel import kernel
 from bateia.network.circuit import Circuit
+from bateia.network.prefetching import AHEAD, prefetch
 from bateia.network.schedule import Schedule
 
 _WORDS = 8
@@ -41,7 +42,9 @@ def count_lanes(bits: Ints) -> Ints:
 
 
 def _count_rows(bits: Ints) -> Ints:
-    return np.asarray(np.einsum("ij->i", np.bitwise_count(bits), dtype=np.int16))
+    """A row's eight counts are read as one number, and added up in pairs and then by one multiplication."""
+    counts, mask = np.bitwise_count(bits).view(np.uint64)[:, 0], 0x00FF00FF00FF00FF
+    return np.asarray(((counts & mask) + (counts >> 8 & mask)) * 0x0001000100010001 >> 48, np.int16)
 
 
 def _blank_rows(count: int) -> Ints:
@@ -55,6 +58,9 @@ def _blank_rows(count: int) -> Ints:
 def _sweep(schedule: Schedule, start: int, bits: Ints) -> None:
     # From the very first operation, because a source's own bit must reach the spare rows too.
     for op in range(len(schedule.tail)):
+        if op + AHEAD < len(schedule.tail):
+            prefetch(bits, schedule.read[op + AHEAD] * _WORDS)
+            prefetch(bits, schedule.head[op + AHEAD] * _WORDS)
         read, head, save = schedule.read[op], schedule.head[op], schedule.save[op]
         if save:
             for word in range(_WORDS):

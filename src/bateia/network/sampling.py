@@ -55,5 +55,8 @@ def estimate_ratio(above: Floats, below: Floats, population: int) -> tuple[float
 
 
 def _scrambled(values: Ints) -> Ints:
-    mixed = (values + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
-    return np.asarray((mixed ^ (mixed >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9))
+    mixed = values + np.uint64(1)
+    mixed *= np.uint64(0x9E3779B97F4A7C15)
+    mixed ^= mixed >> np.uint64(29)
+    mixed *= np.uint64(0xBF58476D1CE4E5B9)
+    return mixed

@@ -14,6 +14,7 @@ import polars as pl
 from bateia.core.arrays import Ints
 from bateia.core.kernel import kernel
 from bateia.network.arcs import Arcs
+from bateia.network.prefetching import AHEAD, prefetch
 
 
 class Schedule(NamedTuple):
@@ -79,6 +80,12 @@ def _plan(
         version_of_node[node], row_of[node], readers[node], first_use[node] = node, node, 0, count
     versions, rows, free, departed = nodes, nodes, 0, 0
     for op in range(count):
+        if op + AHEAD < count:
+            for node in (arcs.tail[by_arrival[op + AHEAD]], arcs.head[by_arrival[op + AHEAD]]):
+                prefetch(version_of_node, node)
+                prefetch(readers, node)
+                prefetch(row_of, node)
+            prefetch(first_use, arcs.tail[by_arrival[op + AHEAD]])
         arc = by_arrival[op]
         while departed < count and leaves[by_departure[departed]] < ready[arc]:
             version = version_of_node[arcs.tail[by_departure[departed]]]

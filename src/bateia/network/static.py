@@ -1,71 +1,74 @@
-"""The static view, in which every link that ever existed always does. NetworKit does the work."""
+"""The static view, in which every link that ever existed always does."""
 
 from typing import Any, NamedTuple
 
-import networkit
 import numpy as np
 
-from bateia.core import progress
 from bateia.core.arrays import Floats, Ints
-from bateia.core.chunks import thread_count
-from bateia.network.sampling import Estimate
+from bateia.core.chunks import map_chunks, thread_count
+from bateia.core.cluster import Portable
+from bateia.network.sampling import Estimate, estimate_total, sample_nodes
+from bateia.network.shortest import Adjacency, adjacency_of, peel, search_from
 from bateia.network.temporal import TemporalNetwork
 
-_DISTANCES_AT_ONCE = 4_000_000
-_ESTIMATE_BATCHES = 8
+_LINKS_PER_CHUNK = 4_000_000
+_ERROR_BATCHES = 16
 
 
-class StaticPaths(NamedTuple):
-    """For each source: how many nodes it reaches, and the sums of their distances and of the inverses."""
+class StaticCensus(NamedTuple):
+    """What the shortest paths from some sources add up to."""
 
+    betweenness: Estimate
+    """Over ordered pairs."""
     targets: Floats
+    """For each source, how many nodes it reaches."""
     hops: Floats
+    """For each source, the sum of their distances."""
     nearness: Floats
+    """For each source, the sum of the inverses."""
 
 
-def static_paths(net: TemporalNetwork, sources: Ints) -> StaticPaths:
-    graph = graph_of(net.node_count, *net.pairs)
-    size = max(thread_count(), _DISTANCES_AT_ONCE // net.node_count)
-    sums = []
-    for start in range(0, len(sources), size):
-        progress.update("Static paths", start, len(sources))
-        search = networkit.distance.SPSP(graph, sources[start : start + size].tolist()).run()
-        distances = search.getDistances(asarray=True)
-        reached = (distances > 0) & (distances < net.node_count)
-        distances *= reached
-        nearness = np.divide(reached, np.maximum(distances, 1)).sum(axis=1)
-        sums.append([reached.sum(axis=1), distances.sum(axis=1), nearness])
-    return StaticPaths(*np.concatenate(sums, axis=1))
+def static_census(net: TemporalNetwork, sample: Ints | None = None) -> StaticCensus:
+    """Follow the shortest paths from every node, or from a random `sample` of them.
+
+    In a sample, a path credits a node by how far along it lies, and half the sample is also searched backward.
+    That is unbiased, and does not overrate the sample's neighbours (Geisberger, Sanders and Schultes, 2008).
+    """
+    tails, heads = net.pairs
+    forward = adjacency_of(tails, heads, net.node_count)
+    if sample is None:
+        through, sums = _search(forward, [np.arange(net.node_count)], by_distance=False)
+        return StaticCensus(Estimate(through[0]), *sums.T)
+    groups = np.array_split(sample, _ERROR_BATCHES)
+    through, sums = _search(forward, groups, by_distance=True)
+    if net.directed:
+        backward = adjacency_of(heads, tails, net.node_count)
+        through += 2 * _search(backward, [group[::2] for group in groups], by_distance=True)[0]
+    else:
+        through *= 2
+    batches = len(groups) * net.node_count / len(sample)
+    estimate = estimate_total(through.sum(axis=0), np.einsum("ij,ij->j", through, through), len(groups), batches)
+    return StaticCensus(estimate, *sums.T)
+
+
+def static_paths(net: TemporalNetwork, sources: Ints) -> StaticCensus:
+    return static_census(net, None if len(sources) == net.node_count else sources)
 
 
 def static_betweenness(net: TemporalNetwork, samples: int, seed: int) -> Estimate:
-    """Betweenness over ordered pairs: exact if `samples` covers every node, else estimated from that many."""
-    progress.update("Static betweenness")
-    tails, heads = net.pairs
-    graph = graph_of(net.node_count, tails, heads)
-    if samples >= net.node_count:
-        return Estimate(scores_of(networkit.centrality.Betweenness(graph)))
-    # The estimator favours nodes far from the source, so it is unbiased only if half its searches run backward.
-    both_ways = graph, graph_of(net.node_count, heads, tails)
-    networkit.setSeed(seed, False)
-    each = max(1, samples // (2 * _ESTIMATE_BATCHES))
-    batches = []
-    for batch in range(_ESTIMATE_BATCHES):
-        progress.update("Static betweenness", batch, _ESTIMATE_BATCHES)
-        halves = [scores_of(networkit.centrality.EstimateBetweenness(way, each, False, True)) for way in both_ways]
-        # NetworKit draws one source more than it is asked for, and does not divide by it.
-        batches.append(np.mean(halves, axis=0) * each / (each + 1))
-    return Estimate(np.mean(batches, axis=0), np.std(batches, axis=0, ddof=1) / np.sqrt(len(batches)))
+    return static_paths(net, sample_nodes(net, samples, seed)).betweenness
 
 
-def core_numbers(net: TemporalNetwork) -> Floats:
+def core_numbers(net: TemporalNetwork) -> Ints:
     """The largest k such that a node belongs to a part in which all have k links or more."""
-    # Undirected, because NetworKit writes out of bounds when links in and out together outnumber the nodes.
-    graph = graph_of(net.node_count, *net.links, directed=False)
-    return scores_of(networkit.centrality.CoreDecomposition(graph, enforceBucketQueueAlgorithm=True))
+    low, high = net.links
+    return peel(adjacency_of(np.r_[low, high], np.r_[high, low], net.node_count))
 
 
 def graph_of(nodes: int, tails: Ints, heads: Ints, *, directed: bool = True) -> Any:
+    """A NetworKit graph, for the static measures that a report does not need."""
+    import networkit
+
     networkit.setNumberOfThreads(thread_count())
     graph = networkit.Graph(nodes, directed=directed)
     graph.addEdges((tails.astype(np.uint64), heads.astype(np.uint64)))
@@ -75,3 +78,19 @@ def graph_of(nodes: int, tails: Ints, heads: Ints, *, directed: bool = True) -> 
 def scores_of(algorithm: Any) -> Floats:
     # Threads add up in no fixed order. Single precision hides that, so that each run gives the same output.
     return np.array(algorithm.run().scores(), np.float32).astype(np.float64)
+
+
+def _search(graph: Adjacency, groups: list[Ints], *, by_distance: bool) -> tuple[Floats, Floats]:
+    """The paths through each node from each group of sources, and each source's own sums."""
+    nodes = len(graph.bounds) - 1
+    size = max(4, _LINKS_PER_CHUNK // (len(graph.heads) + nodes))
+    chunks = [
+        (n, group[first : first + size]) for n, group in enumerate(groups) for first in range(0, len(group), size)
+    ]
+    through, sums = np.zeros((len(groups), nodes)), []
+    work = Portable(search_from, graph, by_distance=by_distance)
+    results = map_chunks(work, [sources for _, sources in chunks], "Static paths")
+    for (number, _), (totals, by_source) in zip(chunks, results, strict=False):
+        through[number] += totals
+        sums.append(by_source)
+    return through, np.concatenate(sums)

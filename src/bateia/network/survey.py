@@ -22,7 +22,6 @@ BUDGETS = {
     "closeness": 3e10,
     "betweenness": 2e9,
     "static paths": 5e8,
-    "static betweenness": 2e8,
     "reach over long intervals": 1e8,
     "closeness over long intervals": 3e7,
 }
@@ -64,21 +63,20 @@ class _Surveyor:
         influence, sources = self._reach()
         schedule = counting_schedule(net)
         census = bridging.census(schedule, "fastest", self._sample("betweenness", len(schedule.tail)))
-        links = len(net.pairs[0])
-        drawn = self._sample("static betweenness", links)
-        static_bridges = static.static_betweenness(net, net.node_count if drawn is None else len(drawn), self.seed)
+        drawn = self._sample("static paths", len(net.pairs[0]))
+        paths = static.static_census(net, drawn)
         estimates = {
             "influence": influence,
             "sources": sources,
             "closeness": closeness,
             "betweenness": census.betweenness,
-            "static_betweenness": static_bridges,
+            "static_betweenness": paths.betweenness,
         }
         values = {name: estimate.value for name, estimate in estimates.items()}
         errors = {f"{name}_error": e.error for name, e in estimates.items() if e.error is not None}
         cheap = self.measurer.table("pagerank,katz,degree,activity,burstiness").drop("node")
         nodes = net.per_node(**values, **cheap.to_dict(), **errors)
-        comparison = self._compare(nodes, census, self._sample("static paths", links))
+        comparison = self._compare(nodes, census, paths, drawn)
         return Survey(nodes, comparison, self.measurer.settings, self._notes())
 
     @cached_property
@@ -123,11 +121,10 @@ class _Surveyor:
         return reachability.estimate_reach(self.net, self._shuffled, len(sample), self.seed)
 
     def _compare(
-        self, nodes: pl.DataFrame, census: bridging.Census, sample: Ints | None
+        self, nodes: pl.DataFrame, census: bridging.Census, paths: static.StaticCensus, sample: Ints | None
     ) -> dict[str, tuple[Mean, Mean]]:
         net, count = self.net, self.net.node_count
         sources = np.arange(count) if sample is None else sample
-        paths = static.static_paths(net, sources)
         in_time = (
             nodes["influence"].to_numpy()
             if not self.is_reach_estimated

@@ -45,6 +45,15 @@ class Events(NamedTuple):
         source, target, start, end = self
         if not directed:
             source, target = np.minimum(source, target), np.maximum(source, target)
+        bits = int(max(source.max(initial=0), target.max(initial=0))).bit_length()
+        fits = 0 <= start.min(initial=0) <= start.max(initial=0) < 1 << max(0, 63 - 2 * bits)
+        if fits and labels is None and np.array_equal(start, end):  # One key sorts several times faster than four.
+            keys, mask = (start.astype(np.int64) << bits | source) << bits | target, (1 << bits) - 1
+            keys.sort()
+            start = keys >> 2 * bits
+            return type(self)(
+                (keys >> bits & mask).astype(source.dtype), (keys & mask).astype(target.dtype), start, start
+            ), None
         columns = {"start": start, "source": source, "target": target, "end": end}
         frame = pl.DataFrame(columns if labels is None else {**columns, "label": labels}).sort(pl.all())
         events = type(self)(*(frame[name].to_numpy(writable=True) for name in self._fields))
@@ -124,8 +133,10 @@ class TemporalNetwork:
         return np.r_[low, high], np.r_[high, low]
 
     def _distinct(self, one: Ints, other: Ints) -> tuple[Ints, Ints]:
-        keys = pl.Series((one.astype(np.int64) * self.node_count + other)[one != other])
-        return np.divmod(keys.sort().unique(maintain_order=True).to_numpy(), self.node_count)
+        keys = (one.astype(np.int64) << 32 | other)[one != other]
+        keys.sort()
+        keys = keys[np.diff(keys, prepend=-1) > 0]
+        return keys >> 32, keys & 0xFFFFFFFF
 
     def index(self, node: Node, option: str = "--from") -> int:
         """The position of a node that a user gave by its id or its name."""

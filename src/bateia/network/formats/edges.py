@@ -129,9 +129,15 @@ def node_columns(table: Table, roles: Roles) -> list[pl.Series]:
 def _number_nodes(table: Table, roles: Roles) -> tuple[pl.Series, pl.Series, pl.Series]:
     """The sorted ids, and the position among them of each row's source and target."""
     ends = node_columns(table, roles)
-    ids = pl.concat([side.unique().alias("node") for side in ends]).unique().sort()
-    sources, targets = (side.cast(pl.Enum(ids)).to_physical().cast(pl.UInt32) for side in ends)
-    return ids, sources, targets
+    both = pl.concat([side.alias("node") for side in ends])
+    # Numbers hash several times faster than text, and may stand for it unless some are written like 007 or +7.
+    numbers = both.cast(pl.UInt64, strict=False)
+    are_numbers = not numbers.has_nulls() and (both.filter(both < "1") == "0").all()
+    keys = numbers if are_numbers else both
+    distinct = keys.unique()
+    distinct = distinct[distinct.cast(pl.String).arg_sort()]
+    positions = keys.to_frame().join(distinct.to_frame().with_row_index(), on="node", how="left", maintain_order="left")
+    return distinct.cast(pl.String), positions["index"][: len(ends[0])], positions["index"][len(ends[0]) :]
 
 
 def _describe_nodes(
