@@ -129,3 +129,22 @@ def test_a_window_is_the_network_of_its_rows(cases):
             measured = by_node(network.reach(net.window(times[1], times[-1])))
             expected = {node: sum(pair[0] == node for pair in inside.paths) for node in measured}
             assert measured == expected
+
+
+@pytest.mark.parametrize("same_instant", [False, True])
+def test_the_search_over_intervals_equals_the_sweep_where_paths_are_too_many_to_list(same_instant, monkeypatch):
+    waiting = network.Waiting(same_instant=same_instant)
+    for seed in range(6):
+        chance = random.Random(seed)
+        rows = [
+            (*chance.choices("abcdefghijklmnop", k=2), chance.randrange(90), chance.randrange(12)) for _ in range(90)
+        ]
+        answers = []
+        for steps in (256, 0):
+            monkeypatch.setattr(courses, "_SHORT_INTERVAL_STEPS", steps)
+            net = Case(rows, "intervals", seed % 2 == 0).network().under(waiting)
+            kinds = ["fastest", "foremost", "latest", "shortest"]
+            routes = [sorted(network.paths(net, node, kind=kind).rows()) for node in "abc" for kind in kinds]
+            answers.append((routes, by_node(network.closeness(net, 3))))
+        assert answers[0][0] == answers[1][0]
+        assert answers[0][1] == close(answers[1][1])

@@ -5,7 +5,7 @@ import numpy as np
 from bateia.core.arrays import Ints
 from bateia.core.kernel import kernel
 from bateia.network.circuit import Circuit
-from bateia.network.prefetching import AHEAD, prefetch
+from bateia.network.prefetching import AHEAD, CACHED_NODES, prefetch
 from bateia.network.schedule import Schedule
 
 _WORDS = 8
@@ -58,7 +58,7 @@ def _blank_rows(count: int) -> Ints:
 def _sweep(schedule: Schedule, start: int, bits: Ints) -> None:
     # From the very first operation, because a source's own bit must reach the spare rows too.
     for op in range(len(schedule.tail)):
-        if op + AHEAD < len(schedule.tail):
+        if schedule.nodes > CACHED_NODES and op + AHEAD < len(schedule.tail):
             prefetch(bits, schedule.read[op + AHEAD] * _WORDS)
             prefetch(bits, schedule.head[op + AHEAD] * _WORDS)
         read, head, save = schedule.read[op], schedule.head[op], schedule.save[op]

@@ -14,12 +14,14 @@ from bateia.network.arcs import warn_of_coarsening
 from bateia.network.courses import Sweep, counting_course, senders
 from bateia.network.dependency import NO_HOPS, Rule, follow
 from bateia.network.sampling import Estimate, estimate_total
+from bateia.network.schedule import sorting_order
 from bateia.network.temporal import TemporalNetwork, ranked
 from bateia.network.waiting import Waiting
 
 BestPaths = Literal["fastest", "shortest", "foremost"]
 
 _OPERATIONS_PER_CHUNK = 2_000_000
+_LEAST_SOURCES_PER_CHUNK = 2  # They share the cost of fresh memory.
 _ERROR_BATCHES = 32
 
 
@@ -107,7 +109,7 @@ def _pooled(schedule: Sweep, kind: BestPaths) -> Floats:
 
 def _chunks(schedule: Sweep, among: Ints) -> list[Ints]:
     sources = senders(schedule, among)
-    size = max(1, _OPERATIONS_PER_CHUNK // (1 + len(schedule.tail)))
+    size = max(_LEAST_SOURCES_PER_CHUNK, _OPERATIONS_PER_CHUNK // (1 + len(schedule.tail)))
     return [sources[start : start + size] for start in range(0, len(sources), size)]
 
 
@@ -115,5 +117,9 @@ def _rule(schedule: Sweep, kind: BestPaths, *, pooled: bool) -> Rule:
     """Only fastest paths care when they left, and shortest paths not even when they arrive."""
     require_choice(kind, ("fastest", "shortest", "foremost"), "--kind")
     ignored = np.zeros_like(schedule.departure)
-    departures, ranks = np.unique(schedule.departure if kind == "fastest" else ignored, return_inverse=True)
+    times = schedule.departure if kind == "fastest" else ignored
+    order = sorting_order(times)
+    is_new = np.diff(times[order], prepend=-1) > 0
+    departures, ranks = times[order[is_new]], np.empty_like(times)
+    ranks[order] = np.cumsum(is_new) - 1
     return Rule((ranks << 32) + NO_HOPS - 1, departures, ignored if kind == "shortest" else schedule.arrival, pooled)

@@ -17,6 +17,7 @@ from bateia.core.arrays import Floats, Ints
 from bateia.core.kernel import kernel
 from bateia.network.circuit import Circuit
 from bateia.network.counts import TOO_MANY, add, share
+from bateia.network.prefetching import AHEAD, CACHED_NODES, prefetch
 from bateia.network.schedule import Schedule
 
 # A key packs the rank of a path's departure above a count of hops that runs down, so higher is better.
@@ -130,6 +131,11 @@ def _record(schedule: Schedule, start_key: Ints, source: int, records: _Records,
     rows.key[source] = _INFINITE
     size = np.uint64(1)
     for op in range(np.uint64(schedule.first_use[source]), np.uint64(len(schedule.tail))):
+        soon = np.int64(op) + AHEAD
+        if schedule.nodes > CACHED_NODES and soon < len(schedule.tail):
+            for row in (schedule.read[soon], schedule.head[soon]):
+                prefetch(rows.key, row)
+                prefetch(rows.record, row)
         read, head, save = schedule.read[op], schedule.head[op], schedule.save[op]
         key, parent, held, holder = rows.key[read] - 1, rows.record[read], rows.key[head], rows.record[head]
         if save:
@@ -174,7 +180,12 @@ def _record_walks(circuit: Circuit, start_key: Ints, source: int, records: _Reco
 @kernel
 def _select(heads: Ints, rule: Rule, records: _Records, size: int, rows: _Rows) -> int:
     """Find each node's best cost and hops, and list the records on best paths. Returns their number."""
+    is_large = len(rows.cost) > CACHED_NODES
     for record in range(np.uint64(1), np.uint64(size)):
+        if is_large and np.int64(record) + AHEAD < size:
+            soon = heads[records.op[np.int64(record) + AHEAD]]
+            prefetch(rows.cost, soon)
+            prefetch(rows.hops, soon)
         op, key = records.op[record], records.key[record]
         head, hops = heads[op], NO_HOPS - (key & NO_HOPS)
         cost = rule.arrival[op] - rule.departure[np.uint64(key >> 32)]
@@ -184,6 +195,12 @@ def _select(heads: Ints, rule: Rule, records: _Records, size: int, rows: _Rows) 
         records.role[record] = 0
     useful = np.uint64(0)
     for back in range(1, size):
+        ahead = np.int64(size - back) - AHEAD
+        if is_large and ahead > 0:
+            soon = heads[records.op[ahead]]
+            prefetch(rows.cost, soon)
+            prefetch(rows.hops, soon)
+            prefetch(records.role, records.parent[ahead])
         entry = np.uint64(size - back)
         op, key = records.op[entry], records.key[entry]
         cost = rule.arrival[op] - rule.departure[np.uint64(key >> 32)]

@@ -10,6 +10,7 @@ from bateia.network.circuit import Circuit
 from bateia.network.clock import MAX_TICKS
 from bateia.network.courses import Course
 from bateia.network.intervals import IntervalIndex, search
+from bateia.network.prefetching import AHEAD, CACHED_NODES, prefetch
 from bateia.network.schedule import Schedule
 
 LANES = 64
@@ -72,6 +73,15 @@ def _sweep(schedule: Schedule, sources: Ints, leave_by: int, latest: Ints, durat
     for lane in range(lanes):
         latest[blank, lane] = -never[0]
     for op in range(np.uint64(start), np.uint64(len(schedule.tail))):
+        soon = np.int64(op) + AHEAD // 2
+        if schedule.nodes > CACHED_NODES and soon + AHEAD < len(schedule.tail):
+            prefetch(place_of, schedule.read[soon + AHEAD])
+            prefetch(place_of, schedule.head[soon + AHEAD])
+            prefetch(lane_of, schedule.tail[soon + AHEAD])
+            for lane in range(-lanes, 0 if place_of[schedule.read[soon]] else -lanes, 64 // latest.itemsize):
+                prefetch(latest, place_of[schedule.read[soon]] * lanes + lane)
+                prefetch(latest, place_of[schedule.head[soon]] * lanes + lane)
+                prefetch(duration, place_of[schedule.head[soon]] * lanes + lane)
         head, save, own_lane = schedule.head[op], schedule.save[op], lane_of[schedule.tail[op]]
         place = place_of[schedule.read[op]]
         if save:

@@ -17,6 +17,7 @@ from bateia.network.arcs import Spells
 from bateia.network.clock import MAX_TICKS
 
 MAX_LABELS = 50_000_000
+_LEAST_ROOM = 2_000_000  # Memory that is never touched costs nothing, and starting again does.
 _NEVER_MERGE = -2 * MAX_TICKS
 
 
@@ -28,6 +29,10 @@ class IntervalIndex(NamedTuple):
     spells: Ints
     first: Ints
     last: Ints
+    opens: Ints
+    """For each link, its first step."""
+    closes: Ints
+    """For each link, its last step."""
     nodes: int
     step: int
     pause: int
@@ -48,7 +53,8 @@ def index_of(spells: Spells, nodes: int, step: int, pause: int) -> IntervalIndex
     starts = np.flatnonzero(np.diff(spells.tail.astype(np.int64) * nodes + spells.head, prepend=-1))
     links = np.searchsorted(spells.tail[starts], np.arange(nodes + 1))
     bounds = np.append(starts, len(spells.first))
-    return IntervalIndex(links, spells.head[starts], bounds, spells.first, spells.last, nodes, step, pause)
+    extent = spells.first[starts], spells.last[bounds[1:] - 1]
+    return IntervalIndex(links, spells.head[starts], bounds, spells.first, spells.last, *extent, nodes, step, pause)
 
 
 def search(
@@ -56,7 +62,7 @@ def search(
 ) -> Labels:
     """Labels, in steps, for the best paths from `source`. The less is `wanted` of them, the less work it is."""
     latest = -MAX_TICKS if wanted == "arrivals" else leave_by
-    room = 16 * index.nodes + 4 * len(index.first)
+    room = max(_LEAST_ROOM, 16 * index.nodes + 4 * len(index.first))
     while True:
         table = np.empty((len(Labels._fields), room), np.int64)
         if count := _search(index, int(source), leave_by, latest, wanted != "routes", table):
@@ -74,19 +80,24 @@ def _search(index: IntervalIndex, source: int, leave_by: int, latest: int, mergi
     early, late = np.empty(2 * len(node), np.int64), np.empty(2 * len(node), np.int64)
     blocks = np.zeros((index.nodes, 3), np.int64)
     node[0], parent[0], hops[0], departure[0], arrival[0] = source, 0, 0, latest, -1
+    until = np.empty(len(node), np.int64)  # The last step at which a spell may open and still be worth taking.
+    until[0] = leave_by
     count, used, group, round_end = 1, 0, 0, 1
     while group < count:
         # The labels of one sequence of nodes stand together, by rising arrival.
-        tail, group_end = node[group], group + 1
+        tail, group_end, last_opening = node[group], group + 1, until[group]
         while not merging and group_end < count and node[group_end] == tail and parent[group_end] == parent[group]:
+            last_opening = max(last_opening, until[group_end])
             group_end += 1
         taken = hops[group] * index.pause
         overlap = taken + 1 if merging else _NEVER_MERGE
         for link in range(index.links[tail], index.links[tail + 1]):
+            if (index.closes[link] < arrival[group]) | (index.opens[link] > last_opening):
+                continue
             head, spell, end, opened = index.head[link], index.spells[link], index.spells[link + 1], count
             for label in range(group, group_end if head != source else group):
                 spell = first_above(index.last, spell, end, arrival[label] + index.pause - 1)
-                while spell < end and (group > 0 or index.first[spell] <= leave_by):
+                while spell < end and index.first[spell] <= until[label]:
                     arrives = max(arrival[label] + index.pause, index.first[spell])
                     leaves = min(departure[label], index.last[spell] - taken)
                     start, size = blocks[head, 0], blocks[head, 1]
@@ -104,8 +115,13 @@ def _search(index: IntervalIndex, source: int, leave_by: int, latest: int, mergi
                         break  # Later spells would arrive later and leave no later.
                     spell += 1
         group = group_end
-        if merging and group == round_end:
-            count = round_end = _drop_superseded(table, group, count, early, late, blocks)
+        if group == round_end:
+            count = round_end = _drop_superseded(table, group, count, early, late, blocks) if merging else count
+            # A spell that opens after a later departure has arrived is better taken by that one.
+            for label in range(group, count):
+                start, end = blocks[node[label], 0], blocks[node[label], 0] + blocks[node[label], 1]
+                later = first_above(late, start, end, departure[label])
+                until[label] = max(early[later], departure[label] + hops[label]) if later < end else MAX_TICKS
     return count
 
 

@@ -8,6 +8,8 @@ from numba.extending import intrinsic
 
 AHEAD = 16
 """How many operations ahead a sweep asks."""
+CACHED_NODES = 30_000
+"""The state of more nodes than this no longer fits in a processor's cache. With fewer, asking ahead only costs."""
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -170,12 +170,11 @@ def _worth_by_source(duration: Ints, never: int, scale: float) -> Floats:
 @kernel
 def _worth_by_row(duration: Ints, never: int, scale: float) -> Floats:
     """For each row, the sum of the worths and of their squares."""
-    sums, worths = np.empty((len(duration), 2)), np.empty(duration.shape[1])
+    sums = np.empty((len(duration), 2))
     for row in range(len(duration)):
-        for lane in range(len(worths)):
-            worths[lane] = (scale if duration[row, lane] < never else 0.0) / (scale + duration[row, lane])
         total = squares = 0.0
-        for worth in worths:
+        for lane in range(duration.shape[1]):
+            worth = (scale if duration[row, lane] < never else 0.0) / (scale + duration[row, lane])
             total, squares = total + worth, squares + worth * worth
         sums[row, 0], sums[row, 1] = total, squares
     return sums

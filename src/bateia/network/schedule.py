@@ -14,7 +14,7 @@ import polars as pl
 from bateia.core.arrays import Ints
 from bateia.core.kernel import kernel
 from bateia.network.arcs import Arcs
-from bateia.network.prefetching import AHEAD, prefetch
+from bateia.network.prefetching import AHEAD, CACHED_NODES, prefetch
 
 
 class Schedule(NamedTuple):
@@ -80,7 +80,7 @@ def _plan(
         version_of_node[node], row_of[node], readers[node], first_use[node] = node, node, 0, count
     versions, rows, free, departed = nodes, nodes, 0, 0
     for op in range(count):
-        if op + AHEAD < count:
+        if nodes > CACHED_NODES and op + AHEAD < count:
             for node in (arcs.tail[by_arrival[op + AHEAD]], arcs.head[by_arrival[op + AHEAD]]):
                 prefetch(version_of_node, node)
                 prefetch(readers, node)

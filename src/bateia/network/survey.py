@@ -13,6 +13,7 @@ from bateia.network.arcs import describe_coarsening
 from bateia.network.courses import counting_schedule, course_of
 from bateia.network.intervals import IntervalIndex
 from bateia.network.measures import Measurer
+from bateia.network.prefetching import CACHED_NODES
 from bateia.network.sampling import Estimate, estimate_ratio, sample_nodes
 from bateia.network.temporal import TemporalNetwork
 
@@ -26,8 +27,6 @@ BUDGETS = {
     "closeness over long intervals": 3e7,
 }
 _SMALLEST_SAMPLE = 64
-# The state of more nodes than this no longer fits in a processor's cache, and each edge costs more.
-_CACHED_NODES = 30_000
 _CACHE_MISS_COST = 6
 _EDGES_PER_NODE = 4  # What a node costs, for sparse networks.
 
@@ -86,7 +85,7 @@ class _Surveyor:
     def _sample(self, measure: str, edges: int, budget: str | None = None) -> Ints | None:
         """As many random nodes as the measure's budget allows, or None if it allows them all."""
         nodes = self.net.node_count
-        cost = (edges + _EDGES_PER_NODE * nodes) * np.clip(nodes / _CACHED_NODES, 1, _CACHE_MISS_COST)
+        cost = (edges + _EDGES_PER_NODE * nodes) * np.clip(nodes / CACHED_NODES, 1, _CACHE_MISS_COST)
         affordable = int(BUDGETS[budget or measure] / cost)
         count = max(1, affordable // _SMALLEST_SAMPLE) * _SMALLEST_SAMPLE
         if self.exact or 1.25 * count >= nodes:
