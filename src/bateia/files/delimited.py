@@ -38,9 +38,16 @@ def delimited_blocks(blocks: Iterator[str], origin: Origin) -> Iterator[Table]:
         f"{origin.title} was read as text separated by {layout.SEPARATORS.get(separator, repr(separator))}, "
         f"{'with' if found.has_header else 'without'} a header."
     )
-    line = found.first_row + 1
-    for text in chain([first.split("\n", found.first_row)[-1]], blocks):
-        yield _parse(_without_comments(text, comment, origin), line, found.names, separator, origin)
+    body = chain([first.split("\n", found.first_row)[-1]], blocks)
+    yield from delimited_rows(body, found.first_row + 1, found.names, origin)
+
+
+def delimited_rows(blocks: Iterator[str], line: int, names: list[str], origin: Origin) -> Iterator[Table]:
+    """Parse blocks of a table whose layout is settled. The first begins at `line`."""
+    assert origin.separator is not None
+    comment = layout.comment_pattern(origin.separator)
+    for text in blocks:
+        yield _parse(_without_comments(text, comment, origin), line, names, origin.separator, origin)
         line += text.count("\n")
 
 

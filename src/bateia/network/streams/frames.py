@@ -15,6 +15,7 @@ import polars as pl
 from bateia.core.arrays import Ints
 from bateia.core.errors import InputError, quoted
 from bateia.core.spans import Span, parse_span
+from bateia.core.words import counted
 from bateia.network.clock import MAX_TICKS, Clock, Moment
 from bateia.network.temporal import TemporalNetwork
 
@@ -92,14 +93,19 @@ class Grid:
         # With gaps between windows, the last event may fall in one.
         return count - (count > 1 and self._real(self.anchor + (count - 1) * self.every) > reach)
 
-    def closed_by(self, position: Fraction, most: int = MAX_WINDOWS) -> int:
-        """How many windows have ended at a position."""
-        about = max(0, (self._on_wall(position, self.zone) - self.anchor - self.width) // self.every + 1)
-        if about >= most:
+    def about(self, position: Fraction) -> int:
+        """How many windows have begun at a position, give or take one. Too many are refused."""
+        count = max(0, (self._on_wall(position, self.zone) - self.anchor) // self.every + 1)
+        if count > MAX_WINDOWS:
             raise InputError(
-                f"--every {quoted(self.framing.every)} would make {about:,} windows or more, and the limit is "
+                f"--every {quoted(self.framing.every)} would make {count:,} windows or more, and the limit is "
                 f"{MAX_WINDOWS:,}. Give a longer span, or leave stray times out with --start and --end."
             )
+        return count
+
+    def closed_by(self, position: Fraction) -> int:
+        """How many windows have ended at a position."""
+        about = self.about(self._real(self._on_wall(position, self.zone) - self.width))
         near = range(max(0, about - 2), about + 2)  # A clock change may make it one more or fewer.
         return near.start + bisect_right(near, position, key=self._end)
 
@@ -125,12 +131,15 @@ class Grid:
         table = pl.DataFrame({"start": fine.times(starts), "end": fine.times(ends)})
         return Frames(-(-starts // fineness), -(-ends // fineness), table)
 
-    def describe(self, clock: Clock) -> str:
-        """The windows in words, such as 'windows of 7 days, one every 1 day'."""
+    def every_ticks(self, clock: Clock) -> float:
+        return float(self.every * clock.ticks_per_unit)
+
+    def describe(self, clock: Clock, count: int) -> str:
+        """So many windows in words, such as '25 windows of 7 days, 1 day apart'."""
         every, width = (clock.describe_span(float(span * clock.ticks_per_unit)) for span in (self.every, self.width))
         if self.framing.landmark:
-            return f"landmark windows that grow by {every}"
-        return f"windows of {width}" + ("" if self.every == self.width else f", {every} apart")
+            return f"{counted(count, 'landmark window')}, growing by {every}"
+        return f"{counted(count, 'window')} of {width}" + ("" if self.every == self.width else f", {every} apart")
 
     def _end(self, number: int) -> Fraction:
         return self._real(self.anchor + number * self.every + self.width)

@@ -1,0 +1,199 @@
+"""One table of edges, a block at a time."""
+
+import io
+import re
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import asdict, replace
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from bateia import files
+from bateia.core.arrays import Ints
+from bateia.core.errors import InputError
+from bateia.files import Table
+from bateia.files.delimited import delimited_rows
+from bateia.files.opening import BLOCK_BYTES, open_bytes, text_blocks
+from bateia.files.reading import origin_of, stream_blocks, tidied
+from bateia.network.clock import Clock, in_zone
+from bateia.network.formats.edges import choose_direction, describe_roles, node_columns
+from bateia.network.formats.roles import Roles, choose_roles, in_seconds_by_habit, konect_kind
+from bateia.network.formats.times import Calendar, read_times, unix_unit
+from bateia.network.streams.batches import Batch
+from bateia.network.streams.cells import Cells
+from bateia.network.streams.plain import PADDING, Shape, parse_plain
+from bateia.network.temporal import Kind
+
+ROLES = ("source", "target", "time", "duration", "arrival", "time_end", "label")
+PLAIN_BYTES = 2 << 20
+# A header settles the roles on fewer rows than values alone do.
+_HEADED_PROBE_BYTES = 1 << 16
+_LONGEST_PLAIN_LINE = 1 << 16
+_NUMBER, _ISO = r"\d+(\.\d+)?", r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d:\d\d(\.\d+)?(?P<zone>Z|[-+]\d\d:\d\d)?)?"
+
+
+class Blocks:
+    """The first block settles the roles of the columns, for all later ones that have the same columns."""
+
+    def __init__(self, options: Mapping[str, Any], *, needs_travel: bool) -> None:
+        self.options, self.needs_travel = options, needs_travel
+        self.layout: Any = {name: options.get(name) for name in files.FileOptions.__optional_keys__}
+        self.directed: bool | None = options.get("directed")
+        self.roles: Roles | None = None
+        self.notes: list[str] = []
+        """Those of the table that was read last."""
+        self._columns: list[str] = []
+        self._first: Clock | None = None
+        self._as_read = False
+
+    def of_source(self, source: files.Source) -> Iterator[Batch]:
+        yield from map(self.of_table, files.read_blocks(source, **self.layout))
+
+    def of_path(self, path: str) -> Iterator[Batch]:
+        """Plain blocks go the quick way. From the first that is not, the general reader takes over."""
+        with open_bytes(path) as stream:
+            head = b"" if stream.peek(4).startswith(b"PAR1") else stream.read(BLOCK_BYTES)
+            found = self._probe(head, path) if len(head) == BLOCK_BYTES else None
+            if found is None:
+                origin = origin_of(path, self.layout)
+                tables = stream_blocks(_resumed(head, stream), path, origin)
+            else:
+                table, shape, clock = found
+                origin, line = table.origin, table.lines[0]
+                top = re.match(b"(?:.*\n){%d}" % (line - 1), head)
+                body = _resumed(head[top.end() if top else 0 :], stream)
+                rest, rows = yield from _plain_batches(body, shape, clock)
+                texts = text_blocks(_resumed(rest, body), origin.name)
+                tables = delimited_rows(texts, line + rows, table.frame.columns, origin)
+            yield from map(self.of_table, tidied(tables, origin, may_be_empty=found is not None))
+
+    def of_table(self, table: Table) -> Batch:
+        is_new, columns, options = table.frame.columns != self._columns, table.frame.columns, self.options
+        if is_new or self.roles is None:
+            table, roles = choose_roles(table, {role: options.get(role) for role in ROLES})
+        elif self._as_read:
+            roles = self.roles
+        else:  # Dates have to be joined, or columns named, in each block.
+            table, roles = choose_roles(table, {role: name or "none" for role, name in asdict(self.roles).items()})
+        kind = self._kind(roles)
+        if options.get("step") is not None and kind != "intervals":
+            raise InputError("--step is for intervals. Name the column of their ends with --time-end.")
+        source, target = map(Cells.of, node_columns(table, roles))
+        start, end, clock = self._times(table, roles, kind)
+        if is_new:
+            table.origin.notes.append(describe_roles(table, roles, []))
+        if self._first is None:
+            self.directed = choose_direction(table, roles, self.directed)
+            if not clock.has_unit and in_seconds_by_habit(table, roles):
+                clock = replace(clock, has_unit=True)
+                table.origin.notes.append("Times are taken as seconds; --origin gives them a date.")
+            self._first = clock
+        self.layout["date_order"] = self.layout["date_order"] or clock.date_order
+        self.roles, self._columns, self._as_read = roles, columns, table.frame.columns == columns
+        self.notes = table.origin.notes
+        self.notes[:] = dict.fromkeys(self.notes)
+        label = Cells.of(table.text(roles.label)) if roles.label else None
+        return Batch(source, target, label, start, None if kind == "contacts" else end, clock, kind)
+
+    def _kind(self, roles: Roles) -> Kind:
+        """An event is in the window in which it starts, so most work has no use for its travel time."""
+        travels = self.needs_travel and (roles.duration or roles.arrival)
+        return "intervals" if roles.time_end else "travel" if travels else "contacts"
+
+    def _times(self, table: Table, roles: Roles, kind: Kind) -> tuple[Ints, Ints, Clock]:
+        values = table.frame[roles.time]
+        if self._first and not self._first.read_as_dates and files.looks_like_dates(values):
+            # Among other numbers, a few such as 20240131 are not dates.
+            numbers = table.text(roles.time).cast(pl.Float64, strict=False)
+            table.reject(numbers.is_null(), roles.time, "is not a number, as the times before it are.")
+            table = replace(table, frame=table.frame.with_columns(numbers))
+        calendar = Calendar(*map(self.options.get, ("origin", "time_unit", "timezone")))
+        extents = (None, None) if kind == "contacts" else (roles.time_end or roles.arrival, roles.duration)
+        return read_times(table, roles.time, *extents, calendar, self.options.get("step"))
+
+    def _probe(self, head: bytes, path: str) -> tuple[Table, Shape, Clock] | None:
+        """Let the general reader read the top of a long file, to see whether the rest may be plain."""
+        before = vars(self) | {"layout": dict(self.layout)}
+        with suppress(InputError, StopIteration):  # The general reader will meet any real fault again.
+            for size in (_HEADED_PROBE_BYTES, BLOCK_BYTES):
+                top = head[: head.rfind(b"\n", 0, size) + 1]
+                table = next(stream_blocks(io.BufferedReader(io.BytesIO(top)), path, origin_of(path, self.layout)))
+                if table.origin.has_header:
+                    break
+            is_text = b"\0" not in top and top.count(b"\r") == top.count(b"\r\n")
+            if is_text and table.origin.separator and table.frame.height and not table.origin.comment_rows:
+                clock = self.of_table(table).clock
+                if shape := self._shape(table, clock):
+                    return table, shape, clock
+        vars(self).update(before)
+        return None
+
+    def _shape(self, table: Table, clock: Clock) -> Shape | None:
+        roles, origin, places = self.roles, table.origin, len(str(clock.ticks_per_unit)) - 1
+        assert roles is not None
+        assert origin.separator is not None
+        kind, position = self._kind(roles), table.frame.get_column_index
+        if not self._as_read or konect_kind(table) == "bip" or not (kind == "contacts" or roles.duration):
+            return None
+        timed = [roles.time, *([roles.duration] if roles.duration and kind == "travel" else [])]
+        numeric = timed[clock.read_as_dates :]
+        form = re.fullmatch(_ISO if clock.read_as_dates else _NUMBER, table.frame[0, roles.time])
+        has_points = not places or all(origin.conventions.get(name) == "point" for name in numeric)
+        is_scaled = clock.ticks_per_unit == 10**places and (clock.unit == 1 or not clock.read_as_dates)
+        if not (form and has_points and is_scaled) or origin.multiline_rows:
+            return None
+        named = filter(None, (roles.source, roles.target, roles.label))
+        columns = tuple(map(position, named)), tuple(map(position, timed))
+        is_zoned = bool(form.groupdict().get("zone"))
+        return Shape(ord(origin.separator), table.frame.width, *columns, places, clock.read_as_dates, is_zoned)
+
+
+def _plain_batches(stream: io.BufferedReader, shape: Shape, clock: Clock) -> Generator[Batch, None, tuple[bytes, int]]:
+    """Returns the bytes that were read but not parsed, and the number of rows that were."""
+    rest, rows = b"", 0
+    while True:
+        text = np.empty(len(rest) + PLAIN_BYTES + PADDING, np.uint8)
+        text.data[: len(rest)] = rest
+        size = len(rest) + stream.readinto(text.data[len(rest) : -PADDING])
+        tail = text[max(0, size - _LONGEST_PLAIN_LINE) : size].tobytes()
+        rest = tail[tail.rfind(b"\n") + 1 :]
+        parsed = parse_plain(text, size - len(rest), shape) if len(rest) < len(tail) else None
+        if parsed is None or (start := _on_clock(parsed[1][0], shape, clock)) is None:
+            return text[:size].tobytes(), rows
+        (source, target, *label), (_, *travel) = parsed
+        end = start + travel[0] if travel else None
+        yield Batch(source, target, next(iter(label), None), start, end, clock, "travel" if travel else "contacts")
+        rows += len(start)
+
+
+def _on_clock(times: Ints, shape: Shape, clock: Clock) -> Ints | None:
+    """Ticks, unless there are times that the general reader might take otherwise than those at the top."""
+    if clock.epoch is not None:
+        tick = clock.unit / clock.ticks_per_unit
+        if not unix_unit(*(float(clock.epoch + int(t) * tick) for t in (times.min(), times.max())), units=(Fraction(1),)):
+            return None
+    if shape.dated and clock.timezone and not shape.zoned:
+        moments = in_zone(pl.Series(times * 10 ** (9 - shape.places)).cast(pl.Datetime("ns")), clock.timezone)
+        if moments.has_nulls():
+            return None
+        times = moments.to_physical().to_numpy() // 10 ** (9 - shape.places)
+    return times - clock.zero
+
+
+class _Resumed(io.RawIOBase):
+    def __init__(self, head: bytes, stream: io.BufferedReader) -> None:
+        self._head, self._stream = io.BytesIO(head), stream
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        return self._head.readinto(buffer) or self._stream.readinto(buffer)
+
+
+def _resumed(head: bytes, stream: io.BufferedReader) -> io.BufferedReader:
+    """The stream, with bytes that were taken from it put back."""
+    return io.BufferedReader(_Resumed(head, stream)) if head else stream

@@ -1,0 +1,76 @@
+"""Columns of text as places in a buffer of bytes, which kernels can read without making a string of each."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+import polars as pl
+
+from bateia.core.arrays import Bools, Ints
+from bateia.core.kernel import kernel
+from bateia.network.streams.machine import word_at
+
+MIXER = np.uint64(0x9E3779B97F4A7C15)
+HALF = np.uint64(32)
+_BETWEEN = 0xFF  # No text in UTF-8 has this byte.
+
+
+class Cells(NamedTuple):
+    text: Ints
+    """UTF-8, with eight bytes to spare after the last cell."""
+    first: Ints
+    length: Ints
+    hashes: Ints
+
+    @classmethod
+    def at(cls, text: Ints, first: Ints, length: Ints) -> Self:
+        hashes = np.empty(len(first), np.uint64)
+        _hash(text, first, length, hashes)
+        return cls(text, first, length, hashes)
+
+    @classmethod
+    def of(cls, strings: pl.Series) -> Self:
+        """A null becomes an empty cell."""
+        length = strings.str.len_bytes().fill_null(0).to_numpy().astype(np.int64)
+        text = np.frombuffer(bytearray(strings.str.join("").item().encode() + bytes(8)), np.uint8)
+        return cls.at(text, np.cumsum(length) - length, length)
+
+    def where(self, rows: Bools | Ints) -> Self:
+        return type(self)(self.text, self.first[rows], self.length[rows], self.hashes[rows])
+
+    def packed(self) -> Self:
+        """The same cells in a buffer of their own."""
+        first = np.cumsum(self.length + 1) - self.length - 1
+        text = np.empty(self.length.sum() + len(first) + 8, np.uint8)
+        _join(self.text, self.first, self.length, text)
+        return self._replace(text=text, first=first)
+
+    def strings(self) -> pl.Series:
+        parts = self.packed().text[:-8].tobytes().decode(errors="surrogateescape").split(chr(0xDC00 + _BETWEEN))
+        return pl.Series(parts[:-1], dtype=pl.String)
+
+
+@kernel
+def word_of(text: Ints, position: int, left: int) -> np.uint64:
+    """Up to eight of the `left` bytes at a position, filled up with zeros."""
+    return word_at(text, position) & (~np.uint64(0) >> np.uint64(8 * max(0, 8 - left)))  # type: ignore[no-any-return]
+
+
+@kernel
+def _hash(text: Ints, first: Ints, length: Ints, hashes: Ints) -> None:
+    for row in range(len(first)):
+        mixed, done = np.uint64(length[row]) * MIXER, 0
+        while done < length[row]:
+            mixed = (mixed ^ word_of(text, first[row] + done, length[row] - done)) * MIXER
+            mixed ^= mixed >> HALF
+            done += 8
+        hashes[row] = mixed * MIXER
+
+
+@kernel
+def _join(text: Ints, first: Ints, length: Ints, joined: Ints) -> None:
+    position = 0
+    for row in range(len(first)):
+        for offset in range(length[row]):
+            joined[position + offset] = text[first[row] + offset]
+        position += length[row] + 1
+        joined[position - 1] = _BETWEEN

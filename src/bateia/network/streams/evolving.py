@@ -1,0 +1,112 @@
+"""The windows of a whole log, in whatever order its events are."""
+
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from bateia.core.chunks import map_chunks, thread_count
+from bateia.core.spans import Span
+from bateia.network.streams.feed import Inputs
+from bateia.network.streams.frames import Frames, Grid
+from bateia.network.streams.log import BEFORE_ALL
+from bateia.network.streams.request import Nodes, Request, Tables
+from bateia.network.streams.runs import MARK_ROWS
+
+_FEWEST_EVENTS_PER_LANE = 200_000
+# What the threads' counts may take together, at so much for each event of a window and for each node.
+_LANES_BYTES, _EVENT_BYTES, _NODE_BYTES = 2_500_000_000, 64, 16
+
+
+class Evolution(NamedTuple):
+    request: Request
+    grid: Grid
+    frames: Frames
+    tables: Tables
+
+
+def windows(
+    log: Inputs,
+    every: Span,
+    *,
+    width: Span | None = None,
+    landmark: bool = False,
+    measures: str | Iterable[str] | None = None,
+    top: int = 3,
+    watch: Nodes = (),
+    **options: Any,
+) -> pl.DataFrame:
+    """A row for each window of a log, which is read once, in any order, and never held whole in memory.
+
+    The columns are `start, end, nodes, edges, events, new_nodes, lost_nodes, mean_degree, components,
+    max_degree, top_nodes`, then those asked for. `network.findings.windows` gives further tables.
+
+    Parameters
+    ----------
+    log
+        A file, `-` for standard input, a frame, a list of those, or a network.
+    every, width, landmark
+        The time from one window to the next, and their length if that differs. Landmark windows all reach back
+        to the start.
+    measures
+        Any of `clustering`, `modularity`, `density` and `largest_component`; those of `network.centrality`;
+        and `static_closeness`, `static_betweenness`, `static_pagerank` and `core`. A measure of nodes gives
+        their mean, and the leaders in `top_MEASURE`.
+    top
+        How many leading nodes and labels to list.
+    watch
+        Nodes that get columns of their own, such as `degree_of_NODE`.
+    **options
+        Those of `network.read` and `network.centrality`, and the `seed` of modularity.
+
+    Examples
+    --------
+    >>> calls = pl.DataFrame({"from": ["a", "b", "a", "a"], "to": ["b", "c", "b", "b"], "time": [12, 3, 1, 15]})
+    >>> windows(calls, 10).select("start", "end", "nodes", "edges", "events", "lost_nodes").rows()
+    [(0, 10, 3, 2, 2, 0), (10, 20, 2, 1, 2, 1)]
+    """
+    request = Request(every, width=width, landmark=landmark, measures=measures, top=top, watch=watch, **options)
+    return evolution(log, request).tables.windows
+
+
+def evolution(inputs: Inputs, request: Request) -> Evolution:
+    log, feed = request.log, request.feed
+    checked = 0
+    for batch in feed.all_batches(inputs):
+        if log.add(batch) and log.last - log.first >= checked:  # Too many windows are refused without reading on.
+            Grid(request.framing, log.clock, log.first).count(log.clock, log.last)
+            checked = (log.last - log.first) * 9 // 8
+    feed.require_events(log)
+    grid = Grid(request.framing, log.clock, log.first)
+    frames = grid.frames(log.clock, range(grid.count(log.clock, log.last)))
+    watched = log.nodes.known(request.watched, "--watch")
+
+    def count(lane: range) -> pl.DataFrame:
+        # The window before is counted too, for the new and the lost nodes.
+        rows = slice(max(0, lane.start - 1), lane.stop)
+        own, tally = frames._replace(starts=frames.starts[rows], ends=frames.ends[rows]), request.tally(grid, watched)
+        low = BEFORE_ALL if log.kind == "intervals" else int(own.starts[0])
+        tally.add(log.in_order(low, int(own.ends[-1]), own.ends), own, len(own.starts) - 1)
+        return request.counts(tally, range(lane.start - rows.start, len(own.starts)))
+
+    counts = pl.concat(list(map_chunks(count, _lanes(request, frames), "Counting windows")))
+    if topics := request.topics():
+        topics.add(log.slices(), frames)
+    return Evolution(request, grid, frames, request.tables(frames, 0, counts, topics))
+
+
+def _lanes(request: Request, frames: Frames) -> list[range]:
+    """Stretches of windows with about as many events each, for a thread each, where they overlap little."""
+    log, marks = request.log, request.log.marks()
+    heaviest = MARK_ROWS * int((np.searchsorted(marks, frames.ends) - np.searchsorted(marks, frames.starts)).max() + 1)
+    affordable = _LANES_BYTES // (_EVENT_BYTES * heaviest + _NODE_BYTES * log.nodes.count)
+    count = min(thread_count(), affordable, log.count // max(_FEWEST_EVENTS_PER_LANE, 2 * heaviest))
+    if count < 2 or log.kind == "intervals":
+        return [range(len(frames.starts))]
+    # Every lane but the first begins by filling a window.
+    filling = heaviest // MARK_ROWS
+    shares = filling + np.arange(1, count) * (len(marks) - filling) // count
+    cuts = np.unique(np.r_[0, np.searchsorted(frames.ends, marks[shares]), len(frames.starts)])
+    return [range(*bounds) for bounds in pairwise(cuts.tolist())]

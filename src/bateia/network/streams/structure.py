@@ -1,0 +1,47 @@
+"""Static measures of one window, in which the order of its events plays no part."""
+
+import threading
+from collections.abc import Callable
+
+import networkit
+import numpy as np
+
+from bateia.core.arrays import Floats
+from bateia.network import static
+from bateia.network.temporal import TemporalNetwork
+
+# NetworKit has one seed for the whole process.
+_SEEDED = threading.Lock()
+
+
+def of_nodes(net: TemporalNetwork, measure: str, *, normalized: bool, damping: float) -> Floats:
+    count, others = net.node_count, max(1, net.node_count - 1)
+    pairs = max(1, others * (others - 1)) if normalized else 1
+    recipes: dict[str, Callable[[], Floats]] = {
+        "static_closeness": lambda: static.static_paths(net, np.arange(count)).nearness / others,
+        "static_betweenness": lambda: static.static_betweenness(net, count, 0).value / pairs,
+        "static_pagerank": lambda: _pagerank(net, damping),
+        "core": lambda: static.core_numbers(net),
+    }
+    return recipes[measure]()
+
+
+def of_network(net: TemporalNetwork, measure: str, seed: int) -> float | None:
+    if measure == "density":
+        return len(net.pairs[0]) / max(1, net.node_count * (net.node_count - 1))
+    if measure == "modularity":
+        from bateia.network.dynamics.partitions import partition
+
+        with _SEEDED:
+            found = partition(net, int(net.events.start[0]), int(net.events.end.max()) + 1, "leiden", 1.0, seed)
+        return found and found.modularity
+    graph = static._graph(net.node_count, *net.links, directed=False)
+    if measure == "clustering":
+        return float(np.mean(networkit.centrality.LocalClusteringCoefficient(graph, True).run().scores()))
+    return float(max(networkit.components.ConnectedComponents(graph).run().getComponentSizes().values()))
+
+
+def _pagerank(net: TemporalNetwork, damping: float) -> Floats:
+    graph = static._graph(net.node_count, *net.pairs)
+    sinks = networkit.centrality.SinkHandling.DistributeSinks
+    return static._scores(networkit.centrality.PageRank(graph, damping, 1e-12, False, sinks))
