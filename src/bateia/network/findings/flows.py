@@ -51,7 +51,9 @@ def flow_chart(history: History) -> Chart:
     ]
     x, y, numbers, details = zip(*labels, strict=True)
     captions = {"type": "scatter", "mode": "text", "x": x, "y": y, "text": numbers, "customdata": details}
-    traces.append(captions | {"hovertemplate": "Community %{text}: %{customdata}<extra></extra>", "textfont": {"size": 10}})
+    traces.append(
+        captions | {"hovertemplate": "Community %{text}: %{customdata}<extra></extra>", "textfont": {"size": 10}}
+    )
     layout = axes("start of the window", "", autorange="reversed", visible=False) | {"showlegend": False}
     ticks = range(0, len(windows), -(-len(windows) // 10))
     starts = [str(history.windows["start"][windows[tick]]).removesuffix(" 00:00:00") for tick in ticks]

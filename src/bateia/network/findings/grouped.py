@@ -55,14 +55,20 @@ def communities(
         "A window without events is skipped when they are matched.",
     ]
     if alone := history.members["community"].null_count():
-        notes.append(f"In {counted(alone, 'row')} of the members a node has no community: its group is under --min-size.")
+        notes.append(
+            f"In {counted(alone, 'row')} of the members a node has no community: its group is under --min-size."
+        )
     return Findings(
         title=title_of(net, "Communities"),
         sentences=sentences,
         tables=tables | {"windows": windows, "flows": history.dated(history.flows)},
         figures={"nodes": net.node_count, "events": net.event_count, "windows": windows.height}
         | {"communities": lives.height, "median_modularity": modularity, **counts},
-        highlights={"Windows": f"{windows.height:,}", "Communities": f"{lives.height:,}", "Modularity": f"{modularity:.2f}"},
+        highlights={
+            "Windows": f"{windows.height:,}",
+            "Communities": f"{lives.height:,}",
+            "Modularity": f"{modularity:.2f}",
+        },
         sections=sections,
         assumptions=[*net.notes, *notes],
     )

@@ -60,7 +60,9 @@ def _sentences(net: TemporalNetwork, merged: Merged, tables: dict[str, pl.DataFr
     if contacts == len(lengths) and net.kind == "contacts":
         sentences.insert(1, "No two contacts merged. If pauses should not end an encounter, give --gap.")
     if pairs.height >= 20 and spent.sum():
-        sentences.append(f"A tenth of the pairs have {percent(spent[: len(spent) // 10].sum() / spent.sum())} of the time.")
+        sentences.append(
+            f"A tenth of the pairs have {percent(spent[: len(spent) // 10].sum() / spent.sum())} of the time."
+        )
     if clause := ranking(net, tables["nodes"].cast({"time_spent": pl.Float64}), "time_spent", span):
         sentences.append(f"Most exposed: {clause}.")
     return sentences

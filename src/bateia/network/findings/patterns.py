@@ -84,7 +84,9 @@ def _chart(table: pl.DataFrame) -> Chart:
     note = "The scale is logarithmic, so a count of zero has no dot."
     if "shuffled_mean" in table:
         marker = {"color": NEUTRAL, "size": 9, "symbol": "circle-open"}
-        traces.append(dots | {"name": "times shuffled", "x": table["shuffled_mean"], "y": table["motif"], "marker": marker})
+        traces.append(
+            dots | {"name": "times shuffled", "x": table["shuffled_mean"], "y": table["motif"], "marker": marker}
+        )
         note = f"The further a dot lies right of its ring, the more timing adds to that motif. {note}"
     order = table.sort("shape", maintain_order=True)["motif"].reverse()
     layout = axes("occurrences", "", type="category", categoryarray=order, dtick=1)

@@ -25,9 +25,17 @@ def sample(log: Inputs, size: int | None = None, **options: Any) -> Findings:
         title="Sample" if name == "The frame" else f"Sample: {PurePath(name).name}",
         sentences=sentences,
         tables={"sample": table},
-        figures={"events": found.events, "passed": found.passed, "rows": table.height, "nodes": nodes, "method": found.method},
+        figures={
+            "events": found.events,
+            "passed": found.passed,
+            "rows": table.height,
+            "nodes": nodes,
+            "method": found.method,
+        },
         highlights={"Events read": f"{found.events:,}", "Rows kept": f"{table.height:,}", "Their nodes": f"{nodes:,}"},
-        sections=[Listing("Heaviest pairs" if found.method == "heavy" else "Sample", "Click a heading to sort.", table)],
+        sections=[
+            Listing("Heaviest pairs" if found.method == "heavy" else "Sample", "Click a heading to sort.", table)
+        ],
         assumptions=[*found.notes, *notes],
     )
 

@@ -113,20 +113,28 @@ def _notes(net: TemporalNetwork, found: Outbreaks, transmission: float, source: 
     if net.clock.has_unit:
         notes.append(f"Delays are in units of {net.clock.describe_span(net.clock.ticks_per_unit)}.")
     if "shuffled" in found.scenarios:
-        notes.append(f"The shuffled runs share {counted(int(found.shuffle[-1]) + 1, 'shuffle')}. {shuffling.DESCRIPTION}")
+        notes.append(
+            f"The shuffled runs share {counted(int(found.shuffle[-1]) + 1, 'shuffle')}. {shuffling.DESCRIPTION}"
+        )
     if "removed" in found.scenarios and source is None:
         notes.append("An outbreak that would begin at a removed node begins at another.")
     return notes
 
 
 def _runs(net: TemporalNetwork, name: str, runs: Runs) -> pl.DataFrame:
-    columns = {"first_case": net.nodes["node"][runs.first], "start": net.clock.times(runs.start), "infected": runs.sizes}
+    columns = {
+        "first_case": net.nodes["node"][runs.first],
+        "start": net.clock.times(runs.start),
+        "infected": runs.sizes,
+    }
     return pl.DataFrame({"scenario": name, "run": np.arange(len(runs.first)) + 1, **columns})
 
 
 def _curve(net: TemporalNetwork, found: Outbreaks, name: str) -> pl.DataFrame:
     infected, recovered = found.scenarios[name].curves.cumsum(axis=2, dtype=np.int32)
-    states = {"infected": infected} | ({"infectious": infected - recovered} if found.disease.recovery < math.inf else {})
+    states = {"infected": infected} | (
+        {"infectious": infected - recovered} if found.disease.recovery < math.inf else {}
+    )
     columns = {"scenario": name, "delay": net.clock.durations(found.grid)}
     for state, counts in states.items():
         levels = np.quantile(counts, list(_LEVELS.values()), axis=0, method="inverted_cdf")
@@ -163,4 +171,6 @@ def _size_chart(found: Outbreaks) -> Chart:
         middles, (label, colour) = width * np.arange(len(shares)) + (width + 1) / 2, _LOOKS[name]
         traces.append({"type": "bar", "name": label, "x": middles, "y": shares.round(5), "marker": {"color": colour}})
     layout = axes("nodes infected in the end", "share of outbreaks", tickformat="~%") | {"showlegend": True}
-    return Chart("Outbreak sizes", "A mean can hide that outbreaks either die out or take off.", traces, layout, height=280)
+    return Chart(
+        "Outbreak sizes", "A mean can hide that outbreaks either die out or take off.", traces, layout, height=280
+    )

@@ -66,9 +66,14 @@ def over_time(found: Evolution, changed: Changes) -> Iterator[Chart]:
         title, traces, note = name.replace("_", " ").capitalize(), lines(name), "Of each window's whole network."
         if centrality is not None and name in centrality.columns:
             totals = centrality.group_by("node").agg(pl.col(name).sum()).sort(name, "node", descending=[True, False])
-            note, traces = "The leading nodes, and the mean.", [axis.line("mean", table[name], line={"color": NEUTRAL, "dash": "dot"}, mode="lines")]
+            note, traces = (
+                "The leading nodes, and the mean.",
+                [axis.line("mean", table[name], line={"color": NEUTRAL, "dash": "dot"}, mode="lines")],
+            )
             for node in dict.fromkeys([*request.watched, *totals["node"].head(_MOST_LINES)]):
-                own = table.select("end").join(centrality.filter(node=node).unique("end"), "end", "left", maintain_order="left")
+                own = table.select("end").join(
+                    centrality.filter(node=node).unique("end"), "end", "left", maintain_order="left"
+                )
                 traces.insert(-1, axis.line(node[:40], own[name].fill_null(0)))
         yield axis.chart(title, note, traces)
 
@@ -77,7 +82,12 @@ def rhythms(found: Evolution, changed: Changes) -> Iterator[Chart]:
     for period in changed.periods:
         names, means = profile(found, period)
         step = -(-len(names) // _MOST_POINTS)
-        bars = {"type": "bar", "x": names[::step], "y": means[::step].round(2), "hovertemplate": "%{x}: %{y:,}<extra></extra>"}
+        bars = {
+            "type": "bar",
+            "x": names[::step],
+            "y": means[::step].round(2),
+            "hovertemplate": "%{x}: %{y:,}<extra></extra>",
+        }
         title = "Rhythm" if period.name == "other" else f"{period.name.capitalize()} rhythm"
         yield Chart(title, "Mean events per window.", [bars], {"xaxis": {"type": "category"}}, height=260)
 

@@ -22,7 +22,9 @@ def sizes(found: Evolution) -> list[str]:
     active = table.filter(pl.col("events") > 0)
     if found.request.framing.landmark or active.height < 2:
         return [opening]
-    nodes, edges, events = active.select(pl.col("nodes", "edges", "events").quantile(0.5, "lower").cast(pl.Int64)).row(0)
+    nodes, edges, events = active.select(pl.col("nodes", "edges", "events").quantile(0.5, "lower").cast(pl.Int64)).row(
+        0
+    )
     empty = table.height - active.height
     typical = f"{empty:,} of them {'is' if empty == 1 else 'are'} empty, and of the others the" if empty else "The"
     new = int(table["new_nodes"][1:].sum()) / max(1, int(table["nodes"][1:].sum()))
@@ -75,12 +77,20 @@ def unusual(found: Evolution, changed: Changes) -> list[str]:
         when = clock.describe_moment(int(start))
         when = f"from {when}, for {last - first + 1:,} windows" if last > first else f"in the window of {when}"
         subject = "the highest degree" if measure == "max_degree" else measure.replace("_", " ")
-        subject += f", that of {_node(node)}," if node and measure == "max_degree" else f" of {_node(node)}" if node else ""
+        subject += (
+            f", that of {_node(node)}," if node and measure == "max_degree" else f" of {_node(node)}" if node else ""
+        )
         verb = "grew by" if landmark else "rose to" if value > expected else "fell to"
         expected = round(expected) if expected >= 10 else float(f"{expected:.2g}")
-        sentences.append(f"Unusual: {when}, {subject} {verb} {rounded(value)}, where about {rounded(expected)} was expected.")
+        sentences.append(
+            f"Unusual: {when}, {subject} {verb} {rounded(value)}, where about {rounded(expected)} was expected."
+        )
         # One happening shows in several measures.
-        rest = rest.filter((pl.col("last") < first) | (pl.col("first") > last) | pl.col("node").ne_missing(node) & pl.col("node").is_not_null())
+        rest = rest.filter(
+            (pl.col("last") < first)
+            | (pl.col("first") > last)
+            | pl.col("node").ne_missing(node) & pl.col("node").is_not_null()
+        )
     if rest.height:
         sentences[-1] += f" The table of unusual windows has {rest.height:,} more."
     return sentences
@@ -97,7 +107,9 @@ def leaders(found: Evolution) -> list[str]:
     for measure in [name for name in measures.names if name not in measures.of_nodes] if measures else []:
         if len(values := table[measure].drop_nulls().to_numpy()):
             low, middle, high = map(rounded, np.quantile(values, [0, 0.5, 1]))
-            sentences.append(f"{measure.replace('_', ' ').capitalize()}: from {low} to {high}, with a median of {middle}.")
+            sentences.append(
+                f"{measure.replace('_', ' ').capitalize()}: from {low} to {high}, with a median of {middle}."
+            )
     return sentences
 
 
@@ -110,7 +122,9 @@ def topics(leading: pl.DataFrame, users: pl.DataFrame) -> list[str]:
         sentences.append(f"Favourites: the commonest is {favourite}, that of {percent(fans / users.height)} of users.")
     if "role" in users.columns:
         producers, consumers, both = (int((users["role"] == role).sum()) for role in ROLES)
-        sentences.append(f"Roles: {counted(producers, 'producer')}, {counted(consumers, 'consumer')} and {both:,} who are both.")
+        sentences.append(
+            f"Roles: {counted(producers, 'producer')}, {counted(consumers, 'consumer')} and {both:,} who are both."
+        )
     return sentences
 
 

@@ -141,7 +141,8 @@ class Blocks:
         timed = [roles.time, *([roles.duration] if roles.duration and kind == "travel" else [])]
         numeric = timed[clock.read_as_dates :]
         form = re.fullmatch(_ISO if clock.read_as_dates else _NUMBER, table.frame[0, roles.time])
-        has_points = not places or all(origin.conventions.get(name) == "point" for name in numeric)
+        marks = {origin.options.get("decimal") or origin.conventions.get(name) for name in numeric}
+        has_points = not places or marks <= ({"point"} if origin.separator == ";" else {"point", None})
         is_scaled = clock.ticks_per_unit == 10**places and (clock.unit == 1 or not clock.read_as_dates)
         if not (form and has_points and is_scaled) or origin.multiline_rows:
             return None
@@ -173,7 +174,9 @@ def _on_clock(times: Ints, shape: Shape, clock: Clock) -> Ints | None:
     """Ticks, unless there are times that the general reader might take otherwise than those at the top."""
     if clock.epoch is not None:
         tick = clock.unit / clock.ticks_per_unit
-        if not unix_unit(*(float(clock.epoch + int(t) * tick) for t in (times.min(), times.max())), units=(Fraction(1),)):
+        if not unix_unit(
+            *(float(clock.epoch + int(t) * tick) for t in (times.min(), times.max())), units=(Fraction(1),)
+        ):
             return None
     if shape.dated and clock.timezone and not shape.zoned:
         moments = in_zone(pl.Series(times * 10 ** (9 - shape.places)).cast(pl.Datetime("ns")), clock.timezone)

@@ -77,7 +77,10 @@ def sample(
     >>> sample(calls, ego="d").rows(), sample(calls, 1, method="heavy").rows()
     ([('c', 'd', 4)], [('a', 'b', 2, 0)])
     """
-    by_label, by_degree = {"labels": labels, "top_labels": top_labels}, {"min_degree": min_degree, "max_degree": max_degree}
+    by_label, by_degree = (
+        {"labels": labels, "top_labels": top_labels},
+        {"min_degree": min_degree, "max_degree": max_degree},
+    )
     settings: Any = by_label | by_degree | {"ego": ego, "radius": radius}
     return draw(log, size, method=method, half_life=half_life, seed=seed, **settings, **options).table
 
@@ -131,7 +134,9 @@ def draw(
     return Sample(table, method, feed, log.count or passed, passed, words, floor, feed.notes(log))
 
 
-def _method(method: Method | None, half_life: Span | None, seed: int, size: int | None, is_filtered: bool) -> Method | None:
+def _method(
+    method: Method | None, half_life: Span | None, seed: int, size: int | None, is_filtered: bool
+) -> Method | None:
     require_seed(seed)
     if size is not None and not 1 <= size <= MAX_EVENTS:
         raise InputError(f"--size cannot be {size}. Give a number from 1 to {MAX_EVENTS:,}.")
@@ -141,7 +146,9 @@ def _method(method: Method | None, half_life: Span | None, seed: int, size: int 
         return None if is_filtered and size is None else "reservoir"
     require_choice(method := method or "forgetting", ("reservoir", "forgetting", "heavy"), "--method")
     if (method == "forgetting") != (half_life is not None):
-        raise InputError("--method forgetting goes with --half-life, the age at which an event weighs half, such as 1d.")
+        raise InputError(
+            "--method forgetting goes with --half-life, the age at which an event weighs half, such as 1d."
+        )
     return method
 
 
@@ -154,7 +161,11 @@ def _table(batches: Iterable[Batch]) -> pl.DataFrame:
     if not log.count:
         return pl.DataFrame()
     rows, names = joined(list(log.slices(BEFORE_ALL, AFTER_ALL))), log.nodes.strings()
-    columns = {"source": names.gather(rows.source), "target": names.gather(rows.target), "time": log.clock.times(rows.start)}
+    columns = {
+        "source": names.gather(rows.source),
+        "target": names.gather(rows.target),
+        "time": log.clock.times(rows.start),
+    }
     if log.kind == "intervals":
         columns["end"] = log.clock.times(rows.last)
     elif log.kind == "travel":

@@ -66,7 +66,9 @@ class Measures:
     @classmethod
     def asked(cls, names: str | Iterable[str], top: int, watched: list[str], **settings: Any) -> "Measures":
         asked = names.split(",") if isinstance(names, str) else names
-        measures = cls([*dict.fromkeys(n.strip().lower().replace("-", "_") for n in asked)], Settings(**settings), top, watched)
+        measures = cls(
+            [*dict.fromkeys(n.strip().lower().replace("-", "_") for n in asked)], Settings(**settings), top, watched
+        )
         require_seed(measures.settings.seed)
         for name in measures.names:
             require_choice(name, (*OF_NETWORK, *MEASURES, *STATIC), "--measure")
@@ -82,7 +84,9 @@ class Measures:
         events = counts["events"].to_numpy()
         filled = np.flatnonzero(events)
         if events.max() > MAX_EVENTS:
-            raise InputError(f"--measure takes windows of up to {MAX_EVENTS:,} events. Give a shorter --every or --width.")
+            raise InputError(
+                f"--measure takes windows of up to {MAX_EVENTS:,} events. Give a shorter --every or --width."
+            )
         if len(filled) and not self.is_settled:
             self._settle(log, feed)
         kept = None
@@ -98,7 +102,10 @@ class Measures:
         for row, measured in zip(filled, found, strict=True):
             rows[row] = measured.summary
         summary = {name: pl.Series([row.get(name) for row in rows], dtype=dtype) for name, dtype in schema.items()}
-        nodes = [each.nodes.with_columns(window=pl.lit(first + row, pl.Int64)) for row, each in zip(filled, found, strict=True)]
+        nodes = [
+            each.nodes.with_columns(window=pl.lit(first + row, pl.Int64))
+            for row, each in zip(filled, found, strict=True)
+        ]
         return Measured(summary, pl.concat(nodes, how="vertical_relaxed") if nodes else pl.DataFrame())
 
     def _schema(self) -> dict[str, Any]:

@@ -113,7 +113,9 @@ def _number(
             place = slots[slot] & LOW
             if (slots[slot] ^ hashes[row]) <= LOW and np.int64(records[place] & LOW) == size:
                 done = 0
-                while done < size and records[place + np.uint64(1 + (done >> 3))] == word_of(text, at + done, size - done):
+                while done < size and records[place + np.uint64(1 + (done >> 3))] == word_of(
+                    text, at + done, size - done
+                ):
                     done += 8
                 if done >= size:
                     break

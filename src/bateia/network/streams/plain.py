@@ -49,7 +49,9 @@ def parse_plain(text: Ints, size: int, shape: Shape) -> tuple[list[Cells], Ints]
         return None
     for index, values in enumerate(times):
         column = text, first[named + index], length[named + index], shape.places
-        if not (_read_dates(*column, shape.zoned, values) if shape.dated and not index else _read_numbers(*column, values)):
+        if not (
+            _read_dates(*column, shape.zoned, values) if shape.dated and not index else _read_numbers(*column, values)
+        ):
             return None
     if not length[:2].all():
         return None
@@ -146,7 +148,9 @@ def _day_number(text: Ints, at: int) -> int:
     """The days from 1970 to a date such as 2024-01-31. Negative unless it exists, between 1970 and 2099."""
     year, month, day = _digits(text, at, 4), _digits(text, at + 5, 2), _digits(text, at + 8, 2)
     longest = 28 + (year % 4 == 0) if month == 2 else 30 + (month + month // 8) % 2
-    if not (1970 <= year < 2100 and 1 <= month <= 12 and 1 <= day <= longest and text[at + 4] == text[at + 7] == _MINUS):
+    if not (
+        1970 <= year < 2100 and 1 <= month <= 12 and 1 <= day <= longest and text[at + 4] == text[at + 7] == _MINUS
+    ):
         return _REFUSED
     # Counted from March, a year has its leap day last.
     year, month = year - (month < 3), (month + 9) % 12

@@ -89,7 +89,10 @@ class Request:
         if topics is not None:
             leading = topics.leading(range(first, first + counts.height))
             rows = leading["window"].to_numpy() - first
-            table, leading = table.with_columns(top_labels=in_lists(leading["label"], rows, table.height)), dated(leading)
+            table, leading = (
+                table.with_columns(top_labels=in_lists(leading["label"], rows, table.height)),
+                dated(leading),
+            )
         if self.measures:
             summary, nodes = self.measures.tables(self.log, self.feed, frames, first, counts)
             table = table.with_columns(**summary)

@@ -121,7 +121,9 @@ class Run:
 
     def between(self, low: int, high: int, clock: Clock) -> Rows:
         columns = self.columns if isinstance(self.columns, dict) else self.columns.mapped()
-        offsets = (-(-(tick + clock.zero) * self._per_unit // clock.ticks_per_unit) - self._zero for tick in (low, high))
+        offsets = (
+            -(-(tick + clock.zero) * self._per_unit // clock.ticks_per_unit) - self._zero for tick in (low, high)
+        )
         bounds = np.array([min(max(0, offset), self._extent[1] + 1) for offset in offsets], columns["start"].dtype)
         rows = Rows(**columns).where(slice(*np.searchsorted(columns["start"], bounds)))
         if isinstance(self.columns, _Shelved):  # A mapping holds a file descriptor for as long as it is in use.

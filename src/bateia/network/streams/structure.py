@@ -35,13 +35,13 @@ def of_network(net: TemporalNetwork, measure: str, seed: int) -> float | None:
         with _SEEDED:
             found = partition(net, int(net.events.start[0]), int(net.events.end.max()) + 1, "leiden", 1.0, seed)
         return found and found.modularity
-    graph = static._graph(net.node_count, *net.links, directed=False)
+    graph = static.graph_of(net.node_count, *net.links, directed=False)
     if measure == "clustering":
         return float(np.mean(networkit.centrality.LocalClusteringCoefficient(graph, True).run().scores()))
-    return float(max(networkit.components.ConnectedComponents(graph).run().getComponentSizes().values()))
+    return int(max(networkit.components.ConnectedComponents(graph).run().getComponentSizes().values()))
 
 
 def _pagerank(net: TemporalNetwork, damping: float) -> Floats:
-    graph = static._graph(net.node_count, *net.pairs)
+    graph = static.graph_of(net.node_count, *net.pairs)
     sinks = networkit.centrality.SinkHandling.DistributeSinks
-    return static._scores(networkit.centrality.PageRank(graph, damping, 1e-12, False, sinks))
+    return static.scores_of(networkit.centrality.PageRank(graph, damping, 1e-12, False, sinks))

@@ -25,7 +25,9 @@ class Departure(NamedTuple):
     """In robust standard deviations, negative for a fall."""
 
 
-def departures(values: Floats, phases: Ints | None, is_partial: Bools, *, is_count: bool, series: int) -> list[Departure]:
+def departures(
+    values: Floats, phases: Ints | None, is_partial: Bools, *, is_count: bool, series: int
+) -> list[Departure]:
     """The unusual runs in one of so many `series`. A window that the log covers in part can only be too high."""
     usable = ~np.isnan(values) & ~is_partial
     if usable.sum() < FEWEST_WINDOWS or not (values[usable] > 0).any() or (values[usable] < 0).any():

@@ -1,0 +1,123 @@
+"""The quick way through plain blocks gives what the general reader gives, or leaves the block to it."""
+
+import gzip
+import io
+import sys
+from datetime import datetime, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from bateia import network
+from bateia.core.errors import InputError
+from bateia.network.streams import blocks
+
+ROWS = 400
+
+
+def iso(form):
+    return lambda second: (datetime(2023, 12, 20) + timedelta(seconds=second)).strftime(form)
+
+
+TIMES = {
+    "small": lambda second: str(second // 100),
+    "unix": lambda second: str(1_700_000_000 + second),
+    "microseconds": lambda second: str(1_700_000_000_000_000 + second * 10**6 + 1),
+    "fractions": lambda second: f"{1_700_000_000 + second}.{second % 1000:03}".rstrip("0").rstrip("."),
+    "days": iso("%Y-%m-%d"),
+    "dates": iso("%Y-%m-%d %H:%M:%S"),
+    "utc": iso("%Y-%m-%dT%H:%M:%S.125Z"),
+    "offsets": iso("%Y-%m-%dT%H:%M:%S-03:30"),
+}
+
+
+def lines(time=TIMES["unix"], separator=","):
+    rng = np.random.default_rng(0)
+    names = ["7", "007", "+5511987654321", "x" * 8, "x" * 9, "x" * 40, "a#b", *map(str, range(20))]
+    rows = [
+        (*rng.choice(names, 2), time(int(rng.integers(10**7))), str(rng.integers(99)), rng.choice(["a", "b"]), "z")
+        for _ in range(ROWS)
+    ]
+    return [separator.join(row) for row in [("from", "to", "time", "duration", "topic", "other"), *rows]]
+
+
+@pytest.fixture
+def parsed(monkeypatch):
+    """Small blocks, and a list of the rows of each that was plain."""
+    for name, size in (("BLOCK_BYTES", 3000), ("PLAIN_BYTES", 700), ("_HEADED_PROBE_BYTES", 1500)):
+        monkeypatch.setattr(blocks, name, size)
+    rows, parse = [], blocks.parse_plain
+
+    def counting(*arguments):
+        found = parse(*arguments)
+        rows.append(found[1].shape[1] if found else 0)
+        return found
+
+    monkeypatch.setattr(blocks, "parse_plain", counting)
+    return rows
+
+
+def outcome(read):
+    try:
+        return network.sample(read(), 2 * ROWS).rows()
+    except InputError as error:
+        return str(error)
+
+
+@pytest.mark.parametrize("time", TIMES)
+@pytest.mark.parametrize(("separator", "ending"), [(",", "\n"), ("\t", "\r\n"), ("|", "\n")])
+def test_plain_files_are_read_alike(parsed, save, time, separator, ending):
+    path = save(ending.join(lines(TIMES[time], separator)) + ending)
+    assert_frame_equal(network.sample(path, ROWS), network.sample(network.read(path), ROWS))
+    assert sum(parsed) == ROWS
+
+
+def test_local_times_and_files_without_a_header(parsed, save):
+    path = save("\n".join(lines(TIMES["dates"])) + "\n")
+    zone = {"timezone": "America/Sao_Paulo"}
+    assert_frame_equal(network.windows(path, "1d", **zone), network.windows(network.read(path, **zone), "1d"))
+    path = save("% sym\n" + "".join(f"{row % 7} {row % 11} 1 {10**9 + row * 999}\n" for row in range(ROWS)))
+    assert_frame_equal(network.windows(path, "1d"), network.windows(network.read(path), "1d"))
+    assert sum(parsed) == 2 * ROWS
+
+
+ODD = ['"a,b",c,{},1,a,z', " a ,b,{},1,a,z", "a,b,{} ,1,a,z", "", "# a,b,{},1,a,z", "#a,b,{},1,a,z", "João,b,{},1,a,z"]
+ODD += ["a,b,{},1,,z", "a,b,{},1,a", "a,b,{},1,a,z,", "a,b,{},1,a,z,y", ",b,{},1,a,z", "a,b,,1,a,z", "a,b,{},-1,a,z"]
+ODD += ["a\t,b,{},1,a,z", "a,b,{}.5,1,a,z", "a,b,{}x,1,a,z", "a,b,{},1.5,a,z", "a,b,{0},1,a,z\ra,c,{0},1,a,z"]
+
+
+@pytest.mark.parametrize("odd", ODD)
+def test_an_odd_line_gives_the_general_result_or_its_error(parsed, save, odd):
+    rows = lines()
+    rows[300] = odd.format(1_700_000_000)
+    path = save("\n".join(rows))
+    assert outcome(lambda: path) == outcome(lambda: network.read(path))
+    assert sum(parsed) > 250
+
+
+@pytest.mark.parametrize(
+    "moment",
+    ["2023-02-29 10:00:00", "2024-04-31 10:00:00", "2024-13-01 10:00:00", "2024-01-01 24:00:01", "2024-01-01 10:60:00"]
+    + [f"2024-01-01{rest}" for rest in (" 10:00:00Z", " 10:00", "", " 10:00:00.5", " 1x:00:00")]
+    + ["1960-01-01 10:00:00", "2024-02-29 23:59:59"],
+)
+def test_an_odd_date_gives_the_general_result_or_an_error(parsed, save, moment):
+    rows = lines(TIMES["dates"])
+    rows[300] = f"a,b,{moment},1,a,z"
+    path = save("\n".join(rows))
+    ours, theirs = outcome(lambda: path), outcome(lambda: network.read(path))
+    assert ours == theirs or (isinstance(ours, str) and isinstance(theirs, str))
+
+
+def test_standard_input_gzip_and_many_files_give_the_same_windows(parsed, save, bateia, monkeypatch):
+    header, *rows = (line + "\n" for line in lines())
+    whole = bateia("network", "windows", save(header + "".join(rows)), "--every", "1w")
+    assert whole.table["events"].sum() == ROWS
+    parts = [save(header + "".join(rows[part::3]), f"{part}.csv") for part in range(3)]
+    assert bateia("network", "windows", *parts, "--every", "1w").out == whole.out
+    packed = gzip.compress((header + "".join(reversed(rows))).encode())
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(packed))))
+    assert bateia("network", "windows", "-", "--every", "1w").out == whole.out
+    assert "given twice" in bateia("network", "windows", *parts, parts[0], "--every", "1w").err
