@@ -20,7 +20,8 @@ from bateia.entropy.passes import residuals_of
 from bateia.entropy.samples import as_shares, positive
 from bateia.entropy.settings import Location
 from bateia.files import FileOptions, Source
-from bateia.table.formats.dataset import Columns, Dataset, read_dataset
+from bateia.table.formats.columns import Columns
+from bateia.table.formats.dataset import Dataset, read_dataset
 from bateia.table.linear import LinearModel
 from bateia.table.squares import least_squares, redundant_columns
 from bateia.table.validation import cross_predict, errors_of

@@ -17,7 +17,7 @@ MOST_CELLS = 250_000_000
 
 def one_spelling(texts: pl.Series, notes: list[str]) -> pl.Series:
     """`Van` and `van` are one category, under its commonest spelling. Short codes such as `A` and `a` stay two."""
-    spellings = _commonest_first(texts).to_frame("text")
+    spellings = _commonest_first(texts.drop_nulls()).to_frame("text")
     text = pl.col("text")
     key = pl.when(text.str.len_chars() > 2).then(text.str.to_lowercase()).otherwise(text)
     changes = spellings.with_columns(usual=text.first().over(key)).filter(text != pl.col("usual"))

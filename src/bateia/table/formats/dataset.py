@@ -1,8 +1,6 @@
 """A table made ready for a model: its target, its features as numbers, and an account of what was left out."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import TypeAlias
 
 import numpy as np
 import polars as pl
@@ -11,22 +9,11 @@ from bateia.core.arrays import Floats
 from bateia.core.errors import InputError, quoted
 from bateia.core.words import counted, listed
 from bateia.files import Table
-from bateia.table.formats import roles
 from bateia.table.formats.categories import one_spelling, spell_out
+from bateia.table.formats.columns import Columns, Typing, checked_values, type_columns
 from bateia.table.formats.encoding import Encoding
 from bateia.table.formats.roles import Kind
-from bateia.table.formats.terms import (
-    Factor,
-    Term,
-    factor_values,
-    matrix_of,
-    parse_factor,
-    parse_terms,
-    read_values,
-    split_list,
-)
-
-Columns: TypeAlias = str | int | Iterable[str | int] | None
+from bateia.table.formats.terms import Factor, Term, factor_values, matrix_of, parse_factor, parse_terms, split_list
 
 
 @dataclass(frozen=True)
@@ -64,29 +51,28 @@ def read_dataset(
         raise InputError(f"--target cannot be {quoted(target)}. Give a column, or log(column).")
     weight_column = None if weights is None else table.column(weights, "--weights")
     label_column = None if label is None else table.column(label, "--label")
-    forced: dict[str, Kind] = {table.column(c, "--categories"): "category" for c in split_list(table, categories)}
-    unwanted = {table.column(name, "--exclude") for name in split_list(table, exclude)}
-    others = [name for name in table.frame.columns if name not in {response.column, weight_column, label_column}]
-    kinds = {name: forced.get(name) or roles.kind_of(table, name) for name in others if name not in unwanted}
-    texts = [name for name, kind in kinds.items() if kind == "category" and name not in forced]
-    table, word_notes = roles.without_missing_words(table, texts)
-    labels = [name for name, kind in kinds.items() if name not in forced and roles.is_label(table, name, kind)]
+    reserved = {response.column, weight_column, label_column}
+    typing = type_columns(table, reserved=reserved, exclude=exclude, categories=categories, counters=False)
+    table = typing.table
+    target_values = checked_values(table, response.column, "number", "The target of a regression must hold numbers.")
 
     terms: list[Term] = []
     for text in split_list(table, features) or ["."]:
         if text == ".":
-            terms += [(Factor(name),) for name in _usable(table, kinds, labels, notes)]
+            terms += [(Factor(name),) for name in typing.usable(notes, target_values.is_not_null())]
         else:
             terms += parse_terms(table, text, "--features")
     # `a:b` is `b:a`.
     terms = list({tuple(sorted(factor.name for factor in term)): term for term in terms}.values())
-    kinds = _kinds_in(terms, table, kinds, forced, response)
-    notes += [note for name, note in word_notes.items() if name in kinds]
+    kinds = _kinds_in(terms, typing, response)
+    notes += [note for name, note in typing.word_notes.items() if name in kinds]
 
     wanted: dict[str, Kind] = {**kinds, response.column: "number"} | (
         {weight_column: "number"} if weight_column else {}
     )
-    columns = pl.DataFrame([_checked_values(table, name, kind, response) for name, kind in wanted.items()])
+    columns = pl.DataFrame(
+        [target_values if n == response.column else checked_values(table, n, kind) for n, kind in wanted.items()]
+    )
     usable = _usable_rows(table, columns, weight_column, notes)
     for factor in {response, *(factor for term in terms for factor in term)}:
         if wanted[factor.column] != "category":
@@ -99,8 +85,7 @@ def read_dataset(
     encoding = spell_out(terms, kinds, columns, notes, intercept=intercept)
     if not table.origin.has_header:
         encoding = replace(encoding, width=table.frame.width)
-    # Of several labels, a name says more than a number.
-    label_column = label_column or max(labels, key=lambda name: _has_letters(table, name), default=None)
+    label_column = label_column or typing.best_label()
     places = pl.DataFrame({"row": pl.int_range(1, len(usable) + 1, eager=True)})
     if table.origin.row_word == "line":
         places = places.with_columns(line=table.lines)
@@ -120,26 +105,13 @@ def read_dataset(
     )
 
 
-def _usable(table: Table, kinds: dict[str, Kind], labels: list[str], notes: list[str]) -> list[str]:
-    """The columns that are features unless the user says otherwise."""
-    usable = []
-    for name, kind in kinds.items():
-        if reason := "labels the rows" if name in labels else roles.objection(table, name, kind):
-            notes.append(f"Column {quoted(name)} {reason}, so it is a feature only if --features names it.")
-        else:
-            usable.append(name)
-    return usable
-
-
-def _kinds_in(
-    terms: list[Term], table: Table, guessed: dict[str, Kind], forced: dict[str, Kind], response: Factor
-) -> dict[str, Kind]:
-    kinds = {}
+def _kinds_in(terms: list[Term], typing: Typing, response: Factor) -> dict[str, Kind]:
+    table, kinds = typing.table, {}
     for factor in (factor for term in terms for factor in term):
         name = factor.column
         if name == response.column:
             raise InputError(f"--features cannot use {quoted(name)}, which is the target.")
-        kinds[name] = forced.get(name) or guessed.get(name) or roles.kind_of(table, name)
+        kinds[name] = typing.kind(name)
         if kinds[name] == "category" and not factor.is_plain:
             raise InputError(f"--features cannot take {factor.name}: column {quoted(name)} holds categories.")
     if not kinds:
@@ -148,17 +120,6 @@ def _kinds_in(
             f"{table.describe_columns()} Name some with --features."
         )
     return kinds
-
-
-def _checked_values(table: Table, name: str, kind: Kind, response: Factor) -> pl.Series:
-    try:
-        return read_values(table, name, kind).alias(name)
-    except InputError as error:
-        if "is not a number" not in str(error):
-            raise
-        if name == response.column:
-            raise InputError(f"{error} The target of a regression must hold numbers.") from None
-        raise InputError(f"{error} Mend it, or give the column to --categories or --exclude.") from None
 
 
 def _usable_rows(table: Table, columns: pl.DataFrame, weight_column: str | None, notes: list[str]) -> pl.Series:
@@ -178,7 +139,3 @@ def _usable_rows(table: Table, columns: pl.DataFrame, weight_column: str | None,
             notes.append(f"Left out: {counted(int(weightless.sum()), 'row')} of weight zero.")
         usable &= ~weightless
     return usable
-
-
-def _has_letters(table: Table, column: str) -> bool:
-    return bool(table.text(column).head(20).str.contains(r"\p{L}").any())

@@ -45,16 +45,7 @@ class Encoding:
         """The features of new rows, and sentences that count those for which some feature is NaN."""
         if not self.kinds:
             return np.empty((table.frame.height, 0)), []
-        columns = pl.DataFrame(
-            [read_values(table, self._found(table, n), kind).alias(n) for n, kind in self.kinds.items()]
-        )
-        gaps = [f"{counted(c.null_count(), 'row')} where {quoted(c.name)} is missing" for c in columns if c.has_nulls()]
-        for name, known in self.categories.items():
-            texts = _respelled(columns[name], known)
-            if len(unseen := columns[name].filter(texts.is_null()).drop_nulls()):
-                examples = listed([quoted(text) for text in unseen.unique(maintain_order=True)[:3]])
-                gaps.append(f"{counted(len(unseen), 'row')} where {quoted(name)} is new to the model, as in {examples}")
-            columns = columns.with_columns(texts)
+        columns, gaps = self.read(table)
         features = matrix_of(self.terms, columns)
         is_complete = columns.select(pl.all_horizontal(pl.all().is_not_null())).to_series().to_numpy()
         undefined = ~np.isfinite(features) & is_complete[:, None]
@@ -62,6 +53,32 @@ class Encoding:
             names = listed([name for name, column in zip(self.names, undefined.T, strict=True) if column.any()][:3])
             gaps.append(f"{counted(int(undefined.any(axis=1).sum()), 'row')} where {names} does not exist")
         return features, [f"No prediction for {gap}." for gap in gaps]
+
+    def read(self, table: Table) -> tuple[pl.DataFrame, list[str]]:
+        """The fitted columns in new rows, null where a cell is missing or new, and phrases that count those."""
+        columns = pl.DataFrame(
+            [read_values(table, self.found(table, n), kind).alias(n) for n, kind in self.kinds.items()]
+        )
+        gaps = [f"{counted(c.null_count(), 'row')} where {quoted(c.name)} is missing" for c in columns if c.has_nulls()]
+        for name, known in self.categories.items():
+            texts = respelled(columns[name], known)
+            if len(unseen := columns[name].filter(texts.is_null()).drop_nulls()):
+                examples = listed([quoted(text) for text in unseen.unique(maintain_order=True)[:3]])
+                gaps.append(f"{counted(len(unseen), 'row')} where {quoted(name)} is new to the model, as in {examples}")
+            columns = columns.with_columns(texts)
+        return columns, gaps
+
+    @property
+    def is_category(self) -> list[bool]:
+        return [kind == "category" for kind in self.kinds.values()]
+
+    def cells(self, columns: pl.DataFrame) -> Floats:
+        """A matrix of the columns, with a category as its place in `categories`, and NaN for null."""
+        coded = [
+            columns[name].cast(pl.Enum(self.categories[name])).to_physical() if kind == "category" else columns[name]
+            for name, kind in self.kinds.items()
+        ]
+        return pl.DataFrame([column.cast(pl.Float64) for column in coded]).to_numpy(order="c")
 
     def find(self, table: Table, name: str) -> str | None:
         """The column of new rows that stands for a fitted one, if there is no doubt which it is."""
@@ -71,7 +88,7 @@ class Encoding:
         has_rival = any(other != name and _loose_name(other) == _loose_name(name) for other in self.kinds)
         return alike[0] if len(alike) == 1 and not has_rival else None
 
-    def _found(self, table: Table, name: str) -> str:
+    def found(self, table: Table, name: str) -> str:
         if column := self.find(table, name):
             return column
         raise InputError(
@@ -109,7 +126,7 @@ def _loose_name(name: str) -> str:
     return re.sub(r"[\s_.\-\u0300-\u036f]", "", unicodedata.normalize("NFKD", name).casefold())
 
 
-def _respelled(texts: pl.Series, known: list[str]) -> pl.Series:
+def respelled(texts: pl.Series, known: list[str]) -> pl.Series:
     """Null for a text that the model never saw. Spreadsheets write TRUE for true, and pandas 3.0 for 3."""
     spellings = pl.Series(known, dtype=pl.String)
     clear = spellings.filter(_loose_texts(spellings).is_unique())

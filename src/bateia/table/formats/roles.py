@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Literal, TypeAlias
 
+import numpy as np
 import polars as pl
 
 from bateia import files
@@ -16,6 +17,7 @@ Kind: TypeAlias = Literal["number", "category", "date"]
 MOST_CATEGORIES = 100
 _FEW_TEXTS = 10
 _PROBED_CELLS = 2000
+_FEWEST_COUNTED, _MOST_YEARS = 20, 200
 _LABEL_NAMES = {"rownames", "rowname", "row", "rowid", "index", "unnamed0", "id", "linha", "indice", "codigo", "cod"}
 _CODE_NAME = re.compile(r"(?:^|[\W_])(?i:id|code|c[oó]digo|cod|zip|zipcode|cep)(?:$|[\W_])|[a-z](?:Id|ID)$")
 # Wider than what reads as a number, so that an amount with a sign or a unit is refused and not made a category.
@@ -71,6 +73,22 @@ def is_label(table: Table, column: str, kind: Kind) -> bool:
     return distinct > 1 and (
         distinct == len(values) or (kind == "category" and distinct > max(len(values) / 2, _FEW_TEXTS))
     )
+
+
+def counts_rows(table: Table, column: str, *, any_name: bool) -> bool:
+    """Whether a column is the 1 to n that R saves as X or, with `any_name`, any run of mostly distinct integers."""
+    is_from_r = column in ("X", "X.1", "...1") and column in table.frame.columns[:2]
+    values = table.frame[column]
+    if not (any_name or is_from_r) or values.has_nulls() or not table.text(column).head(1).str.contains(r"^\d+$")[0]:
+        return False
+    counts = table.text(column).cast(pl.Int64, strict=False).to_numpy()
+    if is_from_r and np.array_equal(counts, np.arange(1, len(counts) + 1)):
+        return True
+    span = counts.max() - counts.min() + 1
+    if not any_name or not max(len(counts) / 2, _FEWEST_COUNTED) <= span <= len(counts):
+        return False
+    # A short run that starts elsewhere may be years or ages.
+    return bool((counts.min() <= 1 or span > _MOST_YEARS) and len(np.unique(counts)) == span)
 
 
 def objection(table: Table, column: str, kind: Kind) -> str | None:

@@ -17,7 +17,7 @@ from bateia.table.formats.roles import Kind
 _POWER = re.compile(r"(.+?)\s*(?:\^|\*\*)\s*\(?([-+]?(?:\d+\.?\d*|\.\d+))\)?")
 _FUNCTION = re.compile(r"(log|ln|sqrt)\((.+)\)", re.IGNORECASE)
 _MOST_CROSSED = 6
-_LARGEST_VALUE = 1e100
+LARGEST_VALUE = 1e100
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,8 @@ Term = tuple[Factor, ...]
 
 
 def name_of(term: Term) -> str:
-    return ":".join(factor.name for factor in term)
+    name = ":".join(factor.name for factor in term)
+    return f"{name} (column)" if name == "intercept" else name
 
 
 def split_list(table: Table, given: str | int | Iterable[str | int] | None) -> list[str]:
@@ -102,7 +103,7 @@ def factor_values(factor: Factor, values: pl.Series) -> Floats:
     with np.errstate(all="ignore"):
         numbers = np.log(numbers) if factor.log else numbers
         numbers = numbers if factor.power == 1 else numbers**factor.power
-    return np.where(np.abs(numbers) <= _LARGEST_VALUE, numbers, np.nan)
+    return np.where(np.abs(numbers) <= LARGEST_VALUE, numbers, np.nan)
 
 
 def matrix_of(terms: Sequence[Term], columns: pl.DataFrame) -> Floats:
