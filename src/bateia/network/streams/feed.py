@@ -14,6 +14,7 @@ from bateia.core.errors import InputError
 from bateia.core.spans import parse_span
 from bateia.core.words import counted
 from bateia.files.opening import display_name
+from bateia.network.formats.documents import is_document
 from bateia.network.formats.edges import read
 from bateia.network.streams.batches import Batch
 from bateia.network.streams.blocks import ROLES, Blocks
@@ -72,7 +73,7 @@ class Feed:
             progress.update(f"Read {events:,} events")
             yield batch
         if len(paths) > 1:
-            self.name = f"{PurePath(paths[0]).name} and {counted(len(paths) - 1, 'more file')}"
+            self.name = f"{PurePath(display_name(paths[0])).name} and {counted(len(paths) - 1, 'more file')}"
 
     def batches(self, source: Input) -> Iterator[Batch]:
         path = os.fspath(source) if isinstance(source, str | os.PathLike) else None
@@ -81,7 +82,7 @@ class Feed:
             if unfit := self.options.keys() - {"start", "end"}:
                 raise TypeError(f"{unfit.pop()!r} is an option for reading, and this network has been read.")
             yield self._checked(self._whole(source))
-        elif self.options.keys() - _STREAMED or (path is not None and is_graph_file(path)):
+        elif self.options.keys() - _STREAMED or is_document(source):
             yield self._checked(self._whole(read(source, **self.options)))
         else:
             yield from map(self._checked, self.blocks.of_source(source) if path is None else self.blocks.of_path(path))
@@ -117,7 +118,3 @@ def _read_ahead(batches: Generator[Batch, None, None]) -> Iterator[Batch]:
     finally:
         reader.shutdown(cancel_futures=True)
         batches.close()
-
-
-def is_graph_file(path: str) -> bool:
-    return False
