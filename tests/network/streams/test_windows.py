@@ -23,7 +23,8 @@ def cramped(monkeypatch):
     for module in (runs, log, evolving):
         monkeypatch.setattr(module, "MARK_ROWS", 2)
     monkeypatch.setattr(log, "PIECE_ROWS", 40)
-    monkeypatch.setattr(tally, "_ROWS_AT_ONCE", 7)
+    monkeypatch.setattr(tally, "_ROWS_AT_ONCE", 17)
+    monkeypatch.setattr(tally, "_LINKS_AT_ONCE", 5)
     monkeypatch.setattr(evolving, "_FEWEST_EVENTS_PER_LANE", 10)
 
 

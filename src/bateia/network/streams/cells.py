@@ -10,6 +10,7 @@ from bateia.core.kernel import kernel
 from bateia.network.streams.machine import word_at
 
 MIXER = np.uint64(0x9E3779B97F4A7C15)
+_OTHER_MIXER = np.uint64(0xBF58476D1CE4E5B9)
 HALF = np.uint64(32)
 _BETWEEN = 0xFF  # No text in UTF-8 has this byte.
 
@@ -20,12 +21,14 @@ class Cells(NamedTuple):
     first: Ints
     length: Ints
     hashes: Ints
+    checks: Ints
+    """A second hash. Cells that are equal in both are taken as equal: by chance that errs once in 2**96."""
 
     @classmethod
     def at(cls, text: Ints, first: Ints, length: Ints) -> Self:
-        hashes = np.empty(len(first), np.uint64)
-        _hash(text, first, length, hashes)
-        return cls(text, first, length, hashes)
+        hashes, checks = np.empty(len(first), np.uint64), np.empty(len(first), np.uint32)
+        _hash(text, first, length, hashes, checks)
+        return cls(text, first, length, hashes, checks)
 
     @classmethod
     def of(cls, strings: pl.Series) -> Self:
@@ -35,7 +38,7 @@ class Cells(NamedTuple):
         return cls.at(text, np.cumsum(length) - length, length)
 
     def where(self, rows: Bools | Ints) -> Self:
-        return type(self)(self.text, self.first[rows], self.length[rows], self.hashes[rows])
+        return type(self)(self.text, *(column[rows] for column in self[1:]))
 
     def packed(self) -> Self:
         """The same cells in a buffer of their own."""
@@ -56,14 +59,17 @@ def word_of(text: Ints, position: int, left: int) -> np.uint64:
 
 
 @kernel
-def _hash(text: Ints, first: Ints, length: Ints, hashes: Ints) -> None:
+def _hash(text: Ints, first: Ints, length: Ints, hashes: Ints, checks: Ints) -> None:
+    """Every step can be undone, so cells of one length that differ in just one word never share a hash."""
     for row in range(len(first)):
-        mixed, done = np.uint64(length[row]) * MIXER, 0
-        while done < length[row]:
-            mixed = (mixed ^ word_of(text, first[row] + done, length[row] - done)) * MIXER
-            mixed ^= mixed >> HALF
-            done += 8
-        hashes[row] = mixed * MIXER
+        at, left = first[row], length[row]
+        mixed = check = np.uint64(left) * MIXER
+        while left > 0:
+            word = word_of(text, at, left)
+            mixed, check = (mixed ^ word) * MIXER, (check + word) * _OTHER_MIXER
+            mixed, check = mixed ^ (mixed >> HALF), check ^ (check >> np.uint64(29))
+            at, left = at + 8, left - 8
+        hashes[row], checks[row] = mixed * MIXER, check * _OTHER_MIXER >> HALF
 
 
 @kernel

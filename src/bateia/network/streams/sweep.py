@@ -16,8 +16,10 @@ from bateia.network.streams.names import AHEAD, precedes
 
 # `holds` is the window until which a node's link to its parent in the forest lasts.
 NODE = np.dtype([("until", "i4"), ("degree", "i4"), ("parent", "u4"), ("holds", "i4")], align=True)
-# A pair of nodes, the lower first, and until when it has an edge up to the higher and one down from it.
-PAIR = np.dtype([("low", "u4"), ("high", "u4"), ("up", "i4"), ("down", "i4")], align=True)
+# A pair of nodes, the lower first, and until when it has an edge from the lower and one from the higher.
+PAIR = np.dtype([("low", "u4"), ("high", "u4"), ("until", "i4", 2)], align=True)
+# A pair that an event has made to last longer than it did before.
+LINK = np.dtype([("low", "u4"), ("high", "u4"), ("before", "i4"), ("until", "i4")], align=True)
 # The changes from one window to the next. Only `new` is a count of its own.
 CHANGE = np.dtype([(name, "i8") for name in ("nodes", "edges", "events", "new", "links", "joins")], align=True)
 FOREVER = 2**31 - 1
@@ -37,6 +39,8 @@ class State(NamedTuple):
     linked: Ints
     """Their number, then all nodes that have a neighbour, and some that no longer do."""
     is_listed: Bools
+    links: Ints
+    """Room for the links of the events that are taken at once."""
 
 
 class Watch(NamedTuple):
@@ -68,75 +72,83 @@ def count_events(
     shift: np.uint64,
     watch: Watch,
 ) -> tuple[int, int]:
-    """Add events from `row` on to the open window `now` and to later ones, up to one that starts after it.
+    """Add events from `row` on to the open window `now` and to later ones, up to one that starts after it, or
+    until `links` is full.
 
-    Returns that row, and how many slots were taken.
+    Returns that row, and how many slots were taken. Short loops keep the processor busier than one long one.
     """
     (sources, targets, firsts, lasts), (starts, ends) = events, windows
-    nodes, pairs, changes, expiring, following, linked, is_listed = state
-    leaders, degrees = watch.leaders[now], watch.leading_degrees[now]
+    pairs, changes, expiring, following, links = state.pairs, state.changes, state.expiring, state.following, state.links
     # Snapshots need no cleaning of the table: all its entries lapse together, and so count as free.
-    lapsed, taken, until, horizon = now if mode == SNAPSHOTS else 0, 0, now + 1, len(changes) - 1
-    while row < len(sources) and firsts[np.uint64(row)] < ends[now]:
+    lapsed, until, horizon = now if mode == SNAPSHOTS else 0, FOREVER if mode == LANDMARK else now + 1, len(changes) - 1
+    taken, found, opens, closes = 0, np.uint64(0), starts[now], ends[now]
+    while row < len(sources) and firsts[np.uint64(row)] < closes and found < len(links):
         coming = np.uint64(min(row + AHEAD, len(sources) - 1))
-        prefetch(pairs, slot_of(min(sources[coming], targets[coming]), max(sources[coming], targets[coming]), shift))
-        prefetch(nodes, sources[coming])
-        prefetch(nodes, targets[coming])
-        coming = np.uint64(min(row + AHEAD // 2, len(sources) - 1))
-        prefetch(nodes, nodes[sources[coming]]["parent"])
-        prefetch(nodes, nodes[targets[coming]]["parent"])
+        slot = slot_of(min(sources[coming], targets[coming]), max(sources[coming], targets[coming]), shift)
+        prefetch(pairs, slot)
+        prefetch(pairs, slot + np.uint64(1))
         source, target, last = sources[np.uint64(row)], targets[np.uint64(row)], lasts[np.uint64(row)]
         row += 1
-        if last < starts[now]:
+        if last < opens:
             continue
-        if mode == LANDMARK:
-            until = FOREVER
-        elif mode == SLIDING:
+        if mode == SLIDING:
             until = _windows_begun(starts, last, until)
-        this, that = changes[now], changes[np.uint64(min(until, horizon))]
-        this["events"] += 1
-        that["events"] -= 1
-
         low, high = min(source, target), max(source, target)
         slot = slot_of(low, high, shift)
-        while max(pairs[slot]["up"], pairs[slot]["down"]) > lapsed and (
-            (pairs[slot]["low"] != low) | (pairs[slot]["high"] != high)
-        ):
+        while (lasts_until(pairs[slot]) > lapsed) & ((pairs[slot]["low"] != low) | (pairs[slot]["high"] != high)):
             slot = (slot + np.uint64(1)) & np.uint64(len(pairs) - 1)
-        pair, is_up = pairs[slot], (source == low) | (not directed)
-        linked_until, edge_until = max(pair["up"], pair["down"]), pair["up"] if is_up else pair["down"]
-        if edge_until >= until:
-            continue
-        taken += linked_until <= lapsed
-        pair["low"], pair["high"] = low, high
-        pair["up"], pair["down"] = until if is_up else pair["up"], pair["down"] if is_up else until
-        changes[np.uint64(max(edge_until, now))]["edges"] += 1
-        that["edges"] -= 1
-        if linked_until >= until:
-            continue
+        pair, way = pairs[slot], np.uint64((source > target) & directed)
+        linked, edge = lasts_until(pair), pair["until"][way]
+        pair["low"], pair["high"], pair["until"][way] = low, high, max(edge, until)
+        taken += linked <= lapsed
+        ending = changes[np.uint64(min(until, horizon))]
+        changes[np.uint64(now)]["events"] += 1
+        ending["events"] -= 1
+        changes[np.uint64(min(max(edge, now), horizon))]["edges"] += edge < until
+        ending["edges"] -= edge < until
+        link = links[found]
+        link["low"], link["high"], link["before"], link["until"] = low, high, linked, until
+        found += np.uint64(linked < until)
+        if mode == SLIDING and linked <= now and low != high:
+            following[slot], expiring[until] = expiring[until], slot + np.uint64(1)
+    _count_nodes(links[:found], now, mode, state, watch)
+    _join(links[:found], state.nodes, now, changes)
+    return row, taken
 
-        is_new_link = (linked_until <= now) & (low != high)
-        for end in (low, high):
+
+@kernel
+def lasts_until(pair: Ints) -> int:
+    return max(pair["until"][0], pair["until"][1])  # type: ignore[no-any-return]
+
+
+@kernel
+def _count_nodes(links: Ints, now: int, mode: int, state: State, watch: Watch) -> None:
+    nodes, changes, linked, is_listed = state.nodes, state.changes, state.linked, state.is_listed
+    leaders, degrees, new, horizon = watch.leaders[now], watch.leading_degrees[now], 0, len(changes) - 1
+    least = max(1, degrees[-1])
+    for index, link in enumerate(links):
+        coming = links[np.uint64(min(index + AHEAD // 2, len(links) - 1))]
+        prefetch(nodes, coming["low"])
+        prefetch(nodes, coming["high"])
+        until, is_link = link["until"], link["low"] != link["high"]
+        ending, is_new = changes[np.uint64(min(until, horizon))], is_link & (link["before"] <= now)
+        changes[np.uint64(max(link["before"], now))]["links"] += is_link
+        ending["links"] -= is_link
+        for end in (link["low"], link["high"]):
             node = nodes[end]
             lasted = node["until"]
-            this["new"] += lasted < max(now, 1)
+            new += lasted < max(now, 1)
             changes[np.uint64(min(max(lasted, now), horizon))]["nodes"] += lasted < until
-            that["nodes"] -= lasted < until
-            node["until"], node["degree"] = max(lasted, until), node["degree"] * (lasted > now) + is_new_link
-            if is_new_link and node["degree"] >= degrees[-1]:
-                offer(end, node["degree"], leaders, degrees, watch.records, watch.places)
-        if low == high:
-            continue
-        changes[np.uint64(max(linked_until, now))]["links"] += 1
-        that["links"] -= 1
-        if mode == SLIDING and is_new_link:
-            following[slot], expiring[until] = expiring[until], slot + np.uint64(1)
-            for end in (low, high):
-                if not is_listed[end]:
-                    linked[0] += 1
-                    linked[linked[0]], is_listed[end] = end, True
-        _join(nodes, low, high, until, now, changes)
-    return row, taken
+            ending["nodes"] -= lasted < until
+            degree = (node["degree"] & -np.int32(lasted > now)) + is_new
+            node["until"], node["degree"] = max(lasted, until), degree
+            if degree * is_new >= least:
+                offer(end, degree, leaders, degrees, watch.records, watch.places)
+                least = max(1, degrees[-1])
+            if mode == SLIDING and not is_listed[end]:
+                linked[0] += 1
+                linked[linked[0]], is_listed[end] = end, True
+    changes[now]["new"] += new
 
 
 @kernel
@@ -151,21 +163,25 @@ def _windows_begun(starts: Ints, tick: int, guess: int) -> int:
 
 
 @kernel
-def _join(nodes: Ints, one: np.uint32, other: np.uint32, until: int, now: int, changes: Ints) -> None:
-    """Link two nodes in the forest, which in every window to come has the components that the network has.
+def _join(links: Ints, nodes: Ints, now: int, changes: Ints) -> None:
+    """Add links to the forest, which in every window to come has the components that the network has.
 
     It is union-find with random linking, in which a link that lasts longer displaces one that ends sooner.
     """
-    while until > now:
-        one, other = _climb(nodes, one, until), _climb(nodes, other, until)
-        if one == other:
-            break
-        if np.uint64(one) * MIXER < np.uint64(other) * MIXER:
-            one, other = other, one
-        node = nodes[other]
-        changes[np.uint64(max(node["holds"], now))]["joins"] += 1
-        changes[np.uint64(min(until, len(changes) - 1))]["joins"] -= 1
-        node["parent"], node["holds"], other, until = one, until, node["parent"], np.int64(node["holds"])
+    for index, link in enumerate(links):
+        coming = links[np.uint64(min(index + AHEAD // 2, len(links) - 1))]
+        prefetch(nodes, nodes[coming["low"]]["parent"])
+        prefetch(nodes, nodes[coming["high"]]["parent"])
+        one, other, until = link["low"], link["high"], link["until"]
+        while until > now:
+            one, other = _climb(nodes, one, until), _climb(nodes, other, until)
+            if one == other:
+                break
+            swap = (one ^ other) * (np.uint64(one) * MIXER < np.uint64(other) * MIXER)
+            one, node = np.uint32(one ^ swap), nodes[other ^ swap]
+            changes[np.uint64(max(node["holds"], now))]["joins"] += 1
+            changes[np.uint64(min(until, len(changes) - 1))]["joins"] -= 1
+            node["parent"], node["holds"], other, until = one, until, node["parent"], node["holds"]
 
 
 @kernel
@@ -198,7 +214,7 @@ def offer(node: int, degree: int, leaders: Ints, degrees: Ints, records: Ints, p
 @kernel
 def open_next(now: int, mode: int, state: State, watch: Watch) -> None:
     """Go on from window `now`: end the links that end with it, and carry its leaders over."""
-    nodes, pairs, _, expiring, following, linked, is_listed = state
+    nodes, pairs, _, expiring, following, linked, is_listed, _ = state
     now += 1
     if mode == SNAPSHOTS:
         return
@@ -206,7 +222,7 @@ def open_next(now: int, mode: int, state: State, watch: Watch) -> None:
     while entry:
         slot, entry = entry - 1, following[entry - 1]
         pair = pairs[slot]
-        until = max(pair["up"], pair["down"])
+        until = lasts_until(pair)
         if until > now:
             following[slot], expiring[until] = expiring[until], slot + 1
         else:
@@ -245,6 +261,8 @@ def sweep(
     while True:
         row, more = count_events(events, row, windows, now, mode, directed, state, shift, watch)
         taken += more
+        if row < len(events[0]) and events[2][row] < windows[1][now]:
+            continue
         for column, node in enumerate(watch.watched):
             watch.watched_degrees[now, column] = state.nodes[node]["degree"] * (state.nodes[node]["until"] > now)
         if (row == len(events[0]) and now >= least) or now == len(windows[0]) - 1:
@@ -258,10 +276,10 @@ def rehash(old: Ints, now: int, mode: int, state: State, shift: np.uint64) -> No
     """Move the pairs that still last into the state's empty table, and onto its empty lists."""
     pairs, expiring, following = state.pairs, state.expiring, state.following
     for pair in old:
-        until = max(pair["up"], pair["down"])
+        until = lasts_until(pair)
         if until > now:
             slot = slot_of(pair["low"], pair["high"], shift)
-            while pairs[slot]["up"] | pairs[slot]["down"]:
+            while lasts_until(pairs[slot]):
                 slot = (slot + np.uint64(1)) & np.uint64(len(pairs) - 1)
             pairs[slot] = pair
             if mode == SLIDING and pair["low"] != pair["high"]:

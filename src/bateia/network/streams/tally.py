@@ -10,10 +10,12 @@ from bateia.network.streams.frames import Frames
 from bateia.network.streams.log import Log
 from bateia.network.streams.names import shift_for, with_room
 from bateia.network.streams.runs import Rows
-from bateia.network.streams.sweep import CHANGE, NODE, PAIR, SLIDING, State, Watch, rehash, sweep
+from bateia.network.streams.sweep import CHANGE, LINK, NODE, PAIR, SLIDING, State, Watch, rehash, sweep
 
 _NO_ROWS = Rows(np.empty(0, np.uint32), np.empty(0, np.uint32), np.empty(0, np.int64))
 _ROWS_AT_ONCE = 1 << 17
+# Few enough that their nodes stay in the cache from one loop to the next.
+_LINKS_AT_ONCE = 1024
 
 
 class Tally:
@@ -25,7 +27,8 @@ class Tally:
         """The window that is open."""
         self._taken = 0
         lists = (np.zeros(size, np.uint32) for size in (0, 64, 1))
-        self._state = State(np.zeros(0, NODE), np.zeros(64, PAIR), np.zeros(0, CHANGE), *lists, np.zeros(0, bool))
+        tables = np.zeros(0, NODE), np.zeros(64, PAIR), np.zeros(0, CHANGE)
+        self._state = State(*tables, *lists, np.zeros(0, bool), np.zeros(_LINKS_AT_ONCE, LINK))
         self._watch = Watch(
             np.zeros((0, top), np.uint32),
             np.zeros((0, top), np.int32),
@@ -88,7 +91,7 @@ class Tally:
     def _renew_pairs(self, more: int) -> None:
         old = self._state.pairs
         if self.mode == SLIDING:
-            self._taken = int(np.count_nonzero(np.maximum(old["up"], old["down"]) > self.now))
+            self._taken = int(np.count_nonzero(old["until"].max(axis=1) > self.now))
         # Sliding windows leave dead pairs behind, so they get room for as many again.
         needed = (self._taken + more) * (3 if self.mode == SLIDING else 2)
         pairs = np.zeros(max(64, 1 << needed.bit_length()), PAIR)
