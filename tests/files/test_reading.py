@@ -123,7 +123,7 @@ def test_what_is_left_out_is_counted(save):
         (b"PK\x03\x04 and no more", "not a workbook"),
         (b"PAR1 and no more", "damaged Parquet"),
         ('{"a": 1}\n{"a": \n', "not JSON Lines"),
-        ("<?xml version='1.0'?><a/>", "is XML or HTML"),
+        ("<?xml version='1.0'?><a/>", "is XML, not a table"),
     ],
 )
 def test_bad_files_are_named_with_the_cause(save, content, message):

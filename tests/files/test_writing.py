@@ -13,7 +13,9 @@ FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", "{=1}", "http://example.or
 
 
 def visible(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir() if path.name != ".bateia.json"}
+    return {
+        path.name: path.read_bytes() for path in folder.iterdir() if path.name not in (".bateia.json", ".bateia.lock")
+    }
 
 
 def test_csv_defuses_formulas_and_nothing_else():
@@ -79,7 +81,7 @@ def test_a_write_cut_short_can_be_run_again(tmp_path, monkeypatch):
         patch.setattr(Path, "replace", interrupted)
         with pytest.raises(KeyboardInterrupt):
             files.write_folder(tmp_path, {"a": b"2", "b": b"2"})
-    assert visible(tmp_path) == {"a": b"2", "b": b"1"}
+    assert visible(tmp_path) == {"a": b"1", "b": b"1"}
     files.write_folder(tmp_path, {"a": b"3", "b": b"3"})
     assert visible(tmp_path) == {"a": b"3", "b": b"3"}
 

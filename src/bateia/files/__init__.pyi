@@ -5,9 +5,11 @@ from .datetimes import parse_moment as parse_moment
 from .datetimes import spelled_dates as spelled_dates
 from .export import csv_bytes as csv_bytes
 from .export import table_bytes as table_bytes
+from .folder import locked as locked
 from .folder import write_folder as write_folder
 from .numerals import number_text as number_text
 from .numerals import numbers as numbers
+from .opening import display_name as display_name
 from .reading import Source as Source
 from .reading import read_blocks as read_blocks
 from .reading import read_table as read_table

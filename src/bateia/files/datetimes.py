@@ -1,23 +1,27 @@
 """Dates and times, with the order of day and month decided per column."""
 
 import re
+import zoneinfo
 from typing import Literal
 
 import polars as pl
 
 from bateia.core.errors import InputError, quoted
+from bateia.files.numerals import MISSING
 from bateia.files.table import Origin, Table
 
 # Unicode classes such as \d and \w would make these take milliseconds to compile, on every use.
 _TIME_OF_DAY = (
     r"(?P<hour>[0-9]{1,2})[:h](?P<minute>[0-9]{2})(?::(?P<second>[0-9]{2})(?:[.,](?P<fraction>[0-9]{1,9}))?)?"
     r"(?: ?(?P<half>[ap])\.?m\.?)?"
-    r" ?(?P<zone>Z|UTC|GMT|(?P<sign>[-+])(?P<zone_hours>[0-9]{2}):?(?P<zone_minutes>[0-9]{2})?)?"
+    r" ?(?P<zone>Z|UTC|GMT|(?:UTC|GMT)?(?P<sign>[-+])(?P<zone_hours>[01]?[0-9]):?(?P<zone_minutes>[0-9]{2})?)?"
 )
 _DATE = (
-    r"(?i)^(?:[a-záç]{3,9},? )??"  # a weekday
-    r"(?P<first>[0-9]{4}|[0-9]{1,2}|[a-záç]{3,9})(?: de |[-/. ]+)(?P<middle>[0-9]{1,2}|[a-záç]{3,9})(?: de |[-/., ]+)"
-    rf"(?P<last>[0-9]{{4}}|[0-9]{{1,2}})(?:[T ,]+{_TIME_OF_DAY})?$"
+    r"(?i)^(?:[a-záç]{3,9}(?:-feira)?\.?,? )??"  # a weekday
+    r"(?P<first>[0-9]{4}|[0-9]{1,2}|[a-záç]{3,9})(?:st|nd|rd|th|º)??(?: de | of |[-/. ]+)"
+    r"(?P<middle>[0-9]{1,2}|[a-záç]{3,9})(?:st|nd|rd|th)??(?:\.? de |[-/., ]+)"
+    rf"(?P<last>[0-9]{{4}}|[0-9]{{1,2}})(?:(?:[T ,]+|,? (?:at|às) ){_TIME_OF_DAY}"
+    r"(?:(?: | ?[(\[])(?P<place>[a-z]{2}[-a-z0-9_/+ ]*)[)\]]?)?)?$"
 )
 _HOURS = f"(?i)^{_TIME_OF_DAY}$"
 _COMPACT = "^((?:19|20)[0-9]{2})(0[1-9]|1[0-2])(0[1-9]|[12][0-9]|3[01])(?:([0-2][0-9])([0-5][0-9])([0-5][0-9])?)?$"
@@ -26,6 +30,9 @@ _MONTH_NAMES = (
     "january february march april may june july august september october november december",
     "janeiro fevereiro março abril maio junho julho agosto setembro outubro novembro dezembro",
 )
+# Hours from UTC. Others, such as CST, IST and BST, each stand for several zones.
+_ZONES = {"BRT": -3, "BRST": -2, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9}
+_ZONES |= {"EST": -5, "EDT": -4, "MDT": -6, "PST": -8, "PDT": -7}
 _MONTHS = {"sept": 9} | {
     spelling: number
     for names in _MONTH_NAMES
@@ -34,10 +41,13 @@ _MONTHS = {"sept": 9} | {
 }
 
 
-def dates(table: Table, column: str, *, usual_order: Literal["dmy", "mdy"] | None = None) -> pl.Series:
-    """A column as datetimes: in UTC if its values carry offsets, else without a zone. Empty cells are null.
+def dates(
+    table: Table, column: str, *, usual_order: Literal["dmy", "mdy"] | None = None, on_the_wall: bool = False
+) -> pl.Series:
+    """A column as datetimes: in UTC if its values carry zones, else without one. Missing values are null.
 
     `usual_order` is an area's convention for a column whose values leave the order of day and month open.
+    With `on_the_wall`, zones that are written in the text are ignored.
     """
     values = table.frame[column]
     if values.dtype == pl.Date:
@@ -48,14 +58,17 @@ def dates(table: Table, column: str, *, usual_order: Literal["dmy", "mdy"] | Non
     if (parsed := _uniform_iso(text)) is not None:
         return parsed
     distinct = text.drop_nulls().unique(maintain_order=True)
+    distinct = distinct.filter(~distinct.str.contains(MISSING))
     parts = distinct.str.extract_groups(_DATE).struct.unnest()
+    if on_the_wall:
+        parts = parts.with_columns(pl.col("^(zone.*|sign|place)$").filter(False).first())
 
     def reject(bad: pl.Series, problem: str) -> None:
         if bad.any():
             table.reject(text.is_in(distinct.filter(bad).implode()), column, problem)
 
     reject(parts["first"].is_null(), "is not a date such as 2024-01-31 14:30 or 31/01/2024.")
-    zoned = parts["zone"].is_not_null()
+    zoned = parts["zone"].is_not_null() | parts["place"].is_not_null()
     if zoned.any():
         reject(~zoned, "has no UTC offset, while other times in the column have one.")
     order = table.origin.options.get("date_order") or table.origin.conventions.get(column)
@@ -78,6 +91,16 @@ def dates(table: Table, column: str, *, usual_order: Literal["dmy", "mdy"] | Non
     reject(days.is_null(), f"is not a date in the order {order}. See --date-order.")
     moments = _add_time_of_day(days, parts) if parts["hour"].count() else days.cast(pl.Datetime("us"))
     reject(moments.is_null(), "is not a time that exists.")
+    places = parts["place"].set(parts["zone"].is_not_null(), None)
+    for place in places.drop_nulls().unique(maintain_order=True):
+        in_utc = _in_utc(moments, place)
+        if in_utc is None:
+            reject(
+                places == place, "has a time zone that is unknown, or one of several. Write an offset such as -03:00."
+            )
+        else:
+            moments = in_utc.zip_with(places.eq_missing(place), moments)
+            reject(moments.is_null(), "is skipped or repeated by a clock change. Write an offset such as -03:00.")
     moments = moments.dt.replace_time_zone("UTC" if zoned.any() else None)
     return text.replace_strict(distinct, moments, default=None, return_dtype=moments.dtype)
 
@@ -89,6 +112,7 @@ def looks_like_dates(values: pl.Series) -> bool:
     head = values.head(200).drop_nulls().cast(pl.String)
     if _are_compact(head):
         return _are_compact(values.cast(pl.String))
+    head = head.filter(~head.str.contains(MISSING))
     return 2 * sum(map(is_date, head)) > len(head)
 
 
@@ -122,6 +146,15 @@ def parse_moment(moment: object, option: str, order: str | None = None) -> pl.Se
         raise InputError(
             f"{option} cannot be {quoted(moment)}. Give a date such as 2024-01-31 or '2024-01-31 14:30'."
         ) from None
+
+
+def _in_utc(moments: pl.Series, zone: str) -> pl.Series | None:
+    if zone.upper() in _ZONES:
+        return moments.dt.offset_by(f"{-_ZONES[zone.upper()]}h")
+    if "/" not in zone or zone not in zoneinfo.available_timezones():
+        return None
+    local = moments.dt.replace_time_zone(zone, ambiguous="null", non_existent="null")
+    return local.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
 
 
 def _uniform_iso(text: pl.Series) -> pl.Series | None:

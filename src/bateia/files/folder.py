@@ -4,40 +4,86 @@ import hashlib
 import json
 import os
 import secrets
-from collections.abc import Mapping
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+
+import filelock
 
 from bateia.core.errors import InputError
 
 LEDGER = ".bateia.json"
 _LEDGER_VERSION = 1
+_LOCK = ".bateia.lock"
+_SUMMARY = "summary.json"
+_WAITED_SECONDS = 300
 
 
 def write_folder(folder: Path, contents: Mapping[str, bytes]) -> None:
-    """Write files into `folder`. If one of them may not or cannot be written, none is."""
-    staged: dict[str, Path] = {}
-    try:
+    """Write files into `folder`, and put them in place in their order. If one may not or cannot be, none is."""
+    with locked(folder):
         written = _read_ledger(folder)
         for name in contents:
             _refuse_foreign(folder / name, written.get(name, []))
-        for name, content in contents.items():
-            staged[name] = _staging_path(folder / name)
-            _write_durably(staged[name], content)
         digests = {name: [hashlib.sha256(content).hexdigest()] for name, content in contents.items()}
         # Old and new are both ours until every file is in place, so a kill midway locks nobody out.
         either = {name: written.get(name, []) + digest for name, digest in digests.items()}
-        for ledger, moves in ((written | either, list(contents)), (written | digests, [])):
-            staged[LEDGER] = _staging_path(folder / LEDGER)
-            record = {"format_version": _LEDGER_VERSION, "sha256": ledger}
-            _write_durably(staged[LEDGER], json.dumps(record, indent=1).encode())
-            for name in [LEDGER, *moves]:
-                staged[name].replace(folder / name)
-                del staged[name]
+        try:
+            staged = {folder / name: _staged(folder / name, content) for name, content in contents.items()}
+            during, after = (_staged(folder / LEDGER, _ledger_bytes(written | ours)) for ours in (either, digests))
+            during.replace(folder / LEDGER)
+            _put_in_place(staged, folder / _SUMMARY)
+            after.replace(folder / LEDGER)
+        finally:
+            # Under the lock, any others are what a killed run left.
+            for parent in {folder, *((folder / name).parent for name in contents)}:
+                for path in parent.glob(f".*.{'[0-9a-f]' * 8}.part"):
+                    path.unlink()
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Keep other runs from writing to a folder. The system frees the lock of one that is killed."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with filelock.FileLock(folder / _LOCK, timeout=_WAITED_SECONDS):
+            yield
+    except filelock.Timeout:
+        raise InputError(
+            f"Another run has been writing to {folder} for {_WAITED_SECONDS} seconds. Choose another folder with --out."
+        ) from None
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose another folder with --out.") from error
-    finally:
-        for path in staged.values():
-            path.unlink(missing_ok=True)
+
+
+def _put_in_place(staged: Mapping[Path, Path], summary: Path) -> None:
+    """The summary vouches for the files beside it, so it leaves first and comes last. A failure undoes every move."""
+    earlier = {path: _staging_path(path) for path in staged if path.exists()}
+    for path, spare in earlier.items():
+        if path == summary:
+            continue
+        try:
+            os.link(path, spare)
+        except OSError:  # Some file systems have no links.
+            shutil.copyfile(path, spare)
+    if summary in earlier:
+        summary.replace(earlier[summary])
+    placed = []
+    try:
+        for path in sorted(staged, key=lambda path: path == summary):
+            placed.append(staged[path].replace(path))
+    except BaseException:
+        for path in dict.fromkeys([*placed, *earlier.keys() & {summary}]):
+            if path in earlier:
+                earlier[path].replace(path)
+            else:
+                path.unlink()
+        raise
+
+
+def _ledger_bytes(digests: Mapping[str, list[str]]) -> bytes:
+    return json.dumps({"format_version": _LEDGER_VERSION, "sha256": digests}, indent=1).encode()
 
 
 def _read_ledger(folder: Path) -> dict[str, list[str]]:
@@ -46,10 +92,10 @@ def _read_ledger(folder: Path) -> dict[str, list[str]]:
         record = json.loads((folder / LEDGER).read_bytes())
         if record["format_version"] != _LEDGER_VERSION:
             raise ValueError
-        return dict(record["sha256"])
+        return {name: list(digests) for name, digests in dict(record["sha256"]).items()}
     except FileNotFoundError:
         return {}
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, RecursionError):
         raise InputError(
             f"{folder / LEDGER} is damaged or from a later Bateia. Choose another folder with --out."
         ) from None
@@ -72,8 +118,10 @@ def _staging_path(path: Path) -> Path:
     return path.with_name(f".{path.name}.{secrets.token_hex(4)}.part")
 
 
-def _write_durably(path: Path, content: bytes) -> None:
-    with path.open("xb") as file:
+def _staged(path: Path, content: bytes) -> Path:
+    staging = _staging_path(path)
+    with staging.open("xb") as file:
         file.write(content)
         file.flush()
         os.fsync(file.fileno())
+    return staging

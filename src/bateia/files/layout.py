@@ -6,15 +6,18 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from bateia.core.errors import InputError
 from bateia.files.datetimes import is_date, is_time_of_day
 from bateia.files.numerals import MISSING
 
 PROBED_ROWS = 200
+MOST_COLUMNS = 200_000
 # In order of preference: commas also stand in decimals, and spaces in names.
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 
 _NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,\s]*([eE][-+]?\d+)?")
 _MOST_TITLE_ROWS = 30
+_WITH_COMMA = re.compile(r"[-+−]?(\d+|\d{1,3}([. ]\d{3})+),\d+([eE][-+]?\d+)?|[-+−]?\d{1,3}(,\d{3})+(\.\d+)?")
 
 Row = Sequence[str]
 
@@ -39,6 +42,8 @@ def choose_separator(lines: Sequence[str]) -> str:
         return declared[1]
     filled = [re.sub(r'"[^"]*"', "text", line) for line in lines if line.strip()]
     body = [line for line in filled if not line.startswith(("#", "%"))] or filled
+    if _is_one_column_with_commas(body):
+        return ";"
 
     def lines_in_agreement(separator: str) -> float:
         counts = Counter(len(line.split()) - 1 if separator == " " else line.count(separator) for line in body)
@@ -55,6 +60,7 @@ def choose_separator(lines: Sequence[str]) -> str:
 
 def split_rows(lines: Sequence[str], separator: str) -> list[list[str]]:
     """The cells of each line. A row of several lines stands at its last, after empty rows, so indices stay lines."""
+    check_width(max((line.count(separator) for line in lines if separator != " "), default=0))
     if separator == " ":
         lines = [line.replace("\t", " ").strip() for line in lines]
     reader = csv.reader((line + "\n" for line in lines), delimiter=separator, skipinitialspace=True)
@@ -70,6 +76,7 @@ def split_rows(lines: Sequence[str], separator: str) -> list[list[str]]:
 
 def probe(rows: Sequence[Row], header: bool | None) -> Layout | None:
     """Find the table among the first rows of a file, or None if they are all empty."""
+    check_width(max(map(len, rows), default=0))
     filled = {index: row for index, row in enumerate(rows) if any(row)}
     if not filled:
         return None
@@ -89,6 +96,35 @@ def probe(rows: Sequence[Row], header: bool | None) -> Layout | None:
     return Layout(after_titles, distinct_names([""] * width), has_header=False)
 
 
+def check_width(columns: int) -> None:
+    if columns > MOST_COLUMNS:
+        raise InputError(f"The table has over {MOST_COLUMNS:,} columns, the limit. Check --separator.")
+
+
+def with_row_names_headed(text: str) -> str | None:
+    """The text with an empty first name in its header, if R's `write.table` wrote it; else None.
+
+    R gives the row names no heading. A header that lacks its last name looks much the same, so the first
+    cells must all differ, and be quoted under quoted names, or be the only texts in a table of tabs.
+    """
+    lines = [line for line in text.split("\n", 20)[:-1] if line.strip()]
+    if len(lines) < 3 or lines[0].startswith(("#", "%")) or len(lines[0]) > MOST_COLUMNS:
+        return None
+    separator = choose_separator(lines[1:])
+    if '"' not in lines[0] and separator != "\t":
+        return None
+    names, *rows = split_rows(lines, separator) or [[]]
+    if len(names) < 2 or not all(names) or any(len(row) != len(names) + 1 for row in rows):
+        return None
+    if len({row[0] for row in rows}) < len(rows) or not any(row[-1] for row in rows):
+        return None
+    is_quoted = lines[0].count('"') == 2 * len(names) and all(line.startswith('"') for line in lines)
+    labels, *others = zip(*rows, strict=True)
+    is_numbered = labels == tuple(map(str, range(1, len(rows) + 1)))
+    is_plain = separator == "\t" and (is_numbered or (not mostly_values(labels) and all(map(mostly_values, others))))
+    return f'""{separator}{text}' if (is_quoted or is_plain) and not any(map(is_value, names)) else None
+
+
 def is_value(cell: str) -> bool:
     """Whether a cell reads as a number, a date or a time, which a column's name does not."""
     return bool(_NUMBER.fullmatch(cell)) or is_date(cell) or is_time_of_day(cell)
@@ -105,9 +141,18 @@ def distinct_names(names: Row) -> list[str]:
     return list(result)
 
 
+def _is_one_column_with_commas(lines: Sequence[str]) -> bool:
+    """One name above numbers such as 1,5. Without the name, they would as well be two columns."""
+    if len(lines) < 2 or re.search(r"[,;\t|]", lines[0]) or is_value(lines[0]):
+        return False
+    cells = [line.strip() for line in lines[1:] if not re.match(MISSING, line.strip())]
+    with_commas = [cell for cell in cells if "," in cell]
+    return bool(with_commas) and all(map(_WITH_COMMA.fullmatch, with_commas)) and mostly_values(cells)
+
+
 def _header_row(rows: dict[int, Row], typical: Sequence[Row], width: int) -> int | None:
     """Of the rows of names above the data, the one with the most different names."""
-    value_columns = [i for i in range(width) if _mostly_values([row[i] for row in typical if i < len(row)])]
+    value_columns = [i for i in range(width) if mostly_values([row[i] for row in typical if i < len(row)])]
     candidates = []
     for index, row in list(rows.items())[:_MOST_TITLE_ROWS]:
         if _names_columns(row, value_columns):
@@ -142,7 +187,7 @@ def _spans(row: Row, width: int) -> bool:
     return 2 * sum(map(bool, row)) > width or _used_width(row) >= width
 
 
-def _mostly_values(cells: Row) -> bool:
+def mostly_values(cells: Row) -> bool:
     return 2 * sum(map(is_value, cells)) > sum(map(bool, cells))
 
 

@@ -4,11 +4,13 @@ import polars as pl
 
 from bateia.files.table import Table
 
-MISSING = r"(?i)^(na|n/a|n\.a\.|nan|null|none|nd|-|--|\.|\?|#[\w/!?]+)$"
+MISSING = r"(?i)^(<?na>?|n/[ad]|n\.[ad]\.|na[nt]|null|none|nd|\\n|[-–—]{1,3}|\.{1,3}|…|\?|#[\w/!?#]+|err:\d+)$"
 _FORMS = {
     mark: rf"^[-+]?(([1-9]\d{{0,2}}({grouping}\d{{3}})+|\d+)({point}\d*)?|{point}\d+)([eE][-+]?\d+)?$"
     for mark, point, grouping in (("point", r"\.", "[, ']"), ("comma", ",", "[. ']"))
 }
+_DECIMAL_COMMA = r"^[-+]?([0-9]+,([0-9]{1,2}|[0-9]{4,})|0,[0-9]+|[0-9]{1,3}(\.[0-9]{3})+,[0-9]+)$"
+_CURRENCY = r"\p{Lu}{0,2}\p{Sc}"
 
 
 def numbers(table: Table, column: str) -> pl.Series:
@@ -27,31 +29,51 @@ def number_text(table: Table, column: str) -> pl.Series:
     if text.cast(pl.Int64, strict=False).null_count() == text.null_count():
         return text
     settled = table.origin.options.get("decimal") or table.origin.conventions.get(column)
-    if table.frame[column].dtype.is_numeric() or table.origin.separator is None:
-        settled = settled or ("point" if _all_plain(text) else None)
     # A file separated by semicolons may well group thousands with points, so there 1.234 proves nothing.
-    if (settled == "point" or (not settled and table.origin.separator != ";")) and _all_plain(text):
+    points_may_group = table.origin.separator == ";" or table.origin.points_may_group
+    if table.frame[column].dtype.is_numeric() or (table.origin.separator is None and not points_may_group):
+        settled = settled or ("point" if _all_plain(text) else None)
+    if (settled == "point" or (not settled and not points_may_group)) and _all_plain(text):
         table.origin.conventions[column] = "point"
         return text
-    text = text.str.normalize("NFKC").str.replace("−", "-", literal=True).str.strip_chars()
+    text = text.str.normalize("NFKC").str.replace_many({"−": "-", "’": "'"}).str.strip_chars()
     text = text.set(text.str.contains(MISSING).fill_null(False), None)
-    if _decimal_mark(table, column, text, settled) == "comma":
-        return text.str.replace_all(r"[. ']", "").str.replace(",", ".", literal=True)
-    return text.str.replace_all(r"[, ']", "")
+    is_percent = text.count() > 0 and text.str.contains(r"^[^eE]+%$").all()
+    text = text.str.strip_chars_end(" %") if is_percent else _without_currency(text)
+    if _decimal_mark(table, column, text, settled, points_may_group) == "comma":
+        text = text.str.replace_all(r"[. ']", "").str.replace(",", ".", literal=True)
+    else:
+        text = text.str.replace_all(r"[, ']", "")
+    return text + "e-2" if is_percent else text  # As in a workbook, where 5% is stored as 0.05.
+
+
+def shows_decimal_commas(frame: pl.DataFrame) -> bool:
+    """Whether a column's first cells are numbers, some of which can only have a decimal comma."""
+    head = frame.head(200).select(pl.col(pl.String))
+    if not head.width or not pl.concat(head.get_columns()).str.contains(",", literal=True).any():
+        return False
+    return any(c.str.contains(_DECIMAL_COMMA).any() and not c.str.contains(r"\p{L}{4}").any() for c in head)
+
+
+def _without_currency(text: pl.Series) -> pl.Series:
+    """Amounts that are all in one currency, as bare numbers. Accountants write a loss as (5)."""
+    if text.str.extract(f"({_CURRENCY})").drop_nulls().n_unique() != 1:
+        return text
+    return text.str.replace(rf" *{_CURRENCY} *", "").str.replace(r"^\((.*)\)$", "-$1")
 
 
 def _all_plain(text: pl.Series) -> bool:
     return text.cast(pl.Float64, strict=False).is_finite().sum() == text.count()
 
 
-def _decimal_mark(table: Table, column: str, text: pl.Series, settled: str | None) -> str:
+def _decimal_mark(table: Table, column: str, text: pl.Series, settled: str | None, points_may_group: bool) -> str:
     misfits = {mark: ~text.str.contains(form) for mark, form in _FORMS.items()}
     table.reject(misfits["point"] & misfits["comma"], column, "is not a number.")
     mark = settled or min(misfits, key=lambda mark: misfits[mark].sum())
     table.reject(misfits[mark], column, f"does not fit the decimal {mark} of this column. See --decimal.")
     marked = text.str.contains("[.,]")
     if not settled and marked.any():
-        is_point_by_habit = table.origin.separator != ";" and not text.str.contains(",", literal=True).any()
+        is_point_by_habit = not points_may_group and not text.str.contains(",", literal=True).any()
         if not any(bad.any() for bad in misfits.values()) and not is_point_by_habit:
             problem = "may have decimals or grouped thousands. Give --decimal point or --decimal comma."
             table.fail(marked.arg_true()[0], column, problem)

@@ -1,9 +1,10 @@
-"""From a path or standard input to bytes, and from bytes to text."""
+"""From a path, an address or standard input to bytes, and from bytes to text."""
 
 import codecs
 import gzip
 import io
 import math
+import re
 import sys
 import zlib
 from collections.abc import Iterator
@@ -17,19 +18,32 @@ from bateia.core.errors import InputError
 
 BLOCK_BYTES = 8 << 20
 MAX_LINE_CHARACTERS = 64 << 20
+MAX_HELD_BYTES = 1 << 30
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
+def is_address(path: str | Path) -> bool:
+    return str(path).lower().startswith(("http://", "https://"))
+
+
 def display_name(path: str | Path) -> str:
+    """An address loses its password and its query, which may hold a key: names end up in shared reports."""
+    if is_address(path):
+        return re.sub(r"(?s)[?#].*", "", re.sub(r"(?<=//)[^/]*@", "", str(path), count=1))
     return "standard input" if str(path) == "-" else str(path)
 
 
 @contextmanager
 def open_bytes(path: str | Path) -> Iterator[io.BufferedReader]:
-    """Open a file, or standard input for `-`, undoing gzip. Failures to read become an InputError."""
+    """Open a file, an http(s) address or standard input for `-`, undoing gzip. Failures become an InputError."""
     try:
         with ExitStack() as stack:
-            file = sys.stdin.buffer if str(path) == "-" else stack.enter_context(Path(path).open("rb"))
+            if is_address(path):
+                from bateia.files.download import download
+
+                file: object = io.BufferedReader(download(str(path), display_name(path)))
+            else:
+                file = sys.stdin.buffer if str(path) == "-" else stack.enter_context(Path(path).open("rb"))
             stream = cast(io.BufferedReader, file)
             if stream.peek(2).startswith(b"\x1f\x8b"):
                 stream = cast(io.BufferedReader, stack.enter_context(gzip.GzipFile(fileobj=stream)))
@@ -40,12 +54,25 @@ def open_bytes(path: str | Path) -> Iterator[io.BufferedReader]:
         raise InputError(f"Cannot read {display_name(path)}: {error.strerror or error}.") from error
 
 
+def whole_content(stream: io.BufferedReader, name: str) -> bytes:
+    """All the bytes, for a format that cannot be read from its start."""
+    content = io.BytesIO()
+    while content.write(stream.read(BLOCK_BYTES)):
+        if content.tell() > MAX_HELD_BYTES:
+            raise InputError(f"{name} is over {MAX_HELD_BYTES >> 20:,} MiB, the limit for a workbook or piped Parquet.")
+    return content.getvalue()
+
+
 def text_blocks(stream: io.BufferedReader, name: str) -> Iterator[str]:
     """Yield the text in blocks of whole lines, each line ending in a line feed."""
     line_ends = io.IncrementalNewlineDecoder(None, translate=True)
     rest = ""
     for piece in _decoded(stream, name):
-        text = rest + line_ends.decode(piece)
+        is_last = not stream.peek(1)
+        text = rest + line_ends.decode(piece, final=is_last)
+        if is_last and len(text) <= MAX_LINE_CHARACTERS:
+            rest = text
+            break
         cut = text.rfind("\n") + 1
         # An odd number of quotes may mean that the cut falls in a cell of several lines.
         if '"' in text and text.count('"', 0, cut) % 2 and len(text) < 4 * BLOCK_BYTES:

@@ -2,10 +2,12 @@
 
 import io
 import os
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
+from typing import TYPE_CHECKING, TypeAlias, Unpack
 
 import polars as pl
 
@@ -13,8 +15,11 @@ from bateia.core import progress
 from bateia.core.errors import InputError, require_choice
 from bateia.core.words import counted
 from bateia.files.delimited import delimited_blocks
-from bateia.files.layout import distinct_names
-from bateia.files.opening import display_name, open_bytes, text_blocks
+from bateia.files.frames import as_polars
+from bateia.files.layout import with_row_names_headed
+from bateia.files.numerals import shows_decimal_commas
+from bateia.files.opening import display_name, is_address, open_bytes, text_blocks, whole_content
+from bateia.files.summaries import MOST_FOOTER_ROWS, without_footer, without_inner_summaries
 from bateia.files.table import FileOptions, Origin, Table
 
 if TYPE_CHECKING:
@@ -22,18 +27,28 @@ if TYPE_CHECKING:
 
 Source: TypeAlias = "str | os.PathLike[str] | pl.DataFrame | pl.LazyFrame | pandas.DataFrame"
 
+MOST_CELLS = 300_000_000
+MOST_BYTES = 4 << 30
 _PARQUET_BLOCK_ROWS = 1_000_000
-_TOTAL = r"(?i)^(grand |sub)?(total|totals|totais|total geral|soma|sum):?$"
+_MARKUP = re.compile(r"<(\?xml|gexf|!doctype|!--|html|head|body|meta|table|div|style|section|main|h\d|p)\b|<!--", re.I)
 
 
 def read_table(source: Source, *, max_rows: int | None = None, **options: Unpack[FileOptions]) -> Table:
-    """Read a whole table from a file, `-` for standard input, or a Polars or pandas frame."""
-    blocks, rows = [], 0
+    """Read a whole table from a file, an http(s) address, `-` for standard input, or a Polars or pandas frame."""
+    is_file = isinstance(source, str | os.PathLike)
+    if isinstance(source, str | os.PathLike):
+        _check_on_disk(os.fspath(source), max_rows)
+    blocks, rows, size = [], 0, 0.0
     for block in read_blocks(source, **options):
         blocks.append(block)
         rows += block.frame.height
-        if max_rows is not None and rows > max_rows:
-            raise InputError(f"{block.origin.name} has over {max_rows:,} rows, the limit. Split it into parts.")
+        size += block.frame.estimated_size()
+        # A frame is in memory already.
+        _check_size(block.origin.name, max_rows, rows, rows * block.frame.width * is_file, size * is_file)
+    return _joined(blocks)
+
+
+def _joined(blocks: list[Table]) -> Table:
     frame = pl.concat((block.frame for block in blocks), how="diagonal_relaxed", rechunk=True)
     return Table(frame, pl.concat(block.lines for block in blocks), blocks[0].origin)
 
@@ -43,24 +58,39 @@ def read_blocks(source: Source, **options: Unpack[FileOptions]) -> Iterator[Tabl
 
     What was left out is counted in the blocks' shared `origin.notes` once the last has been taken.
     """
-    _check(options)
+    origin = origin_of(source, options)
     if isinstance(source, str | os.PathLike):
-        origin = Origin(display_name(os.fspath(source)), options)
         blocks = _file_blocks(os.fspath(source), origin)
     else:
-        origin = Origin("The frame", options)
-        blocks = iter([_numbered(_as_polars(source, origin), 1, origin)])
-    held = None
+        blocks = iter([_numbered(as_polars(source, origin), 1, origin)])
+    yield from tidied(blocks, origin)
+
+
+def origin_of(source: Source, options: FileOptions) -> Origin:
+    _check(options)
+    return Origin(display_name(os.fspath(source)) if isinstance(source, str | os.PathLike) else "The frame", options)
+
+
+def tidied(blocks: Iterator[Table], origin: Origin, *, may_be_empty: bool = False) -> Iterator[Table]:
+    """The blocks without their empty rows, repeated headers, totals and footers."""
+    held, is_whole, is_joined = None, True, False
     progress.update(f"Reading {origin.title}")
     for block in blocks:
-        block = _without_empty_rows(block)
-        if block.frame.height:
+        block = without_inner_summaries(without_empty_rows(block, held))
+        if held is not None and block.frame.height <= MOST_FOOTER_ROWS < held.frame.height and not is_joined:
+            held, is_joined = _joined([held, block]), True  # A footer is judged with the rows above it.
+        elif block.frame.height:
+            is_joined = False
             if held is not None:
+                is_whole = False
                 yield held
+            elif origin.separator not in (None, ";"):
+                origin.points_may_group = shows_decimal_commas(block.frame)
             held = block
-    if held is None:
+    if held is None and not may_be_empty:
         raise InputError(f"{origin.name} has no rows of data.")
-    yield _without_total(held)
+    if held is not None and (last := without_footer(held, is_whole=is_whole and not may_be_empty)).frame.height:
+        yield last
     progress.update("Working")
     origin.notes += _counted_oddities(origin)
 
@@ -70,12 +100,33 @@ def _counted_oddities(origin: Origin) -> list[str]:
         (len(origin.preamble), "line", " above the table"),
         (origin.comment_rows, "comment line", ""),
         (origin.empty_rows, "empty row", ""),
+        *((count, noun, "") for noun, count in origin.summary_rows.items()),
     ]
     kept = [(origin.marked_rows, "starting with #"), (origin.multiline_rows, "with a quoted cell of several lines")]
     return [
         *(f"Left out of {origin.title}: {counted(count, noun)}{where}." for count, noun, where in left_out if count),
         *(f"Read as data from {origin.title}: {counted(count, 'row')} {what}." for count, what in kept if count),
     ]
+
+
+def _check_on_disk(path: str, max_rows: int | None) -> None:
+    """Refuse a file that is plainly too large before any of it is read. Other faults are left to the reading."""
+    with suppress(OSError, pl.exceptions.PolarsError):
+        if path == "-" or not Path(path).is_file():
+            return
+        _check_size(path, None, 0, 0, Path(path).stat().st_size)
+        with Path(path).open("rb") as file:
+            if file.read(4) != b"PAR1":
+                return
+        scan = pl.scan_parquet(Path(path), glob=False)
+        rows = scan.select(pl.len()).collect().item()
+        _check_size(path, max_rows, rows, rows * len(scan.collect_schema()), 0)
+
+
+def _check_size(name: str, max_rows: int | None, rows: int, cells: int, size: float) -> None:
+    for amount, most, unit in (rows, max_rows, "rows"), (cells, MOST_CELLS, "cells"), (size, MOST_BYTES, "bytes"):
+        if most is not None and amount > most:
+            raise InputError(f"{name} has over {most:,} {unit}, the limit. Split it into parts.")
 
 
 def _check(options: FileOptions) -> None:
@@ -90,22 +141,41 @@ def _check(options: FileOptions) -> None:
 
 def _file_blocks(path: str, origin: Origin) -> Iterator[Table]:
     with open_bytes(path) as stream:
-        magic = stream.peek(4)[:4]
-        if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-            from bateia.files.workbook import read_sheet
+        yield from stream_blocks(stream, path, origin)
 
-            yield from filter(None, [read_sheet(stream.read(), origin)])
-        elif magic == b"PAR1":
-            on_disk = isinstance(stream, io.BufferedReader) and path != "-" and stream.seekable()
-            yield from _parquet_blocks(Path(path) if on_disk else stream.read(), origin)
-        else:
-            texts = text_blocks(stream, origin.name)
-            first = next(texts, "")
-            opening = first[:100].lstrip()
-            if opening.startswith(("<?xml", "<gexf", "<!DOCTYPE", "<!doctype", "<html")):
-                raise InputError(f"{origin.name} is XML or HTML, not a table. Save it as CSV, xlsx or Parquet.")
-            is_json = opening.startswith(('{"', '{ "', "{\n", "[{", "[\n"))
-            yield from (_json_blocks if is_json else delimited_blocks)(chain([first], texts), origin)
+
+def stream_blocks(stream: io.BufferedReader, path: str, origin: Origin) -> Iterator[Table]:
+    """The blocks of a file that is open already, whatever its format."""
+    magic = stream.peek(4)[:4]
+    if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+        from bateia.files.workbook import read_sheet
+
+        yield from filter(None, [read_sheet(whole_content(stream, origin.name), origin)])
+    elif magic == b"PAR1":
+        on_disk = isinstance(stream, io.BufferedReader) and path != "-" and not is_address(path) and stream.seekable()
+        yield from _parquet_blocks(Path(path) if on_disk else whole_content(stream, origin.name), origin)
+    else:
+        yield from _text_file_blocks(text_blocks(stream, origin.name), origin)
+
+
+def _text_file_blocks(texts: Iterator[str], origin: Origin) -> Iterator[Table]:
+    first = next(texts, "")
+    opening = first[:2000].lstrip()
+    if _MARKUP.match(opening):
+        if opening.startswith(("<?xml", "<gexf")) and "<html" not in opening.lower():
+            raise InputError(f"{origin.name} is XML, not a table. Save it as CSV, xlsx or Parquet.")
+        from bateia.files.webpage import read_page
+
+        yield from filter(None, [read_page(chain([first], texts), origin)])
+    elif opening.startswith(('{"', '{ "', "{\n", "[{", "[\n")):
+        yield from _json_blocks(chain([first], texts), origin)
+    else:
+        if origin.options.get("header") is not False and (headed := with_row_names_headed(first)):
+            first = headed
+            origin.notes.append(
+                f"The header of {origin.title} is one name short, so column 1 holds row names, as in R."
+            )
+        yield from delimited_blocks(chain([first], texts), origin)
 
 
 def _parquet_blocks(content: Path | bytes, origin: Origin) -> Iterator[Table]:
@@ -133,58 +203,22 @@ def _json_blocks(texts: Iterator[str], origin: Origin) -> Iterator[Table]:
         start += frame.height
 
 
-def _as_polars(frame: Any, origin: Origin) -> pl.DataFrame:
-    if isinstance(frame, pl.DataFrame | pl.LazyFrame):
-        return frame.lazy().collect()
-    if not type(frame).__module__.startswith("pandas") and not hasattr(frame, "iloc"):
-        raise TypeError(f"Expected a path or a Polars or pandas frame, not {type(frame).__name__}.")
-    if any(name is not None and name not in frame.columns for name in frame.index.names):
-        frame = frame.reset_index()
-    origin.has_header = list(frame.columns) != list(range(frame.shape[1]))
-    names = distinct_names([str(name) if origin.has_header else "" for name in frame.columns])
-    # Column by column, because Polars' own conversion needs pyarrow.
-    return pl.DataFrame({name: _from_pandas(frame.iloc[:, position]) for position, name in enumerate(names)})
-
-
-def _from_pandas(values: Any) -> pl.Series:
-    if zone := getattr(values.dtype, "tz", None):
-        utc = _from_pandas(values.dt.tz_convert(None)).dt.replace_time_zone("UTC")
-        return utc.dt.convert_time_zone(getattr(zone, "key", None) or getattr(zone, "zone", None) or "UTC")
-    if str(values.dtype) == "category" and values.cat.categories.dtype.kind in "iu":
-        return _from_pandas(values.astype("string")).cast(pl.Categorical)
-    array = values.to_numpy()
-    if array.dtype.kind in "mM" and array.dtype.name.endswith("[s]"):
-        array = array.astype(array.dtype.name.replace("[s]", "[ms]"))
-    if array.dtype.kind != "O" and not (values.dtype.kind in "iu" and values.hasnans):
-        return pl.Series(array, nan_to_null=True)
-    cells = values.to_numpy(dtype=object, na_value=None).tolist()
-    series = pl.Series(cells, strict=False)
-    return pl.Series([None if cell is None else str(cell) for cell in cells]) if series.dtype == pl.Object else series
-
-
 def _numbered(frame: pl.DataFrame, first: int, origin: Origin) -> Table:
     return Table(frame, pl.int_range(first, first + frame.height, eager=True), origin)
 
 
-def _without_empty_rows(block: Table) -> Table:
+def without_empty_rows(block: Table, previous: Table | None = None) -> Table:
     if not block.frame.width or not all(column.has_nulls() for column in block.frame):
         return block
     filled = block.frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+    if block.frame.width == 1 and block.frame.dtypes != [pl.String] and filled.any():
+        return block
+    if block.frame.width == 1 and not block.origin.comment_rows and not _is_double_spaced(filled):
+        # In a single column, an empty row between values is a missing value.
+        filled = filled.cum_max(reverse=True) & (filled.cum_max() | (previous is not None))
     block.origin.empty_rows += len(filled) - int(filled.sum())
     return Table(block.frame.filter(filled), block.lines.filter(filled), block.origin)
 
 
-def _without_total(block: Table) -> Table:
-    """Leave out a last row that reads 'Total' and has no other text, since it is no observation."""
-    last = block.frame.tail(1)
-    if block.frame.height < 3 or any(column.dtype != pl.String for column in last):
-        return block
-    cells = pl.Series(last.row(0), dtype=pl.String).drop_nulls()
-    if not cells.str.contains(_TOTAL)[0] or not cells[1:].str.contains(r"^[-+]?[\d.,\s]+$").all():
-        return block
-    label = next(column for column in block.frame if column[-1] is not None)
-    if (label == cells[0]).sum() > 1:
-        return block  # A name like any other.
-    origin = block.origin
-    origin.notes.append(f"Left out of {origin.title}: the totals in {origin.row_word} {block.lines[-1]}.")
-    return Table(block.frame.head(-1), block.lines.head(-1), origin)
+def _is_double_spaced(filled: pl.Series) -> bool:
+    return filled.sum() > 2 and not filled[0] and not (filled & filled.shift()).any()

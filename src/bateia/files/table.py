@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import PurePath
@@ -37,6 +38,9 @@ class Origin:
     comment_rows: int = 0
     marked_rows: int = 0
     multiline_rows: int = 0
+    summary_rows: Counter[str] = field(default_factory=Counter)
+    # Whether anything but semicolons, such as decimal commas elsewhere, shows that 1.234 could be over a thousand.
+    points_may_group: bool = False
     # The decimal mark or date order of each column, which the first block settles for the rest.
     conventions: dict[str, str] = field(default_factory=dict)
 

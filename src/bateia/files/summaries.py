@@ -1,0 +1,141 @@
+"""Rows that are no observations: repeated headers, subtotals, totals, averages and the notes below a table."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from bateia.core.errors import quoted
+from bateia.files import layout
+from bateia.files.numerals import MISSING
+from bateia.files.table import Table
+
+_TOTAL = re.compile(r"(?i)(grand |sub-?)?(totals?|totais|total geral|soma|sum)( \(.*\))?:?")
+_AVERAGE = re.compile(r"(?i)(league |overall )?(average|avg|mean|m[eé]dia( geral)?):?")
+_NOTE = re.compile(
+    r"(?i)(sources?|fontes?|notes?|notas?|obs\.?|legenda?) ?:|(generated|exported|printed|gerado|exportado|provided) "
+    r"(on|at|by|from|em|por)\b|\(?\d+ (rows?|linhas?|records?|registros?)\b|\*+ |©"
+)
+_AMOUNT = re.compile(r"[-+(]?(\w{0,2}[$€£] ?)?[-+]?[\d.,'\s]+([eE][-+]?\d+)?[%)]?|[\d:]+")
+_PLAIN = re.compile(r"-?[0-9]+(?:[.,]([0-9]+))?")
+MOST_FOOTER_ROWS = 30
+_FEWEST_ROWS = 2
+
+Cells = Sequence[str | None]
+
+
+def without_inner_summaries(block: Table) -> Table:
+    """Leave out the header where it recurs, as in joined files, and subtotals."""
+    frame, origin = block.frame, block.origin
+    if frame.width < 2 or any(dtype != pl.String for dtype in frame.dtypes):
+        return block
+    dropped = {"repeated header": _repeated_headers(block) if origin.has_header else [], "subtotal": _subtotals(block)}
+    if not any(dropped.values()):
+        return block
+    origin.summary_rows.update({noun: len(rows) for noun, rows in dropped.items()})
+    kept = ~pl.int_range(frame.height, eager=True).is_in([row for rows in dropped.values() for row in rows])
+    return Table(frame.filter(kept), block.lines.filter(kept), origin)
+
+
+def without_footer(block: Table, *, is_whole: bool) -> Table:
+    """Leave out the totals and notes that end a table. A row goes only on evidence, or below one that has some."""
+    frame, origin = block.frame, block.origin
+    if any(dtype != pl.String for dtype in frame.dtypes):
+        return block
+    start = frame.height
+    while start > max(frame.height - MOST_FOOTER_ROWS, _FEWEST_ROWS * is_whole) and _may_be_footer(frame, start - 1):
+        start -= 1
+    first = next((row for row in range(start, frame.height) if _is_footer(block, start, row)), frame.height)
+    if is_whole and first > 2 * _FEWEST_ROWS and _is_unlabelled_total(frame.head(first - 1), frame.row(first - 1)):
+        first -= 1
+    for row in range(first, frame.height):
+        label, place = _filled(frame.row(row))[0], f"{origin.row_word} {block.lines[row]}"
+        is_total = _TOTAL.fullmatch(label) or _AMOUNT.fullmatch(label)
+        origin.notes.append(f"Left out of {origin.title}: {'the totals' if is_total else quoted(label)} in {place}.")
+    return Table(frame.head(first), block.lines.head(first), origin)
+
+
+def _repeated_headers(block: Table) -> list[int]:
+    frame = block.frame
+    rows = (frame[:, 1] == frame.columns[1]).arg_true()
+    return [
+        row
+        for row, cells in zip(rows, frame[rows].iter_rows(), strict=True)
+        if layout.distinct_names([(cell or "").removeprefix("\ufeff") for cell in cells]) == frame.columns
+    ]
+
+
+def _subtotals(block: Table) -> list[int]:
+    """Rows of amounts labelled `Subtotal`, or `North Total` below the rows of `North`. A bare `Total` may be data."""
+    found: set[int] = set()
+    for labels in block.frame[:, :2]:
+        if len(labels.head(1000).cast(pl.Int64, strict=False).drop_nulls()) == 1000:
+            continue  # Long tables of numbers are not searched.
+        for row in labels.str.contains("otal|OTAL").arg_true():
+            label = str(labels[row]).casefold()
+            group = (labels[max(row - 1000, 0) : row].last(ignore_nulls=True) or "").casefold()  # type: ignore[union-attr]
+            is_named = label.replace("-", "").startswith("subtotal") or label in (f"{group} total", f"total {group}")
+            if is_named and _are_amounts(_filled(block.frame.row(row))[1:]):
+                found.add(row)
+    return sorted(found)
+
+
+def _may_be_footer(frame: pl.DataFrame, row: int) -> bool:
+    label, *others = _filled(frame.row(row)) or [""]
+    if _TOTAL.fullmatch(label) or _AVERAGE.fullmatch(label):
+        return _are_amounts(others) and frame.width > 1
+    return bool(_NOTE.match(label)) or (bool(label) and not others and frame.width > 1 and not layout.is_value(label))
+
+
+def _is_footer(block: Table, start: int, row: int) -> bool:
+    body, cells = block.frame.head(start), block.frame.row(row)
+    label = _filled(cells)[0]
+    labels = body[:, cells.index(label)]
+    if (labels == label).any():
+        return False  # A name like any other.
+    if _TOTAL.fullmatch(label):
+        return True
+    is_out_of_place = layout.mostly_values(labels.tail(20).fill_null("").to_list())
+    if _AVERAGE.fullmatch(label):
+        return is_out_of_place or _has_gap(body, cells) or any(_matches(body, cells, "mean"))
+    if _NOTE.match(label):
+        return is_out_of_place or len(_filled(cells)) < len(cells)
+    lines = block.lines[max(row - 3, 0) : row + 1].diff().to_list()
+    is_set_apart = len(lines) > 2 and lines[-1] > lines[-2] == 1
+    return " " in label and (is_set_apart or is_out_of_place)
+
+
+def _is_unlabelled_total(body: pl.DataFrame, cells: Cells) -> bool:
+    """Whether a row has nothing but the sums of the columns above it."""
+    filled = _filled(cells)
+    if not all(map(_PLAIN.fullmatch, filled)):
+        return False
+    # One or two sums may be chance, unless the row also lacks what every other row has.
+    return (len(filled) > 2 or _has_gap(body, cells)) and all(_matches(body, cells))
+
+
+def _has_gap(body: pl.DataFrame, cells: Cells) -> bool:
+    return any(cell is None and not column.has_nulls() for cell, column in zip(cells, body, strict=True))
+
+
+def _matches(body: pl.DataFrame, cells: Cells, statistic: str = "sum") -> Iterator[bool]:
+    """For each plain number in a row, whether it is that statistic of its column, to the digits that it shows."""
+    for cell, column in zip(cells, body, strict=True):
+        if cell and (shown := _PLAIN.fullmatch(cell)):
+            stated = float(cell.replace(",", "."))
+            head = column.head(1000).str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+            if statistic == "sum" and (head >= 0).all() and head.sum() > stated + 1:
+                yield False  # Spares reading the whole of most columns.
+                continue
+            values = column.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+            slack = 0.5001 * 10.0 ** -len(shown[1] or "") + 1e-12 * abs(stated)
+            is_telling = (values != 0).sum() > 2 or statistic == "mean"
+            yield bool(is_telling and values.count() and abs(getattr(values, statistic)() - stated) <= slack)
+
+
+def _filled(cells: Cells) -> list[str]:
+    return [cell for cell in cells if cell]
+
+
+def _are_amounts(cells: Sequence[str]) -> bool:
+    return all(_AMOUNT.fullmatch(cell) or re.match(MISSING, cell) for cell in cells)

@@ -1,0 +1,166 @@
+"""What people and their programs add to a table gives the clean table's answer, and real rows stay."""
+
+from datetime import UTC, datetime, timedelta
+
+import openpyxl
+import polars as pl
+import pytest
+
+from bateia import InputError, files
+
+HEADER, NORTH, SOUTH = (
+    "region,shop,units,price\n",
+    "North,a,1,2.5\nNorth,b,3,4\nNorth,c,5,1\n",
+    "South,d,4,2\nSouth,e,7,3\n",
+)
+CLEAN = HEADER + NORTH + SOUTH
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN + "Total,,20,12.5\nAverage,,4,2.5\n",
+        CLEAN + "Total (5 rows),-,20,n/a\n",
+        CLEAN + ",League Average,4.1,2\n",
+        CLEAN + ",,20,12.5\n",
+        CLEAN + "\nPrices exclude tax\nAsk the shop\n",
+        CLEAN + "Source: IBGE, 2024\n",
+        CLEAN + "(5 rows)\n",
+        CLEAN + 'TOTAL,,20,"$12.50"\n\nFonte: a loja\n* provisional\n',
+        HEADER + NORTH + HEADER + SOUTH,
+        HEADER + NORTH + "North Total,,9,7.5\n" + SOUTH + "South Total,,11,5\nGrand Total,,20,12.5\n",
+        HEADER + NORTH + "Subtotal,,9,7.5\n" + SOUTH + "Subtotal,,11,5\n",
+    ],
+)
+def test_summaries_and_footers_are_left_out_and_named(save, text):
+    table = files.read_table(save(text))
+    assert table.frame.equals(files.read_table(save(CLEAN)).frame)
+    assert any(note.startswith("Left out") for note in table.origin.notes)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN + "Far West,,,\n",
+        CLEAN + "Total,f,2,1\n",
+        CLEAN + "Total Energies,,2,1\n",
+        "sex,n\nTotal,9\nMen,4\nWomen,5\nTotal,7\n",
+        "rating,votes\nGood,10\nPoor,30\nFine,4\nAverage,7\n",
+        "a,b\n1,1\n1,1\n1,1\n1,1\n1,1\n5,5\n",
+        "who,text\nann,hi\nbo,yes\ncy,no\nNote: x,ok\n",
+    ],
+)
+def test_rows_that_only_resemble_them_stay(save, text):
+    assert files.read_table(save(text)).frame.height == text.count("\n") - 1
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("peso\n1,5\n2,25\n3\n", [1.5, 2.25, 3]),
+        ("x\n1.234,5\nn/a\n2,5\n", [1234.5, None, 2.5]),
+        ("x\n1\n\n3\n4\n\n\n", [1, None, 3, 4]),
+        ("x\r\r\n1\r\r\n2\r\r\n3\r\r\n", [1, 2, 3]),
+        ("a;x\nr;R$ 1.234,50\nr;-R$ 2,00\nr;(R$ 3,00)\n", [1234.5, -2, -3]),
+        ("a,x\nr,12.5%\nr,7 %\n", [0.125, 0.07]),
+        ("a,x\nr,1’234.5\nr,Err:502\nr,—\nr,<NA>\nr,\\N\nr,#N/D\nr,..\n", [1234.5, *[None] * 6]),
+    ],
+)
+def test_numbers(save, text, expected):
+    table = files.read_table(save(text))
+    assert files.numbers(table, table.frame.columns[-1]).to_list() == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a\tx\n2,5\t1.234\n3,75\t870\n", "--decimal"),
+        ('a,x\n"2,5",1.234\n3,870\n', "--decimal"),
+        ("a,x\nr,$5\nr,€6\n", "not a number"),
+        ("a,x\nr,5%\nr,6\n", "not a number"),
+    ],
+)
+def test_numbers_that_could_be_misread_are_refused(save, text, message):
+    with pytest.raises(InputError, match=message):
+        files.numbers(files.read_table(save(text)), "x")
+
+
+@pytest.mark.parametrize(
+    "text",
+    ['"x" "y"\n"a" 1 2\n"b" 3 4\n', '"x","y"\n"a",1,2\n"b",3,4\n', "x\ty\na\t1\t2\nb\t3\t4\n"],
+)
+def test_row_names_of_r(save, text):
+    frame = files.read_table(save(text)).frame
+    assert (frame.columns, frame.rows()) == (["1", "x", "y"], [("a", "1", "2"), ("b", "3", "4")])
+
+
+def test_unquoted_decimal_commas_are_not_taken_for_row_names(save):
+    with pytest.raises(InputError, match="3 cells where the table has 2"):
+        files.read_table(save("id,x\n1,2,5\n2,3,5\n3,1,5\n"))
+
+
+def moments(save, *cells, **options):
+    table = files.read_table(save("a;x\n" + "".join(f"r;{cell}\n" for cell in cells)))
+    assert files.looks_like_dates(table.frame["x"])
+    return files.dates(table, "x", **options).to_list()
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "2024-01-31 11:00 BRT",
+        "2024-01-31 11:00 UTC-3",
+        "Jan. 31st, 2024 at 9:00 AM EST",
+        "31st of January 2024 15:00 CET",
+        "quarta-feira, 31 de jan. de 2024 às 11:00 America/Sao_Paulo",
+        "2024-01-31T15:00:00+01:00[Europe/Paris]",
+        "Wed Jan 31 2024 11:00:00 GMT-0300 (Brasilia Standard Time)",
+    ],
+)
+def test_month_names_and_zones(save, cell):
+    assert moments(save, cell, "n/a", "#N/A") == [datetime(2024, 1, 31, 14, tzinfo=UTC), None, None]
+
+
+def test_a_zone_is_ignored_on_request_and_never_guessed(save):
+    assert moments(save, "2024-01-31 23:00 BRT", "2024-02-01 01:00", on_the_wall=True)[0] == datetime(2024, 1, 31, 23)
+    with pytest.raises(InputError, match="one of several"):
+        moments(save, "2024-01-31 11:00 CST")
+    with pytest.raises(InputError, match="clock change"):
+        moments(save, "2024-10-27 02:30 Europe/Paris")
+
+
+def test_workbook_durations_errors_and_totals(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["who", "took", "born", "x"])
+    for hours, x in ((3, 1), (26.5, "#DIV/0!"), (24 * 70, 2)):
+        book.active.append(["ann", timedelta(hours=hours), datetime(1900, 3, 5), x])
+    book.active.append(["Total", timedelta(hours=1709.5), None, 3])
+    book.save(tmp_path / "book.xlsx")
+    frame = files.read_table(tmp_path / "book.xlsx").frame
+    assert frame["took"].to_list() == ["03:00:00", "26:30:00", "1680:00:00"]
+    assert (frame["born"][0], frame["x"].to_list()) == ("1900-03-05 00:00:00", ["1", None, "2"])
+
+
+def saved_otherwise(text):
+    """With a title, its header again, a totals row and a footer, and as a web page."""
+    header, *rows = text.splitlines()
+    half, gaps = len(rows) // 2, "," * header.count(",")
+    yield "\n".join(["Our figures", "", header, *rows[:half], header, *rows[half:], f"Total{gaps}12", "", "Source: us"])
+    yield "<table>" + "".join("<tr><td>" + row.replace(",", "<td>") for row in [header, *rows]) + "</table>"
+
+
+@pytest.mark.parametrize(
+    ("sample", "verb"),
+    [
+        ("deliveries", ["table", "regress", "--target", "minutes", "--folds", "0"]),
+        ("deliveries", ["table", "profile"]),
+        ("players", ["table", "similar", "--to", "Baba"]),
+    ],
+)
+def test_verbs_answer_alike(bateia, save, sample, verb):
+    from bateia.demo import players, regression
+
+    frame: pl.DataFrame = {"deliveries": regression, "players": players}[sample].sample(0).head(120)
+    clean = bateia(*verb[:2], save(frame.write_csv()), *verb[2:]).table
+    for text in saved_otherwise(frame.write_csv()):
+        assert bateia(*verb[:2], save(text), *verb[2:]).table.equals(clean)
