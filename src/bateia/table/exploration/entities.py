@@ -1,0 +1,82 @@
+"""What names a table's rows, and names that have a row for the whole beside rows for its parts."""
+
+from contextlib import suppress
+from typing import NamedTuple, Unpack
+
+import polars as pl
+
+from bateia import files
+from bateia.core.errors import InputError, quoted
+from bateia.core.words import counted
+from bateia.files import FileOptions, Source, Table
+from bateia.table.formats.columns import Columns, Typing, type_columns
+
+_WHOLE = r"^(TOT|Total|TOTAL|[2-9]TM)$"
+_PERIODS = {"season", "year", "age", "temporada", "ano", "idade"}
+
+
+class Parts(NamedTuple):
+    """Rows that another row sums up, as a traded player's `TOT` row does those of each team."""
+
+    rows: pl.Series
+    sentence: str
+
+
+def typed(table: Table, label: str | int | None, exclude: Columns, categories: Columns) -> tuple[Typing, str | None]:
+    """The columns' kinds, and the column that names the rows."""
+    given = None if label is None else table.column(label, "--label")
+    typing = type_columns(table, reserved=[given], exclude=exclude, categories=categories)
+    return typing, given or typing.best_label()
+
+
+def places_of(table: Table, label: str | None) -> pl.DataFrame:
+    """`row` from 1, and the `label` if it says more than that."""
+    places = pl.DataFrame({"row": pl.int_range(1, table.frame.height + 1, eager=True)})
+    if label is None or (names := table.text(label)).equals(places["row"].cast(pl.String)):
+        return places
+    return places.with_columns(label=names)
+
+
+def find_parts(typing: Typing, label: str | None) -> Parts | None:
+    """A name's rows are parts only if one more row is marked as the whole, and some column adds up to it."""
+    table = typing.table
+    if label is None:
+        return None
+    for column, kind in typing.kinds.items():
+        if kind != "category" or not (is_whole := table.text(column).str.contains(_WHOLE).fill_null(False)).any():
+            continue
+        keys = [table.text(name) for name in table.frame.columns if name == label or files.folded(name) in _PERIODS]
+        rows = pl.DataFrame({"key": pl.DataFrame(keys).to_struct().rank("dense"), "whole": is_whole})
+        best = None
+        for amount in (name for name, kind in typing.kinds.items() if kind == "number"):
+            with suppress(InputError):  # It is raised again if the column is used.
+                parts = _summed_rows(rows.with_columns(amount=files.numbers(table, amount)))
+                best = parts if best is None or parts.sum() > best.sum() else best
+        if best is not None and 2 * (wholes := rows.filter(best)["key"].n_unique()) > is_whole.sum():
+            mark = quoted(table.text(column).filter(is_whole)[0])
+            return Parts(
+                best,
+                f"In column {quoted(column)}, {mark} sums up other rows of the same {quoted(label)}: "
+                f"{counted(wholes, 'such row')} for {counted(int(best.sum()), 'other')}.",
+            )
+    return None
+
+
+def one_row_each(source: Source, *, label: str | int | None = None, **options: Unpack[FileOptions]) -> pl.DataFrame:
+    """The table with its numbers read, and without the rows that another sums up, such as a traded player's teams.
+
+    >>> stints = {"name": ["Ana", "Ana", "Ana", "Bo"], "team": ["TOT", "A", "B", "A"], "games": [9, 4, 5, 7]}
+    >>> one_row_each(pl.DataFrame(stints), label="name").rows()
+    [('Ana', 'TOT', 9.0), ('Bo', 'A', 7.0)]
+    """
+    typing, name = typed(files.read_table(source, **options), label, None, None)
+    numbers = typing.values([column for column, kind in typing.kinds.items() if kind == "number"], [])
+    frame = typing.table.frame.with_columns(numbers.get_columns())
+    return frame.filter(~parts.rows) if (parts := find_parts(typing, name)) else frame
+
+
+def _summed_rows(rows: pl.DataFrame) -> pl.Series:
+    whole, amount = pl.col("whole"), pl.col("amount")
+    total = amount.filter(whole).sum()
+    adds_up = (total != 0) & ((amount.filter(~whole).sum() - total).abs() <= 1e-3 * total.abs())
+    return rows.select(~whole & ((whole.sum() == 1) & (pl.len() > 2) & adds_up).over("key")).to_series()
