@@ -104,7 +104,8 @@ def _notes(net: TemporalNetwork, found: Outbreaks, transmission: float, source: 
     contact = "step of an interval" if net.kind == "intervals" else "contact"
     recovery = "Nobody recovers (see --recovery)."
     if found.disease.recovery < math.inf:
-        recovery = f"Cases recover for good after an exponential time, {net.clock.describe_span(found.disease.recovery)} on average."
+        mean = net.clock.describe_span(found.disease.recovery)
+        recovery = f"Cases recover for good after an exponential time, {mean} on average."
     start = {None: "its first contact", "random": "a random time"}.get(at, at)
     notes = [
         f"Each {contact} passes the infection on with a chance of {transmission:.6g} (--transmission). {recovery}",
