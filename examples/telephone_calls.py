@@ -29,7 +29,9 @@ def calls(numbers=20_000, per_day=20_000, seed=0):
     contacts = rng.integers(numbers, size=(numbers, 6))
     for day in (FIRST_DAY + timedelta(days) for days in range(DAYS)):
         share = (SUNDAY_SHARE if day.weekday() == 6 else 1) * (0.4 if day == OUTAGE else 1)
-        callers = rng.choice(numbers, int(per_day * share * rng.lognormal(0, 0.03)), p=talkativeness / sum(talkativeness))
+        callers = rng.choice(
+            numbers, int(per_day * share * rng.lognormal(0, 0.03)), p=talkativeness / sum(talkativeness)
+        )
         strangers = rng.integers(numbers, size=len(callers))
         callees = np.where(rng.random(len(callers)) < 0.85, contacts[callers, strangers % 6], strangers)
         frame = pl.DataFrame({"caller": names[callers], "callee": names[callees]})

@@ -7,6 +7,7 @@ new and lost nodes, degrees, components and leaders, which the peers are not ask
 import io
 import subprocess
 import sys
+from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
 
@@ -26,15 +27,19 @@ import sys, duckdb
 day = "time // 86400" if sys.argv[2] == "unix" else "time::date"
 print(duckdb.sql(f'''
     with calls as materialized (select caller, callee, {day} as day from read_csv('{sys.argv[1]}')),
-    pairs as (select day, count(*) edges, sum(n) events from (select *, count(*) n from calls group by all) group by day),
-    nodes as (select day, count(*) nodes from (select day, caller from calls union select day, callee from calls) group by day)
+    pairs as (select day, count(*) edges, sum(n) events
+              from (select *, count(*) n from calls group by all) group by day),
+    nodes as (select day, count(*) nodes
+              from (select day, caller from calls union select day, callee from calls) group by day)
     select nodes, edges, events from nodes join pairs using (day) order by day''').fetchall())
 """
 POLARS = """
 import sys, polars as pl
 day = pl.col("time") // 86400 if sys.argv[2] == "unix" else pl.col("time").dt.date()
 calls = pl.scan_csv(sys.argv[1], try_parse_dates=sys.argv[2] != "unix").group_by(day).agg(
-    nodes=pl.col("caller").append(pl.col("callee")).n_unique(), edges=pl.struct("caller", "callee").n_unique(), events=pl.len()
+    nodes=pl.col("caller").append(pl.col("callee")).n_unique(),
+    edges=pl.struct("caller", "callee").n_unique(),
+    events=pl.len(),
 )
 print(calls.sort("time").drop("time").collect().rows())
 """
@@ -54,6 +59,8 @@ def cases():
         yield f"streams command windows 10M, {peer}", partial(daily_command, "10M", "unix", peer)
     for peer in ("DuckDB", "Polars"):
         yield f"streams command windows 10M dated, {peer}", partial(daily_command, "10M", "dated", peer)
+    for size, peer in (("100k", "Polars"), ("10M", "Polars"), ("10M", "DuckDB")):
+        yield f"streams windows {size}, {peer}", partial(daily, size, peer)
     yield "streams command windows 100k, Polars", partial(daily_command, "100k", "unix", "Polars")
     yield "streams command windows 10M piped", partial(piped, *SIZES["10M"])
     yield "streams command windows 386M piped", partial(piped, *TELEPHONE_COMPANY)
@@ -87,6 +94,19 @@ def daily_command(size, times, peer):
         f"{peer} script",
         lambda ours, theirs: str(counts(pl.read_csv(io.BytesIO(ours)))) == theirs.decode().splitlines()[-1],
     )
+
+
+def daily(size, peer):
+    """The same, in a process that has its libraries loaded."""
+    path = calls_file(size)
+
+    def theirs():
+        sys.argv[1:] = str(path), "unix"
+        with redirect_stdout(io.StringIO()) as printed:
+            exec(PEERS[peer], {})
+        return printed.getvalue().splitlines()[-1]
+
+    return Contest(partial(network.windows, path, "1d"), theirs, peer, lambda a, b: str(counts(a)) == b)
 
 
 def piped(count, numbers):

@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 from bateia import network
+from bateia.core import cluster
 from bateia.network.streams.periods import periods
 from bateia.network.streams.unusual import departures
 from examples import telephone_calls, twitter_topics
@@ -75,7 +76,9 @@ def test_a_node_that_turns_into_a_bridge_is_unusual(options):
 
 @pytest.mark.parametrize("shape", [[], ["--width", "3d"], ["--landmark"]], ids=str)
 def test_the_command_writes_every_table(bateia, save, tmp_path, shape):
-    events = random_log(0, labels=True).with_columns(time=pl.lit(datetime(2024, 1, 1)) + pl.col("time") * timedelta(hours=1))
+    events = random_log(0, labels=True).with_columns(
+        time=pl.lit(datetime(2024, 1, 1)) + pl.col("time") * timedelta(hours=1)
+    )
     path = save(events.write_csv())
     done = bateia("network", "windows", path, "--every", "1d", *shape, "--measure", "katz,clustering", "--out", "out")
     assert done.table.columns[:5] == ["start", "end", "nodes", "edges", "events"]
@@ -104,5 +107,26 @@ def test_live_output_counts_late_events(bateia, monkeypatch):
 @pytest.mark.parametrize("name", ["ht2009_20sec.gexf.gz", "ht2009_contact_intervals.json.gz"])
 def test_documents_give_the_windows_of_their_network(data, name):
     net, table = network.read(data / "networks" / name), network.windows(data / "networks" / name, "6h")
-    for start, end, nodes, events in table.filter(pl.col("events") > 0).select("start", "end", "nodes", "events").rows():
+    for start, end, nodes, events in (
+        table.filter(pl.col("events") > 0).select("start", "end", "nodes", "events").rows()
+    ):
         assert (nodes, events) == (net.window(start, end).node_count, net.window(start, end).event_count)
+
+
+def test_a_cluster_gives_the_same_windows_though_a_worker_is_killed(bateia, save, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    events = pl.DataFrame(np.random.default_rng(0).integers(120, size=(30_000, 3)), ["source", "target", "time"])
+    line = ["network", "windows", save(events.write_csv()), "--every", "6", "--width", "9", "--measure", "influence"]
+    alone, submit, tasks = bateia(*line).out, cluster.Cluster._submit, []
+
+    def watched(self, function, shared, worker=None):
+        tasks.extend([function.args[0].__name__] if worker else [])
+        if worker and len(tasks) == 3:
+            local.workers[0].process.process._process.kill()
+        return submit(self, function, shared, worker)
+
+    monkeypatch.setattr(cluster.Cluster, "_submit", watched)
+    settings = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard": False}}
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, silence_logs=50, **settings) as local:
+        assert bateia(*line, "--cluster", local.scheduler_address).out == alone
+    assert {*tasks} == {"_count", "_measure"}

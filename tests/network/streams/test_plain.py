@@ -6,7 +6,6 @@ import sys
 from datetime import datetime, timedelta
 
 import numpy as np
-import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 

@@ -64,7 +64,8 @@ def _heaviest(found: Sample) -> list[str]:
             "A pair has from `events` to `events` plus `error` events. "
             f"The list holds every pair with more than {table['events'][-1] + found.floor:,}."
         )
+    pairs, total = counted(table.height, "pair"), counted(found.passed, "event")
     return [
         f"The heaviest pair is {link}, with {count}.",
-        f"The {counted(table.height, 'pair')} listed have at least {share} of the {counted(found.passed, 'event')}. {accuracy}",
+        f"Of the {total}, at least {share} are among the {pairs} listed. {accuracy}",
     ]

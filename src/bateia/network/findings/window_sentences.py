@@ -5,10 +5,12 @@ import calendar
 import numpy as np
 import polars as pl
 
+from bateia.core.arrays import Floats
 from bateia.core.words import counted, listed, percent, rounded
 from bateia.network.streams.changes import Changes
 from bateia.network.streams.evolving import Evolution
-from bateia.network.streams.periods import DAY, WEEK, Period
+from bateia.network.streams.frames import DAY, FIRST_MONDAY, WEEK
+from bateia.network.streams.periods import Period
 from bateia.network.streams.topics import ROLES
 from bateia.network.streams.unusual import FEWEST_WINDOWS
 
@@ -35,28 +37,32 @@ def sizes(found: Evolution) -> list[str]:
 
 
 def rhythms(found: Evolution, changed: Changes) -> list[str]:
-    sentences = []
+    clock, sentences = found.request.log.clock, []
     for period in changed.periods:
         names, means = profile(found, period)
         low, high = int(means.argmin()), int(means.argmax())
-        span = found.request.log.clock.describe_span(period.windows * found.grid.every_ticks(found.request.log.clock))
-        topic = f"Rhythm: every {span}, " if period.name == "other" else f"{period.name.capitalize()} rhythm: "
+        span = clock.describe_span(period.windows * found.grid.every_ticks(clock))
+        topic = f"Rhythm: every {span}," if period.name == "other" else f"{period.name.capitalize()} rhythm:"
         word = "on" if names[0] == calendar.day_name[0] else "at" if ":" in names[0] else "in"
-        overlap = "windows that start " if found.grid.width > found.grid.every else ""
-        others = np.delete(means, low).mean()
+        where = f"in windows that start {word}" if word != "in" and found.grid.width > found.grid.every else word
+        fewest, most = (rounded(means[place].round(1)) for place in (low, high))
         sentences.append(
-            f"{topic}events are fewest {'in ' * bool(overlap)}{overlap}{word} {names[low]}, with {rounded(means[low].round(1))} a window, "
-            f"{percent(1 - means[low] / others)} below the rest, and most {word} {names[high]}, with {rounded(means[high].round(1))}."
+            f"{topic} events are fewest {where} {names[low]}, with {fewest} a window, "
+            f"{percent(1 - means[low] / np.delete(means, low).mean())} below the rest, "
+            f"and most {word} {names[high]}, with {most}."
         )
     return sentences
 
 
-def profile(found: Evolution, period: Period) -> tuple[list[str], np.ndarray]:
+def profile(found: Evolution, period: Period) -> tuple[list[str], Floats]:
     """The places of a period by name, with the mean events of a window in each. A week is given by its days."""
     means, is_dated = period.means, found.request.log.clock.epoch is not None
     if period.name == "other" or not is_dated:
         return [f"window {place + 1} of {len(means)}" for place in range(len(means))], means
-    seconds = np.arange(len(means)) * (WEEK if period.name == "weekly" else DAY) // len(means)
+    # Windows that count from --start need not begin on the hour.
+    first = found.request.log.clock.wall_seconds(found.frames.starts[:1])[0]
+    step = (WEEK if period.name == "weekly" else DAY) / len(means)
+    seconds = ((first - FIRST_MONDAY) % step + step * np.arange(len(means))).astype(int)
     if period.name == "daily":
         return [f"{second // 3600:02}:{second // 60 % 60:02}" for second in seconds], means
     days = np.unique(seconds // DAY)
@@ -70,7 +76,7 @@ def unusual(found: Evolution, changed: Changes) -> list[str]:
         allowing = ", allowing for the rhythm" if changed.periods else ""
         return [f"Unusual windows: none stands out from those before it{allowing}."]
     clock, frames, landmark = found.request.log.clock, found.frames, found.request.framing.landmark
-    sentences, rest = [], changed.unusual
+    sentences, rest = list[str](), changed.unusual
     while rest.height and len(sentences) < _MOST_TOLD:
         first, last, measure, node, value, expected, _ = rest.row(0)
         start = frames.ends[first - 1] if landmark and first else frames.starts[first]

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from bateia.core import progress
+from bateia.core.arrays import Bools
 from bateia.core.spans import Span
 from bateia.core.words import counted
 from bateia.network.findings import window_charts, window_sentences
@@ -32,8 +33,10 @@ def windows(log: Inputs, every: Span | None, **options: Any) -> Findings:
     changed, bounds = changes(found), found.frames.table
     first, last = changed.unusual["first"], changed.unusual["last"]
     starts = bounds["start"] if not request.framing.landmark else bounds["end"].shift(fill_value=bounds["start"][0])
-    unusual = pl.DataFrame([starts[first], bounds["end"][last]]).hstack(changed.unusual.drop("first", "last"))
-    tables = {"windows": flattened(table), "unusual": unusual.rename({unusual.columns[0]: "start"})}
+    unusual = pl.DataFrame({"start": starts[first], "end": bounds["end"][last]}).hstack(
+        changed.unusual.drop("first", "last")
+    )
+    tables = {"windows": flattened(table), "unusual": unusual}
     sentences = [
         *window_sentences.sizes(found),
         *window_sentences.rhythms(found, changed),
@@ -64,7 +67,7 @@ def windows(log: Inputs, every: Span | None, **options: Any) -> Findings:
     )
 
 
-def _notes(found: Evolution, is_partial: Any) -> list[str]:
+def _notes(found: Evolution, is_partial: Bools) -> list[str]:
     request, log, table = found.request, found.request.log, found.tables.windows
     first, last = map(log.clock.describe_moment, (log.first, log.last))
     notes = [f"The events run from {first} to {last}."]

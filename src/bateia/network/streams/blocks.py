@@ -174,9 +174,8 @@ def _on_clock(times: Ints, shape: Shape, clock: Clock) -> Ints | None:
     """Ticks, unless there are times that the general reader might take otherwise than those at the top."""
     if clock.epoch is not None:
         tick = clock.unit / clock.ticks_per_unit
-        if not unix_unit(
-            *(float(clock.epoch + int(t) * tick) for t in (times.min(), times.max())), units=(Fraction(1),)
-        ):
+        low, high = (float(clock.epoch + int(time) * tick) for time in (times.min(), times.max()))
+        if not unix_unit(low, high, (Fraction(1),)):
             return None
     if shape.dated and clock.timezone and not shape.zoned:
         moments = in_zone(pl.Series(times * 10 ** (9 - shape.places)).cast(pl.Datetime("ns")), clock.timezone)

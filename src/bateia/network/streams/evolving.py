@@ -1,21 +1,26 @@
 """The windows of a whole log, in whatever order its events are."""
 
 from collections.abc import Iterable
+from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
+from bateia.core import cluster
 from bateia.core.chunks import map_chunks, thread_count
 from bateia.core.spans import Span
 from bateia.network.streams.feed import Inputs
 from bateia.network.streams.frames import Frames, Grid
+from bateia.network.streams.lazy import Lazy
 from bateia.network.streams.log import BEFORE_ALL
 from bateia.network.streams.request import Nodes, Request, Tables
-from bateia.network.streams.runs import MARK_ROWS
+from bateia.network.streams.runs import MARK_ROWS, Rows
+from bateia.network.streams.tally import Counting, Tally
 
 _FEWEST_EVENTS_PER_LANE = 200_000
+_FEWEST_TASKS, _EVENTS_PER_TASK = 16, 2_000_000
 # What the threads' counts may take together, at so much for each event of a window and for each node.
 _LANES_BYTES, _EVENT_BYTES, _NODE_BYTES = 2_500_000_000, 64, 16
 
@@ -82,27 +87,45 @@ def evolution(inputs: Inputs, request: Request) -> Evolution:
     grid = Grid(request.framing, log.clock, log.first)
     frames = grid.frames(log.clock, range(grid.count(log.clock, log.last)))
     watched = log.nodes.known(request.watched, "--watch")
+    log.nodes.finish()
+    lanes = _lanes(request, frames)
+    is_remote = cluster.current.get() is not None and len(lanes) > 1
 
-    def count(lane: range) -> pl.DataFrame:
+    def lane(index: int) -> _Lane:
         # The window before is counted too, for the new and the lost nodes.
-        rows = slice(max(0, lane.start - 1), lane.stop)
-        own, tally = frames._replace(starts=frames.starts[rows], ends=frames.ends[rows]), request.tally(grid, watched)
+        rows = slice(max(0, lanes[index].start - 1), lanes[index].stop)
+        own = Frames(frames.starts[rows], frames.ends[rows], frames.table.clear())
         low = BEFORE_ALL if log.kind == "intervals" else int(own.starts[0])
-        tally.add(log.in_order(low, int(own.ends[-1]), own.ends), own, len(own.starts) - 1)
-        return request.counts(tally, range(lane.start - rows.start, len(own.starts)))
+        pieces = log.in_order(low, int(own.ends[-1]), own.ends)
+        return _Lane(own, lanes[index].start - rows.start, list(pieces) if is_remote else pieces)
 
-    counts = pl.concat(list(map_chunks(count, _lanes(request, frames), "Counting windows")))
+    work = (cluster.Portable if is_remote else partial)(_count, request.counting(grid, watched))
+    counts = pl.concat(list(map_chunks(work, Lazy(lane, len(lanes)), "Counting windows")))
     if topics := request.topics():
         topics.add(log.slices(), frames)
     return Evolution(request, grid, frames, request.tables(frames, 0, counts, topics))
 
 
+class _Lane(NamedTuple):
+    frames: Frames
+    skipped: int
+    pieces: Iterable[Rows]
+
+
+def _count(counting: Counting, lane: _Lane) -> pl.DataFrame:
+    tally, windows = Tally(counting), len(lane.frames.starts)
+    tally.add(lane.pieces, lane.frames, windows - 1)
+    return tally.table(range(lane.skipped, windows))
+
+
 def _lanes(request: Request, frames: Frames) -> list[range]:
-    """Stretches of windows with about as many events each, for a thread each, where they overlap little."""
+    """Stretches of windows with about as many events each, for a thread or a task each, where they overlap little."""
     log, marks = request.log, request.log.marks()
     heaviest = MARK_ROWS * int((np.searchsorted(marks, frames.ends) - np.searchsorted(marks, frames.starts)).max() + 1)
     affordable = _LANES_BYTES // (_EVENT_BYTES * heaviest + _NODE_BYTES * log.nodes.count)
     count = min(thread_count(), affordable, log.count // max(_FEWEST_EVENTS_PER_LANE, 2 * heaviest))
+    if cluster.current.get():
+        count = min(log.count // (2 * heaviest), max(_FEWEST_TASKS, log.count // _EVENTS_PER_TASK))
     if count < 2 or log.kind == "intervals":
         return [range(len(frames.starts))]
     # Every lane but the first begins by filling a window.

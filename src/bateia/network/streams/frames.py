@@ -21,8 +21,8 @@ from bateia.network.temporal import TemporalNetwork
 
 MAX_WINDOWS = 1_000_000
 
-_HOUR, _DAY = 3600, 86400
-_FIRST_MONDAY = 4 * _DAY
+HOUR, DAY, WEEK = 3600, 86400, 604800
+FIRST_MONDAY = 4 * DAY
 _CALENDAR_SECONDS = (-6.2e10, 2.53e11)  # the years 5 to 9987
 
 
@@ -77,7 +77,7 @@ class Grid:
         self.every = parse_span(framing.every, "--every", clock.unit)
         self.width = self.every if framing.width is None else parse_span(framing.width, "--width", clock.unit)
         # Longer steps follow the clock on the wall, so that a day with a clock change still ends at midnight.
-        self.zone = ZoneInfo(clock.timezone) if clock.timezone and self.every * clock.unit > _HOUR else None
+        self.zone = ZoneInfo(clock.timezone) if clock.timezone and self.every * clock.unit > HOUR else None
         self.end = None if framing.end is None else position_of(clock, clock.moment_ticks(framing.end, "--end"))
         if framing.start is not None:
             self.anchor = self._on_wall(position_of(clock, clock.moment_ticks(framing.start, "--start")), self.zone)
@@ -150,7 +150,7 @@ class Grid:
         zone = ZoneInfo(clock.timezone) if clock.timezone else None
         seconds = self.epoch + self._on_wall(position, zone) * self.unit
         in_weeks = re.search(r"w[a-z]*\s*$", str(self.framing.every)) is not None
-        seconds -= (seconds - _FIRST_MONDAY) % (7 * _DAY if in_weeks else _DAY)
+        seconds -= (seconds - FIRST_MONDAY) % (WEEK if in_weeks else DAY)
         midnight = (seconds - self.epoch) / self.unit
         return midnight if self.zone else self._off_wall(midnight, zone)
 
@@ -166,8 +166,10 @@ class Grid:
         return position if zone is None else position - self._in_units(self._reading(position, zone).utcoffset())
 
     def _reading(self, position: Fraction, zone: ZoneInfo) -> datetime:
-        seconds = min(max((self.epoch or 0) + position * self.unit, _CALENDAR_SECONDS[0]), _CALENDAR_SECONDS[1])
-        return datetime(1970, 1, 1, tzinfo=zone) + timedelta(seconds=math.floor(seconds))
+        seconds = math.floor((self.epoch or 0) + position * self.unit)
+        return datetime(1970, 1, 1, tzinfo=zone) + timedelta(
+            seconds=min(max(seconds, _CALENDAR_SECONDS[0]), _CALENDAR_SECONDS[1])
+        )
 
     def _in_units(self, offset: timedelta | None) -> Fraction:
         return int((offset or timedelta()).total_seconds()) / self.unit

@@ -24,6 +24,8 @@ from bateia.network.streams.feed import Input
 from bateia.network.streams.frames import Frames, Grid, position_of
 from bateia.network.streams.log import BEFORE_ALL
 from bateia.network.streams.request import Request, flattened
+from bateia.network.streams.runs import Rows
+from bateia.network.streams.tally import Tally
 from bateia.network.temporal import TemporalNetwork
 
 _LINES_TO_PROBE = 3
@@ -144,7 +146,7 @@ class Stream:
         self._newest = newest if self._newest is None else max(self._newest, newest)
         if grid is not self._grid:
             self._grid, self._framed = grid, None
-            self._tally, self._topics = self._request.tally(grid, self._watched), self._request.topics()
+            self._tally, self._topics = Tally(self._request.counting(grid, self._watched)), self._request.topics()
         frames, now = self._frames(), self._tally.now
         # The open window is kept up to date. Later events wait in the log.
         due = list(log.slices(BEFORE_ALL, int(frames.ends[now]), [entry] if self._tally.is_used else []))
@@ -183,13 +185,13 @@ class Stream:
         low, high = int(frames.ends[self._tally.now]), int(frames.ends[opened])
         self._feed(list(self._log.in_order(low, high, frames.ends)), opened)
 
-    def _feed(self, pieces: list[Any], opened: int) -> None:
+    def _feed(self, pieces: list[Rows], opened: int) -> None:
         if self._topics:
             self._topics.add(pieces, self._frames(), self._tally.now)
         self._tally.add(pieces, self._frames(), opened)
 
     def _rows(self, first: int, stop: int) -> pl.DataFrame:
-        counts = self._request.counts(self._tally, range(first, stop))
+        counts = self._tally.table(range(first, stop))
         table = self._request.tables(self._frames(), first, counts, self._topics).windows
         return table.with_columns(late=pl.Series([self._late[window] for window in range(first, stop)], dtype=pl.Int64))
 

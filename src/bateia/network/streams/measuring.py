@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 
 from bateia.core import cluster, progress
-from bateia.core.arrays import Ints
 from bateia.core.chunks import map_chunks
 from bateia.core.errors import InputError, require_choice, require_seed
 from bateia.core.spans import Span
@@ -17,6 +16,7 @@ from bateia.network.formats.edges import MAX_EVENTS
 from bateia.network.measures import MEASURES, Measurer
 from bateia.network.streams.feed import Feed
 from bateia.network.streams.frames import Frames
+from bateia.network.streams.lazy import Lazy
 from bateia.network.streams.log import AFTER_ALL, Log
 from bateia.network.streams.runs import MARK_ROWS
 from bateia.network.temporal import Events, TemporalNetwork
@@ -93,7 +93,8 @@ class Measures:
         if self.of_nodes and counts["nodes"].sum() > _MOST_ROWS:
             kept = max(self.top, _MOST_ROWS // (len(filled) * len(self.of_nodes)))
             self.notes.append(f"The centrality table keeps each window's top {kept:,} nodes by each measure.")
-        nets = _Networks(log, feed, frames, first + filled)
+        starts, ends = (bounds[first + filled].tolist() for bounds in (frames.starts, frames.ends))
+        nets = Lazy(lambda index: network_of(log, feed, starts[index], ends[index]), len(filled))
         work = cluster.Portable(_measure, replace(self), kept=kept)
         alone = events.max() > _LARGE_EVENTS and cluster.current.get() is None
         found = list(_in_turn(work, nets) if alone else map_chunks(work, nets, "Measuring windows"))
@@ -168,22 +169,7 @@ def network_of(log: Log, feed: Feed, start: int, end: int) -> TemporalNetwork:
     return replace(net, window_end=None if end == AFTER_ALL else end)
 
 
-class _Networks(Sequence[TemporalNetwork]):
-    """Windows that are read from the log only as they are needed."""
-
-    def __init__(self, log: Log, feed: Feed, frames: Frames, numbers: Ints) -> None:
-        self._log, self._feed, self._starts, self._ends = log, feed, frames.starts[numbers], frames.ends[numbers]
-
-    def __len__(self) -> int:
-        return len(self._starts)
-
-    def __getitem__(self, index: Any) -> Any:
-        if isinstance(index, slice):
-            return [self[each] for each in range(len(self))[index]]
-        return network_of(self._log, self._feed, int(self._starts[index]), int(self._ends[index]))
-
-
-def _in_turn(work: cluster.Portable[Measured], nets: _Networks) -> Iterator[Measured]:
+def _in_turn(work: cluster.Portable[Measured], nets: Sequence[TemporalNetwork]) -> Iterator[Measured]:
     for done, net in enumerate(nets):
         progress.update("Measuring windows", done, len(nets))
         yield work(net)

@@ -52,6 +52,10 @@ class Names:
                 raise InputError(f"{option}: no event that was read has {quoted(name)}.{near}")
         return numbers
 
+    def finish(self) -> None:
+        """Free the hash table. Names can still be read, but no longer numbered."""
+        del self._slots
+
     def cells(self, numbers: Ints) -> Cells:
         places = self.places[numbers].astype(np.int64)
         return Cells.at(self.records.view(np.uint8), 8 * (places + 1), self.records[places].astype(np.int64))

@@ -6,9 +6,8 @@ import numpy as np
 
 from bateia.core.arrays import Floats, Ints
 from bateia.network.rhythm import repeats
+from bateia.network.streams.frames import DAY, FIRST_MONDAY, HOUR, WEEK
 
-HOUR, DAY, WEEK = 3600, 86400, 604800
-_FIRST_MONDAY = 4 * DAY
 _SMALLEST_SWING = 1.25
 _LEAST_CORRELATION = 0.4
 
@@ -32,7 +31,7 @@ def periods(counts: Floats, seconds: Floats | None, every: float) -> list[Period
     for name, length in (("daily", DAY), ("weekly", WEEK)):
         if seconds is not None and every < length and (length / every).is_integer():
             size = round(length / every)
-            phases = np.floor((seconds - _FIRST_MONDAY) / every + 1e-6).astype(np.int64) % size
+            phases = np.floor((seconds - FIRST_MONDAY) / every + 1e-6).astype(np.int64) % size
             # Tested on whole hours or days, or else a daily pattern would pass for a weekly one.
             slot = (HOUR if name == "daily" else DAY) / every
             if _is_clear(counts, phases, size, round(slot) if slot.is_integer() else 1):
@@ -46,7 +45,8 @@ def periods(counts: Floats, seconds: Floats | None, every: float) -> list[Period
 
 def _means(counts: Floats, phases: Ints, size: int) -> Floats:
     known = ~np.isnan(counts)
-    return np.bincount(phases[known], counts[known], size) / np.bincount(phases[known], minlength=size).clip(1)
+    sums: Floats = np.bincount(phases[known], counts[known], size).astype(float)
+    return sums / np.bincount(phases[known], minlength=size).clip(1)
 
 
 def _is_clear(counts: Floats, phases: Ints, size: int, slot: int) -> bool:
@@ -62,11 +62,11 @@ def _is_clear(counts: Floats, phases: Ints, size: int, slot: int) -> bool:
     return bool(means.max() >= _SMALLEST_SWING * means.min() and repeats(sums, slots, size))
 
 
-def _likeliest_length(counts: Floats) -> int | None:
-    """The first peak of the autocorrelation that is nearly as high as any, if the log holds it three times."""
+def _likeliest_length(counts: Floats) -> int:
+    """The first peak of the autocorrelation that is nearly as high as any, if the log holds it three times; or 0."""
     values = np.log1p(counts[~np.isnan(counts)])
     if len(values) < 9 or not np.ptp(values):
-        return None
+        return 0
     steps = np.arange(len(values))
     values = values - np.polyval(np.polyfit(steps, values, 1), steps)
     correlation = np.fft.irfft(np.abs(np.fft.rfft(values, 2 * len(values))) ** 2)[: len(values) // 3 + 2]
@@ -74,4 +74,4 @@ def _likeliest_length(counts: Floats) -> int | None:
     inner = correlation[1:-1]
     is_peak = (inner > correlation[:-2]) & (inner >= correlation[2:]) & (np.minimum.accumulate(inner) < 0)
     heights = np.where(is_peak, inner, 0)
-    return 1 + int(np.argmax(heights >= 0.8 * heights.max())) if heights.max() >= _LEAST_CORRELATION else None
+    return 1 + int(np.argmax(heights >= 0.8 * heights.max())) if heights.max() >= _LEAST_CORRELATION else 0

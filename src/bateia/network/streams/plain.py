@@ -113,7 +113,7 @@ def _decimal(text: Ints, at: int, end: int, places: int) -> int:
     """Digits with up to `places` decimals, in units of the last of those. Negative for anything else."""
     value, point = 0, end
     for position in range(at, end):
-        digit = np.int64(text[np.uint64(position)]) - _ZERO
+        digit = text[np.uint64(position)] - _ZERO
         if 0 <= digit <= 9:
             value = 10 * value + digit
         elif digit == _POINT - _ZERO and point == end and at < position < end - 1:

@@ -14,7 +14,7 @@ from bateia.network.streams.feed import Feed
 from bateia.network.streams.frames import Frames, Framing, Grid
 from bateia.network.streams.log import Log
 from bateia.network.streams.sweep import LANDMARK, SLIDING, SNAPSHOTS
-from bateia.network.streams.tally import Tally, in_lists
+from bateia.network.streams.tally import Counting, in_lists
 from bateia.network.streams.topics import Topics
 from bateia.network.temporal import Node
 
@@ -65,18 +65,13 @@ class Request:
     def watched_numbers(self) -> Ints:
         return self.log.nodes.number(Cells.of(pl.Series(self.watched, dtype=pl.String)))
 
-    def tally(self, grid: Grid, watched: Ints) -> Tally:
+    def counting(self, grid: Grid, watched: Ints) -> Counting:
         overlaps = grid.width > grid.every or self.log.kind == "intervals"
         mode = LANDMARK if self.framing.landmark else SLIDING if overlaps else SNAPSHOTS
-        return Tally(self.log, mode, self.top, watched, directed=self.feed.directed)
+        return Counting(self.log.nodes, mode, self.top, watched, self.feed.directed, self.log.kind == "intervals")
 
     def topics(self) -> Topics | None:
         return Topics(self.log, self.top, landmark=self.framing.landmark) if self.log.has_labels else None
-
-    def counts(self, tally: Tally, windows: range) -> pl.DataFrame:
-        degrees = tally.watched_degrees(windows).astype(int)
-        watched = [pl.Series(f"degree_of_{node}", degrees[:, column]) for column, node in enumerate(self.watched)]
-        return tally.table(windows).hstack(watched)
 
     def tables(self, frames: Frames, first: int, counts: pl.DataFrame, topics: Topics | None) -> Tables:
         """The tables of the windows from `first` on that have these counts."""

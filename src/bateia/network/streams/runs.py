@@ -29,7 +29,7 @@ class Rows(NamedTuple):
         return self.start if self.end is None else self.end
 
     def where(self, rows: Bools | Ints | slice) -> Self:
-        return self._make(None if column is None else column[rows] for column in self)
+        return self._replace(**{name: column[rows] for name, column in self._asdict().items() if column is not None})
 
     def in_order(self) -> Self:
         return self if (self.start[1:] >= self.start[:-1]).all() else self.where(_order_of(self.start))
@@ -52,7 +52,7 @@ class _Shelf:
 
     def __init__(self) -> None:
         self.file, self.size = tempfile.TemporaryFile(), 0  # noqa: SIM115
-        weakref.finalize(self, self.file.raw.close)  # type: ignore[attr-defined]
+        weakref.finalize(self, self.file.raw.close)
 
 
 class _Shelved:

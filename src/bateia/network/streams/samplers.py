@@ -113,8 +113,8 @@ class HeavyHitters:
 def _names_of(wanted: Ints, every: Ints, waiting: list[tuple[Cells, Cells, Ints]]) -> pl.DataFrame:
     """The names of some pairs, from the first row of each."""
     keys = pl.Series(every)
-    rows = keys.is_in(pl.Series(wanted).implode()).arg_true()
-    rows, parts, offset = rows.filter(keys.gather(rows).is_first_distinct()).to_numpy(), [], 0
+    found = keys.is_in(pl.Series(wanted).implode()).arg_true()
+    rows, parts, offset = found.filter(keys.gather(found).is_first_distinct()).to_numpy(), [], 0
     for source, target, own in waiting:
         here = rows[slice(*np.searchsorted(rows, [offset, offset + len(own)]))] - offset
         names = {"source": source.where(here).strings(), "target": target.where(here).strings()}

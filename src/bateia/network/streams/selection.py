@@ -13,7 +13,7 @@ from bateia.network.streams.frames import Frames
 from bateia.network.streams.log import AFTER_ALL, BEFORE_ALL, Log
 from bateia.network.streams.runs import Rows
 from bateia.network.streams.sweep import LANDMARK
-from bateia.network.streams.tally import Tally
+from bateia.network.streams.tally import Counting, Tally
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Filters:
 
 
 class Selection:
-    """The events of a log that pass the filters. Each filter costs a pass over the log, and an ego network one a hop."""
+    """The events of a log that pass the filters. Each costs a pass over the log, and an ego network one a hop."""
 
     def __init__(self, log: Log, filters: Filters) -> None:
         self.log, self.notes = log, list[str]()
@@ -89,7 +89,7 @@ class Selection:
         self.notes.append(f"labelled {listed([*names.strings(chosen[:10]), *more])}")
 
     def _choose_degrees(self, filters: Filters) -> None:
-        tally = Tally(self.log, LANDMARK, 1, np.empty(0, np.uint32), directed=False)
+        tally = Tally(Counting(self.log.nodes, LANDMARK))
         tally.add(self.rows(), Frames(np.array([BEFORE_ALL]), np.array([AFTER_ALL]), pl.DataFrame()))
         degrees, low, high = tally.degrees(), filters.min_degree or 0, filters.max_degree
         self._nodes = (degrees >= low) & (high is None or degrees <= high)

@@ -78,7 +78,13 @@ def count_events(
     Returns that row, and how many slots were taken. Short loops keep the processor busier than one long one.
     """
     (sources, targets, firsts, lasts), (starts, ends) = events, windows
-    pairs, changes, expiring, following, links = state.pairs, state.changes, state.expiring, state.following, state.links
+    pairs, changes, expiring, following, links = (
+        state.pairs,
+        state.changes,
+        state.expiring,
+        state.following,
+        state.links,
+    )
     # Snapshots need no cleaning of the table: all its entries lapse together, and so count as free.
     lapsed, until, horizon = now if mode == SNAPSHOTS else 0, FOREVER if mode == LANDMARK else now + 1, len(changes) - 1
     taken, found, opens, closes = 0, np.uint64(0), starts[now], ends[now]
@@ -257,7 +263,7 @@ def sweep(
     taken: int,
 ) -> tuple[int, int]:
     """Add all the events, closing windows as they pass and up to `least`. Returns the open one, and the slots taken."""
-    row = np.int64(0)
+    row = now - now  # A literal 0 would be a type of its own, and double what is compiled.
     while True:
         row, more = count_events(events, row, windows, now, mode, directed, state, shift, watch)
         taken += more

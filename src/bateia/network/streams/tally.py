@@ -1,14 +1,14 @@
 """The counts of consecutive windows, kept up as events come."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from bateia.core.arrays import Ints
 from bateia.network.streams.frames import Frames
-from bateia.network.streams.log import Log
-from bateia.network.streams.names import shift_for, with_room
+from bateia.network.streams.names import Names, shift_for, with_room
 from bateia.network.streams.runs import Rows
 from bateia.network.streams.sweep import CHANGE, LINK, NODE, PAIR, SLIDING, State, Watch, rehash, sweep
 
@@ -18,15 +18,26 @@ _ROWS_AT_ONCE = 1 << 17
 _LINKS_AT_ONCE = 1024
 
 
+class Counting(NamedTuple):
+    """What to count, and the nodes to count it of."""
+
+    names: Names
+    mode: int
+    top: int = 1
+    watched: Ints = np.empty(0, np.uint32)
+    directed: bool = False
+    intervals: bool = False
+
+
 class Tally:
     """Memory grows with the nodes, the pairs of one window and the number of windows, but not with the events."""
 
-    def __init__(self, log: Log, mode: int, top: int, watched: Ints, *, directed: bool) -> None:
-        self.log, self.mode, self.directed = log, mode, directed
+    def __init__(self, counting: Counting) -> None:
+        self.names, self.mode, top, watched, self.directed, self.intervals = counting
         self.now = 0
         """The window that is open."""
         self._taken = 0
-        lists = (np.zeros(size, np.uint32) for size in (0, 64, 1))
+        lists = np.zeros(0, np.uint32), np.zeros(64, np.uint32), np.zeros(1, np.uint32)
         tables = np.zeros(0, NODE), np.zeros(64, PAIR), np.zeros(0, CHANGE)
         self._state = State(*tables, *lists, np.zeros(0, bool), np.zeros(_LINKS_AT_ONCE, LINK))
         self._watch = Watch(
@@ -34,8 +45,8 @@ class Tally:
             np.zeros((0, top), np.int32),
             watched,
             np.zeros((0, len(watched)), np.int32),
-            log.nodes.records,
-            log.nodes.places,
+            self.names.records,
+            self.names.places,
         )
 
     @property
@@ -68,23 +79,23 @@ class Tally:
         counts["max_degree"] = self._watch.leading_degrees[: windows.stop, 0].astype(np.int64)
         leaders = self._watch.leaders[rows]
         distinct, positions = np.unique(leaders[leaders > 0], return_inverse=True)
-        names = self.log.nodes.strings(distinct - 1).gather(positions)
-        return pl.DataFrame({name: np.array(column[rows]) for name, column in counts.items()}).with_columns(
-            top_nodes=in_lists(names, np.nonzero(leaders)[0], len(windows))
+        names = self.names.strings(distinct - 1).gather(positions)
+        watched = zip(self.names.strings(self._watch.watched), self._watch.watched_degrees[rows].T, strict=True)
+        return pl.DataFrame(
+            {name: np.array(column[rows]) for name, column in counts.items()}
+            | {"top_nodes": in_lists(names, np.nonzero(leaders)[0], len(windows))}
+            | {f"degree_of_{node}": degrees.astype(np.int64) for node, degrees in watched}
         )
-
-    def watched_degrees(self, windows: range) -> Ints:
-        return self._watch.watched_degrees[windows.start : windows.stop].copy()
 
     def degrees(self) -> Ints:
         """Each node's neighbours in the open window."""
-        nodes = self._state.nodes[: self.log.nodes.count]
+        nodes = self._state.nodes[: self.names.count]
         return np.where(nodes["until"] > self.now, nodes["degree"], 0)
 
     def _sweep(self, rows: Rows, frames: Frames, least: int) -> None:
         if 5 * (self._taken + len(rows.start)) > 3 * len(self._state.pairs):
             self._renew_pairs(len(rows.start))
-        events = rows.source, rows.target, rows.start, rows.last if self.log.kind == "intervals" else rows.start
+        events = rows.source, rows.target, rows.start, rows.last if self.intervals else rows.start
         settings = self.mode, self.directed, self._state, shift_for(self._state.pairs), self._watch
         self.now, self._taken = sweep(events, (frames.starts, frames.ends), self.now, least, *settings, self._taken)
 
@@ -102,7 +113,7 @@ class Tally:
         rehash(old, self.now, self.mode, self._state, shift_for(pairs))
 
     def _make_room(self, windows: int) -> None:
-        state, watch, names = self._state, self._watch, self.log.nodes
+        state, watch, names = self._state, self._watch, self.names
         if len(state.changes):
             state.changes[-1] = 0  # What never ends was counted here, beyond all windows.
         listed = names.count if self.mode == SLIDING else 0
