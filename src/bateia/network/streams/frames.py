@@ -15,13 +15,14 @@ import polars as pl
 from bateia.core.arrays import Ints
 from bateia.core.errors import InputError, quoted
 from bateia.core.spans import Span, parse_span
+from bateia.core.words import counted
 from bateia.network.clock import MAX_TICKS, Clock, Moment
 from bateia.network.temporal import TemporalNetwork
 
 MAX_WINDOWS = 1_000_000
 
-_HOUR, _DAY = 3600, 86400
-_FIRST_MONDAY = 4 * _DAY
+HOUR, DAY, WEEK = 3600, 86400, 604800
+FIRST_MONDAY = 4 * DAY
 _CALENDAR_SECONDS = (-6.2e10, 2.53e11)  # the years 5 to 9987
 
 
@@ -76,7 +77,7 @@ class Grid:
         self.every = parse_span(framing.every, "--every", clock.unit)
         self.width = self.every if framing.width is None else parse_span(framing.width, "--width", clock.unit)
         # Longer steps follow the clock on the wall, so that a day with a clock change still ends at midnight.
-        self.zone = ZoneInfo(clock.timezone) if clock.timezone and self.every * clock.unit > _HOUR else None
+        self.zone = ZoneInfo(clock.timezone) if clock.timezone and self.every * clock.unit > HOUR else None
         self.end = None if framing.end is None else position_of(clock, clock.moment_ticks(framing.end, "--end"))
         if framing.start is not None:
             self.anchor = self._on_wall(position_of(clock, clock.moment_ticks(framing.start, "--start")), self.zone)
@@ -92,14 +93,19 @@ class Grid:
         # With gaps between windows, the last event may fall in one.
         return count - (count > 1 and self._real(self.anchor + (count - 1) * self.every) > reach)
 
-    def closed_by(self, position: Fraction, most: int = MAX_WINDOWS) -> int:
-        """How many windows have ended at a position."""
-        about = max(0, (self._on_wall(position, self.zone) - self.anchor - self.width) // self.every + 1)
-        if about >= most:
+    def about(self, position: Fraction) -> int:
+        """How many windows have begun at a position, give or take one. Too many are refused."""
+        count = max(0, (self._on_wall(position, self.zone) - self.anchor) // self.every + 1)
+        if count > MAX_WINDOWS:
             raise InputError(
-                f"--every {quoted(self.framing.every)} would make {about:,} windows or more, and the limit is "
+                f"--every {quoted(self.framing.every)} would make {count:,} windows or more, and the limit is "
                 f"{MAX_WINDOWS:,}. Give a longer span, or leave stray times out with --start and --end."
             )
+        return count
+
+    def closed_by(self, position: Fraction) -> int:
+        """How many windows have ended at a position."""
+        about = self.about(self._real(self._on_wall(position, self.zone) - self.width))
         near = range(max(0, about - 2), about + 2)  # A clock change may make it one more or fewer.
         return near.start + bisect_right(near, position, key=self._end)
 
@@ -125,12 +131,15 @@ class Grid:
         table = pl.DataFrame({"start": fine.times(starts), "end": fine.times(ends)})
         return Frames(-(-starts // fineness), -(-ends // fineness), table)
 
-    def describe(self, clock: Clock) -> str:
-        """The windows in words, such as 'windows of 7 days, one every 1 day'."""
+    def every_ticks(self, clock: Clock) -> float:
+        return float(self.every * clock.ticks_per_unit)
+
+    def describe(self, clock: Clock, count: int) -> str:
+        """So many windows in words, such as '25 windows of 7 days, 1 day apart'."""
         every, width = (clock.describe_span(float(span * clock.ticks_per_unit)) for span in (self.every, self.width))
         if self.framing.landmark:
-            return f"landmark windows that grow by {every}"
-        return f"windows of {width}" + ("" if self.every == self.width else f", {every} apart")
+            return f"{counted(count, 'landmark window')}, growing by {every}"
+        return f"{counted(count, 'window')} of {width}" + ("" if self.every == self.width else f", {every} apart")
 
     def _end(self, number: int) -> Fraction:
         return self._real(self.anchor + number * self.every + self.width)
@@ -141,7 +150,7 @@ class Grid:
         zone = ZoneInfo(clock.timezone) if clock.timezone else None
         seconds = self.epoch + self._on_wall(position, zone) * self.unit
         in_weeks = re.search(r"w[a-z]*\s*$", str(self.framing.every)) is not None
-        seconds -= (seconds - _FIRST_MONDAY) % (7 * _DAY if in_weeks else _DAY)
+        seconds -= (seconds - FIRST_MONDAY) % (WEEK if in_weeks else DAY)
         midnight = (seconds - self.epoch) / self.unit
         return midnight if self.zone else self._off_wall(midnight, zone)
 
@@ -157,8 +166,10 @@ class Grid:
         return position if zone is None else position - self._in_units(self._reading(position, zone).utcoffset())
 
     def _reading(self, position: Fraction, zone: ZoneInfo) -> datetime:
-        seconds = min(max((self.epoch or 0) + position * self.unit, _CALENDAR_SECONDS[0]), _CALENDAR_SECONDS[1])
-        return datetime(1970, 1, 1, tzinfo=zone) + timedelta(seconds=math.floor(seconds))
+        seconds = math.floor((self.epoch or 0) + position * self.unit)
+        return datetime(1970, 1, 1, tzinfo=zone) + timedelta(
+            seconds=min(max(seconds, _CALENDAR_SECONDS[0]), _CALENDAR_SECONDS[1])
+        )
 
     def _in_units(self, offset: timedelta | None) -> Fraction:
         return int((offset or timedelta()).total_seconds()) / self.unit
