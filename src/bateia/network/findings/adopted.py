@@ -77,7 +77,8 @@ def _sentences(found: Study, verdict: str, lead: Delay) -> list[str]:
             f"{rate} {control}, which points to fashions or habits that they share.",
         ]
     extra = round(lead.friends.observed - lead.friends.expected)
-    reach = f"The excess is {counted(extra, 'pair')} of adoptions, {percent(extra / found.pairs)} of those that friends share."
+    share = percent(extra / found.pairs)
+    reach = f"The excess is {counted(extra, 'pair')} of adoptions, {share} of those that friends share."
     if verdict == "influence":
         return [f"Influence: a{rate[1:]}", f"{control}, so shared fashions do not explain it.", reach]
     return [
