@@ -4,6 +4,7 @@ python3 run.py demo            any arguments go to the `bateia` command
 python3 run.py test [ARGS]     the test suite
 python3 run.py lint            ruff, mypy and import-linter
 python3 run.py bench [CASES]   the benchmarks
+python3 run.py reference       the reference pages, from the docstrings
 
 The environment is `.venv` beside this file, or the folder named by BATEIA_VENV.
 """
@@ -21,7 +22,8 @@ ENVIRONMENT = Path(os.environ.get("BATEIA_VENV", ROOT / ".venv")).absolute()
 PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = PROGRAMS / ("python.exe" if os.name == "nt" else "python")
 
-# Each task is also the name of the extra that it needs. Its arguments go to its last command.
+# Each task needs the extra of its own name, unless EXTRAS names another. Its arguments go to its last command.
+EXTRAS = {"reference": "all"}
 TASKS = {
     "test": [[PYTHON, "-m", "pytest"]],
     "lint": [
@@ -31,6 +33,7 @@ TASKS = {
         [PROGRAMS / "lint-imports"],
     ],
     "bench": [[PYTHON, "-m", "benchmarks"]],
+    "reference": [[PYTHON, "docs/build_reference.py"]],
 }
 
 
@@ -60,7 +63,7 @@ def main(arguments):
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("Bateia needs Python 3.11 or later.")
     if arguments and arguments[0] in TASKS:
-        install(arguments[0])
+        install(EXTRAS.get(arguments[0], arguments[0]))
         *first, last = TASKS[arguments[0]]
         for command in [*first, last + arguments[1:]]:
             call(command, cwd=ROOT)

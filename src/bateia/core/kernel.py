@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import caching, event
+from numba.core.runtime import rtsys
 
 from bateia.core import progress
 
@@ -26,10 +27,19 @@ def kernel(function: Function) -> Function:
     compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     compiled.bateia_stamp = stamp
     try:  # noqa: SIM105
-        compiled.enable_caching()
+        compiled._cache = _LeanCache(function)
     except RuntimeError:
         pass  # No folder is writable, so each run compiles.
     return cast(Function, compiled)
+
+
+class _LeanCache(caching.FunctionCache):  # type: ignore[misc]
+    """Numba's own cache loads the whole compiler first, and SciPy with it. Compiled code needs only the runtime."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 def _stamp_of_imports(function: Callable[..., Any]) -> str:
