@@ -60,7 +60,7 @@ def cases():
     for name in (*SIZES, "email-Eu-core"):
         yield f"dynamics motifs {name}", partial(motifs, name)
     for name in SIZES:
-        yield f"dynamics spread {name}", partial(spread, name, 10 if name in GENERATED else 100)
+        yield f"dynamics spread {name}", partial(spread, name)
         yield f"dynamics command motifs {name}", partial(motifs_command, name, 0)
     for name in ("CollegeMsg", "MathOverflow"):
         yield f"dynamics command spread {name}", partial(spread_command, name, 0)
@@ -152,7 +152,7 @@ def first_case(frame):
     return frame.head(frame.height // 10)["source"].mode().min()
 
 
-def spread(name, runs):
+def spread(name, runs=100):
     from raphtory import algorithms
 
     frame = rows_of(name)
