@@ -1,0 +1,37 @@
+"""Whether a strategy's profit can be told from luck."""
+
+import numpy as np
+import polars as pl
+
+FEWEST_EVENTS = 20
+
+_SUMMARY = {"strategy": pl.String, "markets": pl.Int64, "events": pl.Int64, "orders": pl.Int64}
+_SUMMARY |= dict.fromkeys(("matched", "commission", "profit", "mean", "mean_low", "mean_high"), pl.Float64)
+
+
+def judged(results: pl.DataFrame) -> pl.DataFrame:
+    """Each strategy's totals, and its mean profit in a market with a 95% interval, from `Replay.results`.
+
+    The markets of one event count as one observation, and under 20 events give no interval.
+    """
+    rows = []
+    for (name,), own in results.group_by("strategy", maintain_order=True):
+        bet = own.filter(pl.col("matched") > 0, pl.col("profit").is_not_null())
+        totals = [round(float(bet[column].sum()), 2) for column in ("matched", "commission", "profit")]
+        events = bet["event"].n_unique()
+        interval = _interval(bet) if events >= FEWEST_EVENTS else (None, None)
+        rows.append((name, bet.height, events, own["orders"].sum(), *totals, bet["profit"].mean(), *interval))
+    return pl.DataFrame(rows, _SUMMARY, orient="row")
+
+
+def _interval(bet: pl.DataFrame) -> tuple[float | None, float | None]:
+    """Widened to hold after one more event at the worst that was risked.
+
+    Laying longshots gives a run of small wins with no spread at all, which would otherwise pass for an edge.
+    """
+    from bateia.core.intervals import mean_interval  # It loads SciPy, which a few markets do not need.
+
+    profits, events = bet["profit"].to_numpy(), bet["event"].rank("dense").to_numpy()
+    seen = mean_interval(profits, events)
+    worse = mean_interval(np.append(profits, bet["worst_case"].to_numpy().min()), np.append(events, 0))
+    return min(seen.low or 0, worse.low or 0), seen.high

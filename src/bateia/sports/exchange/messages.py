@@ -1,0 +1,68 @@
+"""The parts of Betfair's stream messages that are read, under the names of its Exchange Stream API."""
+
+from datetime import datetime
+from typing import Annotated, Literal, TypeAlias
+
+from msgspec import Meta, Struct, field
+
+MOST_RUNNERS = 5000
+
+_Amount: TypeAlias = Annotated[float, Meta(ge=0, le=1e12)]
+# A price and the amount that now stands at it. An amount of 0 removes the price.
+PriceChanges: TypeAlias = tuple[tuple[float, _Amount], ...]
+# The same, by depth in the ladder: level, price and amount.
+LevelChanges: TypeAlias = tuple[tuple[Annotated[float, Meta(ge=0, le=10)], float, _Amount], ...]
+
+
+class RunnerDefinition(Struct, rename="camel", gc=False):
+    id: int
+    status: str
+    hc: float | None = None
+    name: str | None = None
+    adjustment_factor: Annotated[float, Meta(ge=0, le=100)] | None = None
+    bsp: float | Literal["NaN", "Infinity"] | None = None
+
+
+class Definition(Struct, rename="camel", gc=False):
+    status: str
+    runners: Annotated[tuple[RunnerDefinition, ...], Meta(max_length=MOST_RUNNERS)] = ()
+    in_play: bool = False
+    bet_delay: Annotated[int, Meta(ge=0)] = 0
+    market_time: Annotated[datetime, Meta(tz=True)] | None = None
+    market_base_rate: Annotated[float, Meta(ge=0, le=99)] = 5
+    number_of_winners: Annotated[int, Meta(ge=0)] = 1
+    betting_type: str = "ODDS"
+    market_type: str | None = None
+    bsp_market: bool = False
+    name: str | None = None
+    event_id: str | int | None = None
+    event_name: str | None = None
+    venue: str | None = None
+
+
+class RunnerChange(Struct, gc=False):
+    id: int
+    hc: float | None = None
+    atb: PriceChanges | None = None
+    atl: PriceChanges | None = None
+    batb: LevelChanges | None = None
+    batl: LevelChanges | None = None
+    bdatb: LevelChanges | None = None
+    bdatl: LevelChanges | None = None
+    trd: PriceChanges | None = None
+    ltp: float | None = None
+    tv: _Amount | None = None
+
+
+class MarketChange(Struct, gc=False):
+    id: str
+    definition: Definition | None = field(default=None, name="marketDefinition")
+    rc: tuple[RunnerChange, ...] | None = None
+    img: bool | None = None
+
+
+class Message(Struct, gc=False):
+    """A line. Heartbeats, and the other messages of a recorded connection, have no changes."""
+
+    pt: Annotated[int, Meta(ge=0, le=10**14)] | None = None
+    mc: tuple[MarketChange, ...] | None = None
