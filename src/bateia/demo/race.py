@@ -69,6 +69,7 @@ def _changes(
     def definition(status: str, in_play: bool) -> dict[str, Any]:
         listed = [
             {"id": place + 1, "name": name, "status": statuses[place], "adjustmentFactor": factors[place]}
+            | {"sortPriority": place + 1}
             | ({"bsp": starting_prices[place]} if starting_prices[place] else {})
             for place, name in enumerate(_NAMES)
         ]

@@ -11,6 +11,7 @@ from bateia.sports.exchange.messages import (
     PriceChanges,
     RunnerChange,
     RunnerDefinition,
+    levels_in,
 )
 
 # Every price, the best few, the best few with those that other runners imply, or last traded prices only.
@@ -162,6 +163,7 @@ class Book:
             for definition in update.definition.runners:
                 key = key_of(definition)
                 (self.runners.get(key) or self._add(key)).define(definition)
+        by_level = self.depth in ("best", "displayed")
         for change in update.rc or ():
             key = change.id, change.hc or 0
             runner = self.runners.get(key) or self._add(key)
@@ -170,7 +172,7 @@ class Book:
                 runner.to_back.change_prices(change.atb)
             if change.atl:
                 runner.to_lay.change_prices(change.atl)
-            if self.depth != "full":
+            if by_level:
                 self._change_levels(runner, change)
             if change.ltp is not None:
                 runner.last = change.ltp or None
@@ -183,7 +185,9 @@ class Book:
                 runner.volume = change.tv
 
     def _change_levels(self, runner: Runner, change: RunnerChange) -> None:
-        backs, lays = (change.batb, change.batl) if self.depth == "best" else (change.bdatb, change.bdatl)
+        backs, lays = change.batb, change.batl
+        if self.depth == "displayed":
+            backs, lays = levels_in(change.bdatb, self.id), levels_in(change.bdatl, self.id)
         if backs:
             runner.to_back.change_levels(backs)
         if lays:

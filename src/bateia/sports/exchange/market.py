@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from bateia.sports.exchange.book import Book, Depth, RunnerKey, key_of
-from bateia.sports.exchange.messages import Definition, MarketChange
+from bateia.sports.exchange.messages import Definition, MarketChange, levels_in
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,7 @@ class Market:
                 return "full"
             if runner.batb or runner.batl:
                 depth = "best"
-            elif depth == "none" and (runner.bdatb or runner.bdatl):
+            elif depth == "none" and (levels_in(runner.bdatb, self.id) or levels_in(runner.bdatl, self.id)):
                 depth = "displayed"
         return depth
 

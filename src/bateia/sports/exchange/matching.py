@@ -54,14 +54,14 @@ class Matcher:
 
     def follow_prices(self) -> None:
         for runner in self.book.changed:
+            if runner in self.open:
+                self._match_waiting(runner)
             if taken := self.taken.get(runner):
                 for (side, price), stake in list(taken.items()):
                     if standing := _offers_for(runner, side).sizes.get(price):
                         taken[side, price] = min(stake, standing)
                     else:
                         del taken[side, price]
-            if runner in self.open:
-                self._match_waiting(runner)
 
     def follow_definition(self) -> None:
         definition = self.book.definition
@@ -120,11 +120,14 @@ class Matcher:
         waiting = [(order, order.price) for order in self.open[runner] if order.status == "waiting" and order.price]
         if len(waiting) > 1:
             waiting.sort(key=lambda pair: pair[1] if pair[0].side == "back" else -pair[1])
+        taken = self.taken.get(runner, {})
         # Half of a traded amount is the backers' stakes. Each pound of it serves one order only.
         for traded_at, amount in sorted(self.book.trades.get(runner, ())):
             stakes = round(amount, 2) / 2
             for order, price in waiting:
-                if order.open and (traded_at >= price if order.side == "back" else traded_at <= price):
+                reached = traded_at >= price if order.side == "back" else traded_at <= price
+                # A trade against an offer that the strategy has already had brings it no new money.
+                if reached and order.open and (order.side, traded_at) not in taken:
                     ahead = min(order.queue, stakes)
                     order.queue -= ahead
                     stake = round(min(order.unmatched, stakes - ahead), 2)

@@ -3,7 +3,9 @@
 from datetime import datetime
 from typing import Annotated, Literal, TypeAlias
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, Raw, Struct, ValidationError, field, json
+
+from bateia.core.errors import InputError
 
 MOST_RUNNERS = 5000
 
@@ -12,6 +14,17 @@ _Amount: TypeAlias = Annotated[float, Meta(ge=0, le=1e12)]
 PriceChanges: TypeAlias = tuple[tuple[float, _Amount], ...]
 # The same, by depth in the ladder: level, price and amount.
 LevelChanges: TypeAlias = tuple[tuple[Annotated[float, Meta(ge=0, le=10)], float, _Amount], ...]
+
+_NOTHING = Raw()
+_decode_levels = json.Decoder(LevelChanges | None).decode
+
+
+def levels_in(raw: Raw, market: str) -> LevelChanges | None:
+    try:
+        levels: LevelChanges | None = _decode_levels(raw) if raw else None
+    except ValidationError as error:
+        raise InputError(f"Market {market} has a bdatb or bdatl that is no ladder: {error}.") from None
+    return levels
 
 
 class RunnerDefinition(Struct, rename="camel", gc=False):
@@ -47,8 +60,9 @@ class RunnerChange(Struct, gc=False):
     atl: PriceChanges | None = None
     batb: LevelChanges | None = None
     batl: LevelChanges | None = None
-    bdatb: LevelChanges | None = None
-    bdatl: LevelChanges | None = None
+    # These are half of many files, and are needed only where there are no other ladders. See `levels_in`.
+    bdatb: Raw = _NOTHING
+    bdatl: Raw = _NOTHING
     trd: PriceChanges | None = None
     ltp: float | None = None
     tv: _Amount | None = None

@@ -116,11 +116,11 @@ def _markets_in(source: Source) -> list[Market]:
     for lines in source.lines():
         for line in lines:
             number += 1
+            if not line or line.isspace():
+                continue
             try:
                 message = _decode(line)
             except (msgspec.DecodeError, RecursionError) as error:
-                if not line.strip():
-                    continue
                 raise fault(_cause(error, line)) from None
             for change in message.mc or ():
                 time = message.pt

@@ -21,7 +21,7 @@ from bateia.sports.exchange.market import Market
 from bateia.sports.exchange.matching import Matcher
 from bateia.sports.exchange.reading import Paths, as_markets
 from bateia.sports.exchange.rows import TIME, Rows
-from bateia.sports.wagers import _after_commission as after_commission
+from bateia.sports.wagers import after_commission
 
 _WHOSE = {"strategy": pl.String, "market": pl.String}
 _ORDER = _WHOSE | {"order": pl.Int64, "runner": pl.String, "side": pl.String}

@@ -6,6 +6,7 @@ import io
 import re
 import tarfile
 import zlib
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,7 +15,8 @@ from typing import NamedTuple, cast
 from bateia.core.errors import InputError
 from bateia.files.opening import display_name, open_bytes, text_blocks
 
-MOST_CHARACTERS = 1 << 30
+MOST_CHARACTERS = 1_000_000_000
+MOST_LINES = 10_000_000
 
 _TAR_BLOCK = 512
 _OPENS_A_STREAM = re.compile(rb'[\s\xef\xbb\xbf\xfe\xff]*\{.*?"(op|mc)"\s*:', re.DOTALL)
@@ -31,8 +33,9 @@ class Source(NamedTuple):
     """Whether it was only found in a folder or an archive, where other files may lie too."""
 
     def lines(self) -> Iterator[list[str]]:
-        """The lines, in blocks."""
-        characters = 0
+        """The lines, in blocks. All are unpacked first, so that a file past the limits is refused before any work."""
+        blocks: deque[str] = deque()
+        characters = lines = 0
         with _reading(self.name):
             stream = _unpacked(self.stream)
             # Dropping zero bytes lets UTF-16 pass.
@@ -42,13 +45,15 @@ class Source(NamedTuple):
                     '{"op":"mcm". It may be plain, gzip or bz2, alone or in a tar archive or a folder.'
                 )
             for block in text_blocks(stream, self.name):
-                characters += len(block)
-                if characters > MOST_CHARACTERS:
+                blocks.append(block)
+                characters, lines = characters + len(block), lines + block.count("\n")
+                if characters > MOST_CHARACTERS or lines > MOST_LINES:
                     raise InputError(
-                        f"{self.name} unpacks to over {MOST_CHARACTERS:,} characters, the limit for one stream file. "
-                        "Split it by market. An archive or a folder may hold any number of files."
+                        f"{self.name} unpacks to over {MOST_CHARACTERS:,} characters or {MOST_LINES:,} lines, the "
+                        "limits for one stream file. Split it by market: an archive may hold any number of files."
                     )
-                yield block.split("\n")[:-1]
+        while blocks:
+            yield blocks.popleft().split("\n")[:-1]
 
 
 def sources(path: str | Path) -> Iterator[Source]:

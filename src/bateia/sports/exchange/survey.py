@@ -26,6 +26,8 @@ def runner_rows(timeline: Timeline) -> Iterator[tuple[Any, ...]]:
     at_off, spread = (_per_runner(timeline, values, before_off) for values in (timeline.last, timeline.spread))
     for runner, label, *prices, ticks in zip(timeline.runners, timeline.labels, first, at_off, spread, strict=True):
         volume = round(timeline.volumes.get(runner, 0), 2) if timeline.volumes else None
+        if runner.status == "REMOVED":
+            prices[1] = ticks = None
         result = None if runner.status == "ACTIVE" else runner.status.lower()
         yield timeline.market.id, label, result, *prices, runner.starting_price, ticks, volume
 

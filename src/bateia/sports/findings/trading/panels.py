@@ -90,7 +90,7 @@ def _phase_chart(timeline: Timeline, rows: Ints, moves: pl.DataFrame, title: str
     ]
     if len(known := np.concatenate([book["y"][np.isfinite(book["y"])] for book in books])):
         # A moment with one side nearly empty would flatten the rest.
-        low, high = np.quantile(known, [0.02, 0.98])
+        low, high = np.sort(known)[[len(known) // 50, -1 - len(known) // 50]]
         panels.append(
             (charts.axis("overround", range=[min(low, 0) - 0.01, max(high, 0) + 0.01], **charts.PERCENT), books)
         )

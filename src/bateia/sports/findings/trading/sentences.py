@@ -68,7 +68,7 @@ def on_moves(tables: Mapping[str, pl.DataFrame], windows: int) -> list[str]:
         else f"{pounds(top['size'])} was matched on {where}"
     )
     return [
-        f"{words} The sharpest{'' if top['in_play'] else ' before the off'} ended at {top['end']:%H:%M:%S} UTC, when "
+        f"{words} The sharpest{'' if top['in_play'] else ' before the off'} ended {top['end']:%Y-%m-%d at %H:%M:%S}, when "
         f"{what} within {span}, {top['times']:g} times the usual. News, a large bet or the play itself can cause "
         "such a move, and it proves no wrongdoing."
     ]

@@ -68,9 +68,10 @@ def exchange(
             tables, words, sections = replay_tables | tables, verdicts + words, shown + sections
         notes += sentences.assumed_in_replay(replayer.latency_ms, options.get("commission"))
         figures |= {f"profit_{name}": profit for name, profit in replayed.summary["strategy", "profit"].rows()}
-    count = tables["markets"].height
+    count, busiest_market = tables["markets"].height, charted[0].market
+    subject = f"{busiest_market.name} ({busiest_market.id})" if count == 1 else counted(count, "market")
     return Findings(
-        title=f"Exchange: {charted[0].market.name if count == 1 else counted(count, 'market')}",
+        title=f"Exchange: {subject}",
         sentences=words,
         tables=tables,
         figures=figures,
