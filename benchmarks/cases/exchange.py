@@ -40,7 +40,7 @@ def cases():
         yield f"exchange replay Python strategy {name}", partial(python_strategy, name)
         yield f"exchange replay scalping {name}", partial(scalping, name)
         yield f"exchange ladders {name}", partial(ladders, name)
-        yield f"exchange ladders {name}, Rust", partial(rust_ladders, name)
+        yield f"exchange ladders in Rust {name}", partial(rust_ladders, name)
         yield f"exchange command Python strategy {name}", partial(strategy_command, name)
     yield "exchange unusual moves cricket", lambda: Contest(partial(exchange.unusual_moves, paths("cricket")))
     yield "exchange findings cricket", lambda: Contest(partial(sports.findings.exchange, paths("cricket")))

@@ -116,11 +116,19 @@ def test_charts_are_valid_plotly_and_many_markets_get_a_verdict(races):
     "updates",
     [
         [(0, closed())],
+        [(0, define()), *((at, change(atb=[[at, 1]])) for at in range(2, 30))],
         [(0, define(runners=()))],
         [(0, {"marketDefinition": {"status": "OPEN"}} | change(7, atb=[[2, 1]], ltp=0))],
         [(0, define() | change(ltp=2, atb=[[2, 50]])), (500, change(2, ltp=3, atb=[[3, 50]])), (501, change(ltp=2))],
-        [(0, define(inPlay=True) | change(ltp=2, trd=[[2, 4]])), (9, change(ltp=3)), (20, closed(inPlay=True))],
-        [(0, define(bettingType="LINE") | change(ltp=0.5, atb=[[0.5, 4]])), (9, change(ltp=150.5))],
+        [
+            (0, define(inPlay=True) | change(ltp=2, trd=[[2, 4]])),
+            *((at, change(ltp=at)) for at in range(3, 9)),
+            (20, closed(inPlay=True)),
+        ],
+        [
+            (0, define(bettingType="LINE") | change(ltp=0.5, atb=[[0.5, 4]])),
+            *((at, change(ltp=at + 0.5)) for at in range(1, 9)),
+        ],
         [(0, define(numberOfWinners=0) | change(ltp=2)), (9, change(ltp=3)), (20, closed(*["REMOVED"] * 3))],
     ],
 )

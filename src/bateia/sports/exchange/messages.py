@@ -9,6 +9,7 @@ from bateia.core.errors import InputError
 
 MOST_RUNNERS = 5000
 
+_Id: TypeAlias = Annotated[int, Meta(ge=-(2**62), le=2**62)]
 _Amount: TypeAlias = Annotated[float, Meta(ge=0, le=1e12)]
 # A price and the amount that now stands at it. An amount of 0 removes the price.
 PriceChanges: TypeAlias = tuple[tuple[float, _Amount], ...]
@@ -28,7 +29,7 @@ def levels_in(raw: Raw, market: str) -> LevelChanges | None:
 
 
 class RunnerDefinition(Struct, rename="camel", gc=False):
-    id: int
+    id: _Id
     status: str
     hc: float | None = None
     name: str | None = None
@@ -40,7 +41,7 @@ class Definition(Struct, rename="camel", gc=False):
     status: str
     runners: Annotated[tuple[RunnerDefinition, ...], Meta(max_length=MOST_RUNNERS)] = ()
     in_play: bool = False
-    bet_delay: Annotated[int, Meta(ge=0)] = 0
+    bet_delay: Annotated[int, Meta(ge=0, le=3600)] = 0
     market_time: Annotated[datetime, Meta(tz=True)] | None = None
     market_base_rate: Annotated[float, Meta(ge=0, le=99)] = 5
     number_of_winners: Annotated[int, Meta(ge=0)] = 1
@@ -54,7 +55,7 @@ class Definition(Struct, rename="camel", gc=False):
 
 
 class RunnerChange(Struct, gc=False):
-    id: int
+    id: _Id
     hc: float | None = None
     atb: PriceChanges | None = None
     atl: PriceChanges | None = None

@@ -13,7 +13,7 @@ from bateia.sports.exchange.reading import Paths, as_markets
 from bateia.sports.exchange.rows import TIME, Rows
 from bateia.sports.exchange.timeline import Timeline, places_of
 
-WINDOWS_MS = (10_000, 60_000, 600_000)
+WINDOWS_MS = (2000, 10_000, 60_000, 600_000)
 PRICE_TIMES = 4
 VOLUME_TIMES = 10
 
@@ -51,11 +51,11 @@ class Scan(NamedTuple):
 
 
 def unusual_moves(markets: Paths | Market | Iterable[Market]) -> pl.DataFrame:
-    """Windows of 10 seconds, a minute or 10 minutes in which a runner's price or volume did something unusual.
+    """Windows of 2 seconds to 10 minutes in which a runner's price or volume did something unusual.
 
     A window's `size` is the ticks that the price moved beyond the spread, or the amount matched. The `usual` size
     is the 90th percentile of the 20 windows with any change on each side. A price move is unusual at 4 `times`
-    that, and volume at 10. No window spans a suspension, the off or a removal. The largest come first.
+    that, and volume at 10. No window spans a suspension, the off or a removal. Those before the off come first.
     """
     rows = Rows(SCHEMA)
     for market in as_markets(markets):
@@ -90,7 +90,7 @@ def scan(timeline: Timeline) -> Scan:
         least = _LEAST_SHARE * np.where(timeline.in_play[last], total.max() - before_off, before_off)
         kinds.append(("volume", amount, usual, amount >= np.maximum(VOLUME_TIMES * usual, least.clip(_LEAST_VOLUME))))
 
-    def described(kind: str, window: int, size: float, usual: float) -> Move:
+    def described(kind: str, window: np.intp, size: float, usual: float) -> Move:
         start, end = first[window], last[window]
         quotes: list[Any] = [None if np.isnan(p) else round(float(p), 2) for p in (price[start], price[end])]
         when = int(timeline.time[start]), int(timeline.time[end]), bool(timeline.in_play[end])

@@ -11,6 +11,7 @@ import msgspec
 from bateia.core import progress
 from bateia.core.errors import InputError, quoted, suggest
 from bateia.core.words import counted
+from bateia.files.opening import display_name
 from bateia.sports.exchange.market import Market
 from bateia.sports.exchange.messages import MarketChange, Message
 from bateia.sports.exchange.sources import NotAStream, Source, sources
@@ -29,7 +30,7 @@ class Markets:
         self._paths, self._wanted, self._skip_invalid = list(paths), wanted, skip_invalid
         if not self._paths:
             raise InputError("Give at least one stream file.")
-        self.name = str(self._paths[0]) if len(self._paths) == 1 else counted(len(self._paths), "file")
+        self.name = display_name(self._paths[0]) if len(self._paths) == 1 else counted(len(self._paths), "file")
         self.notes: list[str] = []
         """What the last whole pass left out."""
 

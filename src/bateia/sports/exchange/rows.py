@@ -11,7 +11,7 @@ _BATCH = 50_000
 
 
 class Rows:
-    """Rows are packed in batches: a frame for each of a hundred thousand markets would cost too much, as would tuples."""
+    """Rows are packed in batches: an archive's tuples, or a frame for each of its markets, would fill memory."""
 
     def __init__(self, schema: Mapping[str, Any]) -> None:
         self._schema = dict(schema)

@@ -13,7 +13,7 @@ from bateia.sports.exchange.rows import TIME
 from bateia.sports.exchange.timeline import Timeline
 
 RUNNERS: dict[str, Any] = dict.fromkeys(("market", "runner", "result"), pl.String)
-RUNNERS |= dict.fromkeys(("first", "at_off", "starting_price", "spread", "volume"), pl.Float64)
+RUNNERS |= dict.fromkeys(("first", "at_off", "starting_price", "spread", "volume"), pl.Float64) | {"id": pl.Int64}
 MARKETS: dict[str, Any] = {"market": pl.String, "name": pl.String, "start": TIME, "winner": pl.String}
 MARKETS |= {"runners": pl.Int64, "removed": pl.Int64, "updates": pl.Int64, "suspensions": pl.Int64}
 MARKETS |= dict.fromkeys(("volume", "volume_in_play", "overround"), pl.Float64) | {"ladders": pl.String}
@@ -29,7 +29,7 @@ def runner_rows(timeline: Timeline) -> Iterator[tuple[Any, ...]]:
         if runner.status == "REMOVED":
             prices[1] = ticks = None
         result = None if runner.status == "ACTIVE" else runner.status.lower()
-        yield timeline.market.id, label, result, *prices, runner.starting_price, ticks, volume
+        yield timeline.market.id, label, result, *prices, runner.starting_price, ticks, volume, runner.id
 
 
 def market_row(timeline: Timeline) -> tuple[Any, ...]:

@@ -1,6 +1,7 @@
 """Prices, spreads, volume and the overround over a market's life."""
 
 import math
+from collections.abc import Mapping
 from functools import cached_property
 
 import numpy as np
@@ -105,8 +106,8 @@ class Timeline:
         frame = self._frame({"volume": self.total(self.volume).round(2)} | overrounds)
         return frame.filter(np.diff(self.time, append=-1) != 0)
 
-    def _frame(self, columns: dict[str, Floats | pl.Series]) -> pl.DataFrame:
-        frame = pl.DataFrame({"time": self.time, "in_play": self.in_play} | columns, nan_to_null=True)
+    def _frame(self, columns: Mapping[str, Floats | pl.Series]) -> pl.DataFrame:
+        frame = pl.DataFrame({"time": self.time, "in_play": self.in_play, **columns}, nan_to_null=True)
         return frame.select(pl.lit(self.market.id).alias("market"), pl.col("time").cast(TIME), pl.exclude("time"))
 
 

@@ -18,6 +18,7 @@ from bateia.sports.findings.wording import rounded_frame
 _POINTS = 400
 _POINTS_PER_BAR = 4
 _MOST_RUNNERS = 8
+_FEWEST_CHANGES = 3
 # Markets open days early and sit idle, so the chart starts when this share of the trading before the off is done.
 _IDLE_SHARE = 0.1
 _PRICE_MARKS = (1.01, 1.5, 2, 3, 5, 10, 20, 50, 100, 300, 1000)
@@ -32,7 +33,7 @@ def for_reading(frame: pl.DataFrame) -> pl.DataFrame:
 def market_charts(timeline: Timeline, moves: pl.DataFrame) -> Iterator[Chart]:
     for in_play, phase in ((False, "before the off"), (True, "in play")):
         rows = np.flatnonzero(timeline.in_play == in_play)
-        if len(rows) and timeline.time[rows[0]] < timeline.time[rows[-1]]:
+        if np.count_nonzero(np.diff(timeline.time[rows])) >= _FEWEST_CHANGES:
             own = moves.filter(pl.col("market") == timeline.market.id, pl.col("in_play") == in_play)
             yield _phase_chart(timeline, rows, own, f"{timeline.market.name}: {phase}")
 
@@ -68,6 +69,7 @@ def _phase_chart(timeline: Timeline, rows: Ints, moves: pl.DataFrame, title: str
     prices = [
         line(timeline.labels[place], sampled(timeline.last, among), colour, "g")
         for (place, among), colour in zip(own.items(), PALETTE, strict=False)
+        if timeline.active[among].any()
     ]
     panels: list[tuple[dict[str, Any], list[dict[str, Any]]]] = [
         (charts.axis("last traded", type="log", **_price_marks(prices)), [*prices, *_marks(moves, start)])
@@ -79,7 +81,11 @@ def _phase_chart(timeline: Timeline, rows: Ints, moves: pl.DataFrame, title: str
         panels.append((charts.axis("spread", rangemode="tozero"), [spread]))
         note += f" The spread is that of {timeline.labels[place]}, in ticks."
     if timeline.volumes:
-        bars = {"type": "bar", "x": x[_POINTS_PER_BAR // 2 :: _POINTS_PER_BAR], "marker": {"color": NEUTRAL}}
+        bars: dict[str, Any] = {
+            "type": "bar",
+            "x": x[_POINTS_PER_BAR // 2 :: _POINTS_PER_BAR],
+            "marker": {"color": NEUTRAL},
+        }
         bars |= {"y": np.diff(sampled(volume, rows)[::_POINTS_PER_BAR]).clip(0).round(), "showlegend": False}
         panels.append((charts.axis("matched"), [bars | {"hovertemplate": "%{x}: £%{y:,}<extra></extra>"}]))
         note += f" Each bar is {describe_seconds((end - start) / 1000 * _POINTS_PER_BAR / _POINTS)}."
@@ -92,7 +98,7 @@ def _phase_chart(timeline: Timeline, rows: Ints, moves: pl.DataFrame, title: str
         # A moment with one side nearly empty would flatten the rest.
         low, high = np.sort(known)[[len(known) // 50, -1 - len(known) // 50]]
         panels.append(
-            (charts.axis("overround", range=[min(low, 0) - 0.01, max(high, 0) + 0.01], **charts.PERCENT), books)
+            (charts.axis("overround", range=[min(low, 0) - 0.01, max(high, 0) + 0.01], tickformat=".1~%"), books)
         )
         note += " The overround is blue at the back prices and pink at the lay prices." * (len(books) > 1)
     if start > opened:

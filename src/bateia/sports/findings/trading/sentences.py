@@ -19,7 +19,7 @@ def pounds(amount: float) -> str:
 def on_markets(markets: pl.DataFrame, runners: pl.DataFrame, charted: Sequence[Timeline]) -> list[str]:
     words = []
     if markets.height > len(charted):
-        volume = f", and matched {pounds(markets['volume'].sum())}" if markets["volume"].count() else ""
+        volume = f", and matched {pounds(float(markets['volume'].sum()))}" if markets["volume"].count() else ""
         words.append(f"The {markets.height:,} markets had {markets['updates'].sum():,} updates{volume}.")
         if markets["overround"].count():
             words[0] += f" Their median overround at the off was {markets['overround'].median():.1%}."  # type: ignore[str-bytes-safe]
@@ -61,6 +61,7 @@ def on_moves(tables: Mapping[str, pl.DataFrame], windows: int) -> list[str]:
     top, in_play = moves.row(0, named=True), int(moves["in_play"].sum())
     words = f"Unusual moves: {moves.height - in_play:,} before the off and {in_play:,} in play, in {windows:,} windows."
     where = top["runner"] + (f" in {top['market']}" if tables["markets"].height > 1 else "")
+    which = "The sharpest" if top["in_play"] else "The sharpest before the off"
     span = describe_seconds((top["end"] - top["start"]).total_seconds())
     what = (
         f"{where} went from {top['before']:g} to {top['after']:g}"
@@ -68,7 +69,7 @@ def on_moves(tables: Mapping[str, pl.DataFrame], windows: int) -> list[str]:
         else f"{pounds(top['size'])} was matched on {where}"
     )
     return [
-        f"{words} The sharpest{'' if top['in_play'] else ' before the off'} ended {top['end']:%Y-%m-%d at %H:%M:%S}, when "
+        f"{words} {which} ended on {top['end']:%Y-%m-%d at %H:%M:%S}, when "
         f"{what} within {span}, {top['times']:g} times the usual. News, a large bet or the play itself can cause "
         "such a move, and it proves no wrongdoing."
     ]
@@ -116,6 +117,11 @@ def assumed(markets: pl.DataFrame, charted: int) -> list[str]:
         notes.append(
             f"With last traded prices only: {counted(bare, 'market')}. There, the overround is that of the last "
             "traded prices, which may be stale, and spreads are unknown."
+        )
+    if markets["ladders"].is_in(["full", "best"]).any():
+        notes.append(
+            "Ladders hold a runner's own offers, without those that Betfair derives from its rivals', so spreads and "
+            "the overround can be wider than on its site."
         )
     if markets.height > charted:
         notes.append(f"Charts, prices and totals are those of the {charted} busiest markets. --market chooses others.")

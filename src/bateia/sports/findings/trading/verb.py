@@ -115,7 +115,7 @@ def _listings(tables: dict[str, pl.DataFrame]) -> list[Listing]:
     }
     single = tables["markets"].height == 1
     return [
-        Listing(*words, panels.for_reading(rounded_frame(tables[name]).drop(["market"] if single else [])))
+        Listing(*words, panels.for_reading(rounded_frame(tables[name]).drop("id", *["market"] * single, strict=False)))
         for name, words in notes.items()
         if tables[name].height and not (single and name == "markets")
     ]
