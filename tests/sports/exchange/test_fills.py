@@ -43,7 +43,7 @@ def test_an_order_takes_the_best_offers_and_no_more_than_there_is(run):
     replayed = run({0: back(1.99, 50)}, OPENING, (9, closed()))
     assert bets(replayed) == [(2.0, 10), (1.99, 20)]
     assert replayed.orders["status", "gross"].row(0) == ("lapsed", 29.8)
-    assert replayed.results["worst_case", "gross", "commission", "profit"].row(0) == (-30, 29.8, 1.49, 28.31)
+    assert replayed.results["worst_case", "best_case", "commission", "profit"].row(0) == (-30, 29.8, 1.49, 28.31)
 
 
 def test_an_offer_can_be_had_once_until_it_is_renewed(run):

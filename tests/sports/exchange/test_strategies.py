@@ -176,11 +176,18 @@ def test_markets_that_cannot_be_replayed_are_refused_or_counted(market):
     assert "Not replayed by scalping: 1 market" in exchange.replay([bare, full], "scalping").notes[0]
 
 
-def verdicts(profits, worst, events=None):
+def verdicts(profits, worst, best, events=None):
     """A row of profits for each strategy."""
     strategies, markets = np.indices(profits.shape).reshape(2, -1)
     columns = {"strategy": strategies.astype(str), "event": markets if events is None else markets % events}
-    columns |= {"profit": profits.ravel(), "worst_case": worst, "matched": 1.0, "commission": 0.0, "orders": 1}
+    columns |= {
+        "profit": profits.ravel(),
+        "worst_case": worst,
+        "best_case": best,
+        "matched": 1.0,
+        "commission": 0.0,
+        "orders": 1,
+    }
     return judged(pl.DataFrame(columns))
 
 
@@ -188,6 +195,7 @@ def test_luck_is_rarely_taken_for_an_edge_even_when_laying_longshots():
     rng = np.random.default_rng(0)
     fair_lays = np.where(rng.random((200, 60)) < 1 / 50, -49.0, 1.0)
     assert (fair_lays.min(axis=1) > 0).mean() > 0.2
-    assert (verdicts(fair_lays, -49.0)["mean_low"] > 0).mean() <= 0.025
-    assert (verdicts(rng.normal(1, 1, (20, 60)), -3.0)["mean_low"] > 0).all()
-    assert verdicts(np.ones((1, 60)), 1.0, events=19)["mean_low"].item() is None
+    assert (verdicts(fair_lays, -49.0, 1.0)["mean_low"] > 0).mean() <= 0.025
+    assert (verdicts(-fair_lays, -1.0, 49.0)["mean_high"] < 0).mean() <= 0.025
+    assert (verdicts(rng.normal(1, 1, (20, 60)), -3.0, 5.0)["mean_low"] > 0).all()
+    assert verdicts(np.ones((1, 60)), 1.0, 1.0, events=19)["mean_low"].item() is None

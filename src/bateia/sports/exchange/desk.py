@@ -118,6 +118,14 @@ class Desk:
         for runner, orders in self._matcher.open.items() if with_unmatched else ():
             for order in orders:
                 profits.setdefault(runner, [0.0, 0.0])[order.side == "back"] -= order.liability
+        return self._least(profits)
+
+    def best_case(self) -> float:
+        return -self._least(
+            {runner: [-each.if_wins, -each.if_loses] for runner, each in self._matcher.positions.items()}
+        )
+
+    def _least(self, profits: dict[Runner, list[float]]) -> float:
         pairs = [(wins, loses) for runner, (wins, loses) in profits.items() if runner.status != "REMOVED"]
         runners = sum(runner.status != "REMOVED" for runner in self._book.runners.values())
         return settlement.worst_case(pairs, runners, self._book.definition)
@@ -165,7 +173,7 @@ class Desk:
         order = Order(runner, side, price, stake, keep, now, arrives, unmatched=stake)
         before = self.worst_case(with_unmatched=True)
         self._matcher.send(order)
-        no_starting_price = price is None and (self.in_play or not definition.bsp_market)
+        no_starting_price = price is None and (self.in_play or runner.starting_price or not definition.bsp_market)
         if no_starting_price or self.worst_case(with_unmatched=True) < min(before, -self._bankroll) - 0.005:
             self._matcher.refuse(order)
         return order

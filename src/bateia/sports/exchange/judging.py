@@ -25,13 +25,14 @@ def judged(results: pl.DataFrame) -> pl.DataFrame:
 
 
 def _interval(bet: pl.DataFrame) -> tuple[float | None, float | None]:
-    """Widened to hold after one more event at the worst that was risked.
+    """Widened to hold after one more market at the worst that was risked, or at the best that was possible.
 
     Laying longshots gives a run of small wins with no spread at all, which would otherwise pass for an edge.
     """
     from bateia.core.intervals import mean_interval  # It loads SciPy, which a few markets do not need.
 
     profits, events = bet["profit"].to_numpy(), bet["event"].rank("dense").to_numpy()
-    seen = mean_interval(profits, events)
-    worse = mean_interval(np.append(profits, bet["worst_case"].to_numpy().min()), np.append(events, 0))
-    return min(seen.low or 0, worse.low or 0), seen.high
+    extremes = bet["worst_case"].to_numpy().min(), bet["best_case"].to_numpy().max()
+    estimates = [mean_interval(np.append(profits, extreme), np.append(events, 0)) for extreme in extremes]
+    ends = [end for _, *both in (mean_interval(profits, events), *estimates) for end in both if end is not None]
+    return min(ends), max(ends)

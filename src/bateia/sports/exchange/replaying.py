@@ -26,7 +26,7 @@ from bateia.sports.wagers import after_commission
 _WHOSE = {"strategy": pl.String, "market": pl.String}
 _ORDER = _WHOSE | {"order": pl.Int64, "runner": pl.String, "side": pl.String}
 _RESULTS = _WHOSE | {"event": pl.String, "start": TIME, "orders": pl.Int64}
-_RESULTS |= dict.fromkeys(("matched", "worst_case", "gross", "commission", "profit"), pl.Float64)
+_RESULTS |= dict.fromkeys(("matched", "worst_case", "best_case", "gross", "commission", "profit"), pl.Float64)
 _ORDERS = _ORDER | {"sent": TIME, "status": pl.String}
 _ORDERS |= dict.fromkeys(("price", "stake", "matched", "mean_price", "gross"), pl.Float64)
 _FILLS = _ORDER | {"time": TIME, "price": pl.Float64, "stake": pl.Float64, "how": pl.String, "in_play": pl.Boolean}
@@ -39,8 +39,8 @@ class Replay:
     Attributes
     ----------
     results
-        A row per strategy and market. `worst_case` is what the worst result would have given, and `gross` is the
-        profit before commission. Profits are null where the file does not settle the market.
+        A row per strategy and market. `gross` is the profit before commission, and `worst_case` and `best_case`
+        are its bounds over all results. Profits are null where the file does not settle the market.
     orders, fills
         Every order, and every part of one that was matched.
     """
@@ -165,7 +165,12 @@ class Replayer:
         total = round(total, 2)
         net = round(float(after_commission(np.asarray(total), rate)), 2) if total else 0.0
         money = (None, None, None) if shares is None else (total, round(total - net, 2), net)
-        sums = len(matcher.orders), round(stakes, 2), round(desk.worst_case(), 2)
+        sums = (
+            len(matcher.orders),
+            round(stakes, 2),
+            round(desk.worst_case(), 2) + 0.0,
+            round(desk.best_case(), 2) + 0.0,
+        )
         self._results.extend([(name, market.id, market.event, market.start, *sums, *money)])
 
 

@@ -95,7 +95,7 @@ def _on_strategy(row: Mapping[str, Any], replayed: Replay) -> str:
         outcome = "no market in which it had a bet was settled" if own["matched"].sum() else "nothing was matched"
         return f"{lead} it placed {counted(row['orders'], 'order')}, and {outcome}."
     words = (
-        f"{lead} it would have {'won' if row['profit'] > 0 else 'lost'} {pounds(abs(row['profit']))} after commission, "
+        f"{lead} it would have {'lost' if row['profit'] < 0 else 'won'} {pounds(abs(row['profit']))} after commission, "
         f"on {pounds(row['matched'])} matched in {counted(row['markets'], 'market')}."
     )
     worst = float(own["worst_case"].to_numpy().min())
