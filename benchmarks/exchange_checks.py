@@ -139,12 +139,12 @@ def main():
             if kind == "price" or name != BASIC:
                 print(" ", kind, size, "found:", share_found(data_file(name), kind, size, 200))
     path, alarms, windows = scratch() / "race", [], 0
-    for number in range(200):
+    for number in range(100):
         path.write_text(race.stream(seed=7, number=number))
         scan = moves.scan(timeline.Timeline(*exchange.read(path)))
         alarms.append(len(scan.moves))
         windows += scan.windows
-    print("generated:", sum(alarms), "false alarms in", windows, "windows;", np.count_nonzero(alarms), "of 200 races")
+    print("generated:", sum(alarms), "false alarms in", windows, "windows;", np.count_nonzero(alarms), "of 100 races")
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ Every case goes from the file to the result.
 import gzip
 import io
 from collections import defaultdict
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from unittest import mock
 
@@ -40,14 +40,16 @@ def cases():
         yield f"exchange replay Python strategy {name}", partial(python_strategy, name)
         yield f"exchange replay scalping {name}", partial(scalping, name)
         yield f"exchange ladders {name}", partial(ladders, name)
-        yield f"exchange ladders in Rust {name}", partial(rust_ladders, name)
         yield f"exchange command Python strategy {name}", partial(strategy_command, name)
+    # betfair-data cannot read the other inputs.
+    yield "exchange ladders cricket, beside Rust", partial(rust_ladders, "cricket")
     yield "exchange unusual moves cricket", lambda: Contest(partial(exchange.unusual_moves, paths("cricket")))
     yield "exchange findings cricket", lambda: Contest(partial(sports.findings.exchange, paths("cricket")))
     yield "exchange report cricket", lambda: Contest(partial(report, paths("cricket")))
     yield "exchange report 1,000 BASIC markets", lambda: Contest(partial(report, [basic_copies(1000)]))
 
 
+@cache
 def paths(name):
     if name != RACES:
         return [data_file(checks.CRICKET if name == "cricket" else checks.GREYHOUNDS)]

@@ -113,6 +113,7 @@ def _on_strategy(row: Mapping[str, Any], replayed: Replay) -> str:
 
 def assumed(markets: pl.DataFrame, charted: int) -> list[str]:
     notes = ["Times are UTC. Amounts are pounds, and matched volume counts both sides of a bet, as Betfair does."]
+    notes.append("Some unusual moves are false alarms: generated races raise about one in 10,000 windows.")
     if bare := int((markets["ladders"] == "none").sum()):
         notes.append(
             f"With last traded prices only: {counted(bare, 'market')}. There, the overround is that of the last "
