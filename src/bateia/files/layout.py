@@ -17,6 +17,8 @@ SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": 
 
 _NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,\s]*([eE][-+]?\d+)?")
 _MOST_TITLE_ROWS = 30
+# Polars would take such a name for a choice of columns.
+_PATTERN = re.compile(r"\*|\^.*\$")
 _WITH_COMMA = re.compile(r"[-+−]?(\d+|\d{1,3}([. ]\d{3})+),\d+([eE][-+]?\d+)?|[-+−]?\d{1,3}(,\d{3})+(\.\d+)?")
 
 Row = Sequence[str]
@@ -135,7 +137,7 @@ def distinct_names(names: Row) -> list[str]:
     result: dict[str, None] = {}
     for position, given in enumerate(names, 1):
         name = given.replace("\n", " ") or str(position)
-        while name in result:
+        while name in result or _PATTERN.fullmatch(name):
             name = f"{name}_{position}"
         result[name] = None
     return list(result)

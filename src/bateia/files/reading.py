@@ -16,7 +16,7 @@ from bateia.core.errors import InputError, require_choice
 from bateia.core.words import counted
 from bateia.files.delimited import delimited_blocks
 from bateia.files.frames import as_polars
-from bateia.files.layout import with_row_names_headed
+from bateia.files.layout import distinct_names, with_row_names_headed
 from bateia.files.numerals import shows_decimal_commas
 from bateia.files.opening import display_name, is_address, open_bytes, text_blocks, whole_content
 from bateia.files.summaries import MOST_FOOTER_ROWS, without_footer, without_inner_summaries
@@ -198,12 +198,14 @@ def _json_blocks(texts: Iterator[str], origin: Origin) -> Iterator[Table]:
             raise InputError(f"{origin.name} is not JSON Lines, with one object on each line: {reason}") from error
         # Each block would otherwise settle types of its own.
         table = _numbered(frame, start, origin)
-        as_text = [table.text(column.name) for column in frame if not column.dtype.is_nested()]
-        yield _numbered(frame.with_columns(as_text), start, origin)
+        as_text = [table.text(column.name) for column in table.frame if not column.dtype.is_nested()]
+        yield _numbered(table.frame.with_columns(as_text), start, origin)
         start += frame.height
 
 
 def _numbered(frame: pl.DataFrame, first: int, origin: Origin) -> Table:
+    frame = frame.clone()
+    frame.columns = distinct_names(frame.columns)
     return Table(frame, pl.int_range(first, first + frame.height, eager=True), origin)
 
 

@@ -27,7 +27,7 @@ def traits_of(space: Space, labels: Ints) -> pl.DataFrame:
         numbers.columns * len(means),
         means.ravel(),
         np.tile(overall[0], len(means)),
-        ((means - overall) / spreads).ravel(),
+        ((means - overall) / np.where(spreads, spreads, np.inf)).ravel(),
     ]
     return pl.DataFrame(columns, schema=_SCHEMA, orient="col").fill_nan(None)
 
