@@ -6,7 +6,7 @@ import pytest
 
 from bateia import sports
 
-MODELS = ["market", "dixon-coles", "elo", "pi", sports.DixonColes(refit=7)]
+MODELS = ["market", "dixon-coles", "elo", "pi", "logistic", sports.DixonColes(refit=7)]
 OUTCOME = ("result", "home_goals", "away_goals")
 
 
@@ -57,7 +57,7 @@ def test_stakes_do_not_see_results(results, league, seed):
     assert_only_later_rows_move(before, after, day)
 
 
-@pytest.mark.parametrize("model", MODELS[:4])
+@pytest.mark.parametrize("model", MODELS[:5])
 def test_a_forecast_is_the_same_from_a_file_that_ends_the_day_before(results, league, model):
     day = results[700, "Date"]
     walked = sports.walk_forward(league, model).filter(date=day).drop(OUTCOME)

@@ -41,7 +41,7 @@ def test_notations_go_both_ways():
     assert sports.to_decimal(["5-2", "4"], "fractional") == approx([3.5, 5])
 
 
-@pytest.mark.parametrize("price", [1, 0.5, 0, -3, np.inf, "0/1", "1/0", "+50", "-1.5", "abc", "nan", ""])
+@pytest.mark.parametrize("price", [1, 0.5, 0, -3, np.inf, 1e300, "0/1", "1/0", "+50", "-1.5", "abc", "nan", ""])
 def test_impossible_odds_are_refused(price):
     with pytest.raises(InputError):
         sports.fair_probabilities([price, 2.5])

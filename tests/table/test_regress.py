@@ -278,3 +278,19 @@ def test_a_small_scattered_category_gets_an_interval_that_holds_its_mean():
     low, high = found.filter(term="kind=rare").select("low", "high").row(0)
     assert low < 50 < high
     assert found.filter(term="x")["std_error"].item() < 0.05
+
+
+def test_emptiness_counts_only_the_rows_with_a_target():
+    rows = pl.DataFrame({"a": [1, 2, 3, 5] + [None] * 6, "b": [1, 0] * 5, "y": [3, 4, 7, 10] + [None] * 6})
+    assert table.regress(rows, "y", folds=0).coefficients["estimate"].to_list() == pytest.approx([0, 2, 1], abs=1e-9)
+
+
+def test_row_numbers_from_r_are_no_feature_unless_alone():
+    rows = pl.DataFrame({"X": range(1, 9), "a": [3, 1, 4, 1, 5, 9, 2, 6], "y": [2, 7, 1, 8, 2, 8, 1, 8]})
+    assert table.regress(rows, "y", folds=0).coefficients["term"].to_list() == ["intercept", "a"]
+    assert table.regress(rows.drop("a"), "y", folds=0).coefficients["term"].to_list() == ["intercept", "X"]
+
+
+def test_a_column_named_intercept_has_a_term_of_another_name():
+    found = table.regress(pl.DataFrame({"intercept": [1, 2, 4], "y": [5, 7, 11]}), "y").coefficients
+    assert dict(found.select("term", "estimate").rows()) == pytest.approx({"intercept": 3, "intercept (column)": 2})

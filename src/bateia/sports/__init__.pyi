@@ -18,6 +18,7 @@ from .models.base import Chances as Chances
 from .models.base import Model as Model
 from .models.choice import model_for as model_for
 from .models.dixon_coles import DixonColes as DixonColes
+from .models.learned import Classifier as Classifier
 from .models.market import Market as Market
 from .models.ratings import Elo as Elo
 from .models.ratings import PiRatings as PiRatings

@@ -33,8 +33,9 @@ def walk_forward(
 ) -> pl.DataFrame:
     """Forecast every played match from `start` to `end`, each from the matches of earlier days alone.
 
-    `model` is `market`, `dixon-coles`, `elo`, `pi` or a model with settings of its own; by default, the best
-    that the columns allow. By default the first season, or the first third of a short file, is only learnt from.
+    `model` is `market`, `dixon-coles`, `elo`, `pi`, one of `table.CLASSIFIERS`, or a model with settings of its own;
+    by default, the best that the columns allow. By default the first season, or the first third of a short file, is
+    only learnt from.
     The columns are those of `forecast`, then `result` and any goals.
     """
     rows = scored_rows(matches, start, end)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from functools import cached_property
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -58,6 +58,8 @@ class Matches:
         The columns that the user named, by role. A file of fixtures may use the same names.
     date_order
         How to read the dates of such a file where they leave the order of day and month open.
+    layout
+        The `separator`, `sheet` and `decimal` that the user gave, which hold for such a file too.
     """
 
     frame: pl.DataFrame
@@ -68,6 +70,7 @@ class Matches:
     notes: Sequence[str] = ()
     named_columns: Mapping[str, str] = field(default_factory=dict)
     date_order: Literal["dmy", "mdy"] = "dmy"
+    layout: Mapping[str, Any] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return self.frame.height

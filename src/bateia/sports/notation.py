@@ -12,6 +12,8 @@ from bateia.core.errors import InputError, quoted, require_choice
 
 OddsFormat: TypeAlias = Literal["decimal", "fractional", "american"]
 
+LONGEST_ODDS = 10**12
+
 _EVENS = ("evens", "evs", "even", "ev")
 # Bookmakers' fractions that two decimals cannot hold, by the price that is shown for them.
 _ROUNDED_FRACTIONS = {
@@ -39,9 +41,11 @@ def to_decimal(odds: ArrayLike, format: OddsFormat | None = None) -> Floats:
         prices = given.astype(np.float64, copy=False)
     else:
         prices = np.array([_one_price(price, format) for price in given.ravel().tolist()]).reshape(given.shape)
-    bad = (prices <= 1) | (prices == np.inf)
+    bad = (prices <= 1) | (prices > LONGEST_ODDS)
     if bad.any():
         row = f" (row {np.argwhere(bad)[0][0] + 1})" if prices.ndim == 2 else ""
+        if prices[bad].flat[0] > 1:
+            raise InputError(f"Odds of {given[bad].flat[0]}{row} are beyond {LONGEST_ODDS:,}, the limit.")
         raise InputError(
             f"Odds of {given[bad].flat[0]}{row} are impossible: decimal odds include the stake, so they are "
             "above 1. For other notations write 1/2 or +150, or give --odds-format."

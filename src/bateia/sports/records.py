@@ -28,11 +28,7 @@ def features(matches: Matches, *, form: int = 5, join: "Source | None" = None) -
     The `context` columns of `read` follow. So do those of the table `join`, matched on whichever of date, home
     and away it has: one row a day for the weather, say, or one a home side for its ground.
     """
-    within(form, 1, 10_000, "--form")
-    values = _records(matches, form)
-    values["elo"] = Elo().ratings(matches).T.ravel()
-    if matches.has("goals"):
-        values["pi"] = PiRatings().ratings(matches).T.ravel()
+    values = side_features(matches, form)
     sides = [
         pl.Series(f"{side}_{name}", column.reshape(2, -1)[position], nan_to_null=True)
         for position, side in enumerate(SIDES)
@@ -48,6 +44,16 @@ def features(matches: Matches, *, form: int = 5, join: "Source | None" = None) -
             raise InputError(f"No row of the --join table has the {' and '.join(keys)} of a match in {matches.name}.")
         table = table.join(_new_columns(table, joined, keys), on=keys, how="left", maintain_order="left")
     return table.with_columns(matches.frame["result"]).filter(matches.frame["status"] != "void")
+
+
+def side_features(matches: Matches, form: int) -> dict[str, Floats | Ints]:
+    """Each feature for every home side, then for every away side."""
+    within(form, 1, 10_000, "--form")
+    values = _records(matches, form)
+    values["elo"] = Elo().ratings(matches).T.ravel()
+    if matches.has("goals"):
+        values["pi"] = PiRatings().ratings(matches).T.ravel()
+    return values
 
 
 def latest_ratings(matches: Matches) -> pl.DataFrame:
@@ -69,7 +75,6 @@ def latest_ratings(matches: Matches) -> pl.DataFrame:
 
 
 def _records(matches: Matches, form: int) -> dict[str, Floats | Ints]:
-    """Each feature for every home side, then for every away side."""
     days, teams = np.tile(matches.schedule.days, 2), np.append(matches.schedule.home, matches.schedule.away)
     seasons = np.tile(matches.frame.select(pl.struct("league", "season").rank("dense")).to_series().to_numpy(), 2)
     played = np.tile(matches.played, 2)

@@ -1,9 +1,16 @@
 from . import exploration as exploration
 from . import findings as findings
+from .comparison import Comparison as Comparison
+from .comparison import compare as compare
 from .exploration import cluster as cluster
 from .exploration import profile as profile
 from .exploration import similar as similar
+from .learning.catalogue import CLASSIFIERS as CLASSIFIERS
+from .learning.catalogue import REGRESSORS as REGRESSORS
+from .learning.learners import class_chances as class_chances
+from .learning.steps import Steps as Steps
 from .linear import LinearModel as LinearModel
+from .pipeline import PipelineModel as PipelineModel
 from .prediction import load_model as load_model
 from .prediction import predict as predict
 from .regression import Regression as Regression

@@ -31,6 +31,15 @@ class LinearModel:
 
     kind = "linear"
 
+    @property
+    def target(self) -> str:
+        return self.response.column
+
+    def predict(self, table: files.Table, level: float) -> tuple[pl.DataFrame, list[str]]:
+        """The columns to add to new rows, and sentences that count the rows without a prediction."""
+        features, gaps = self.encoding.apply(table)
+        return self.predictions(features, level), gaps
+
     def predictions(self, features: Floats, level: float) -> pl.DataFrame:
         """Each row's prediction and prediction interval in the target's units. Null where a feature is NaN."""
         with np.errstate(over="ignore", invalid="ignore"):

@@ -1,9 +1,11 @@
 """Using a saved model on new rows."""
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TypeAlias, Unpack
+from pathlib import Path
+from typing import Any, TypeAlias, Unpack
 
 import polars as pl
 
@@ -13,46 +15,49 @@ from bateia.core.words import counted
 from bateia.files import FileOptions, Source, Table
 from bateia.files.manifest import read_manifest
 from bateia.table.linear import LinearModel
+from bateia.table.pipeline import PipelineModel
 
-ModelSource: TypeAlias = LinearModel | str | os.PathLike[str]
+Model: TypeAlias = LinearModel | PipelineModel
+ModelSource: TypeAlias = Model | str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
 class Predicted:
-    model: LinearModel
+    model: Model
     table: Table
     rows: pl.DataFrame
     gaps: list[str]
-    """Sentences that count the rows without a prediction, by cause."""
+    """Sentences that count the rows with a missing or new cell, and say what became of them."""
     notes: list[str]
 
 
-def load_model(path: str | os.PathLike[str]) -> LinearModel:
+def load_model(path: str | os.PathLike[str]) -> Model:
     """Read a model from the folder that holds it, or from its `model.json`. No code in it is run."""
-    return read_manifest(path, {LinearModel.kind: LinearModel.from_json})
+    builders: dict[str, Callable[[Any, Path], Model]] = {m.kind: m.from_json for m in (LinearModel, PipelineModel)}
+    return read_manifest(path, builders)
 
 
 def predict(model: ModelSource, source: Source, *, level: float = 0.95, **options: Unpack[FileOptions]) -> pl.DataFrame:
     """The rows of a file or frame, with `prediction`, `prediction_low` and `prediction_high`.
 
-    The bounds hold a new observation with chance `level`. All three are null in a row that lacks a feature or holds a
-    category that the model never saw.
+    The bounds hold a new observation with chance `level`. A model of classes gives `prediction` and each class's
+    chance, such as `p_yes`. Where a row lacks a feature or holds a category that the model never saw, a model from
+    `regress` gives null, and one from `compare` predicts from the rest.
     """
     return predict_rows(model, source, level, options).rows
 
 
 def predict_rows(model: ModelSource, source: Source, level: float, options: FileOptions) -> Predicted:
-    model = model if isinstance(model, LinearModel) else load_model(model)
+    model = model if isinstance(model, Model) else load_model(model)
     table = files.read_table(source, **options)
     _check_positions(model, table)
-    features, gaps = model.encoding.apply(table)
-    added = model.predictions(features, level)
+    added, gaps = model.predict(table, level)
     rows, notes = table.frame, list(table.origin.notes)
     # The model's numbers go out as they were understood, so that one decimal mark holds in the result.
     numeric = [model.encoding.find(table, name) for name, kind in model.encoding.kinds.items() if kind == "number"]
     rows = rows.with_columns(_typed(table, name) for name in numeric if name and rows[name].dtype == pl.String)
-    target = model.encoding.find(table, model.response.column)
-    if target and rows[target].dtype == pl.String:
+    target = model.encoding.find(table, model.target)
+    if target and rows[target].dtype == pl.String and "prediction_low" in added.columns:
         # The target is not needed to predict, so placeholders in it are no fault.
         with suppress(InputError):
             rows = rows.with_columns(_typed(table, target))
@@ -65,9 +70,9 @@ def predict_rows(model: ModelSource, source: Source, level: float, options: File
     return Predicted(model, table, rows.hstack(added), gaps, notes)
 
 
-def _check_positions(model: LinearModel, table: Table) -> None:
+def _check_positions(model: Model, table: Table) -> None:
     """Without a header, a column that is taken out or put in shifts those after it."""
-    width, target = model.encoding.width, model.response.column
+    width, target = model.encoding.width, model.target
     if width and not table.origin.has_header and table.frame.width != width and target in table.frame.columns:
         raise InputError(
             f"{table.origin.name} has {counted(table.frame.width, 'column')} and no header, but the model was fitted "

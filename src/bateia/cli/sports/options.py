@@ -63,7 +63,8 @@ class Reading:
 @dataclass(frozen=True, kw_only=True)
 class Modelling:
     model: str | None = None
-    """One of market, dixon-coles, elo and pi. By default, the best that the file's columns allow."""
+    """One of market, dixon-coles, elo and pi, or a classifier: logistic, tree, forest, adaboost, boosting, svm, mlp or
+    bayesian-network. By default, the best that the file's columns allow."""
     half_life: float | None = None
     """For dixon-coles: the days in which a match loses half its weight."""
     shrinkage: float | None = None

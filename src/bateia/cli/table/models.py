@@ -8,7 +8,7 @@ from cyclopts import Parameter
 
 from bateia import table
 from bateia.cli.common import FileLayout, InputFile, Output, deliver
-from bateia.cli.table.options import Columns, app
+from bateia.cli.table.options import Columns, Evaluation, Steps, WholeColumns, app
 
 
 @app.command(sort_key=0)
@@ -67,6 +67,47 @@ def regress(
         ),
         output,
     )
+    _say_where_the_model_is(output)
+
+
+@app.command(sort_key=0.5)
+def compare(
+    file: InputFile,
+    /,
+    *,
+    target: str,
+    task: Literal["classes", "numbers"] | None = None,
+    models: list[str] | None = None,
+    seed: int = 0,
+    columns: WholeColumns | None = None,
+    evaluation: Evaluation | None = None,
+    steps: Steps | None = None,
+    layout: FileLayout | None = None,
+    output: Output | None = None,
+) -> None:
+    """Find the model that best predicts a column, test it on new rows, and explain it.
+
+    Parameters
+    ----------
+    file
+        A table, or - for standard input. With --out, the report and the winning model are saved.
+    target
+        The column to predict, by name or position from 1.
+    task
+        By default, classes for texts, for two values and for up to ten whole numbers.
+    models
+        With commas between; by default, all. For classes: logistic, tree, forest, adaboost, boosting, svm, mlp,
+        bayesian-network. For numbers: least-squares, least-absolute, entropy, bayesian-linear, tree, boosting, mlp.
+    seed
+        The seed of the folds, the samples and the models.
+    """
+    groups = columns or WholeColumns(), evaluation or Evaluation(), steps or Steps(), layout or FileLayout()
+    options = {name: value for group in groups for name, value in asdict(group).items()}
+    deliver(lambda: table.findings.compare(file, target, task=task, models=models, seed=seed, **options), output)
+    _say_where_the_model_is(output)
+
+
+def _say_where_the_model_is(output: Output | None) -> None:
     if output and output.out:
         print(f"Model, for `bateia table predict`: {output.out}", file=sys.stderr)
     else:
@@ -83,12 +124,12 @@ def predict(
     layout: FileLayout | None = None,
     output: Output | None = None,
 ) -> None:
-    """Add a saved model's prediction, with its interval, to each row.
+    """Add a saved model's prediction, with its interval or the chance of each class, to each row.
 
     Parameters
     ----------
     model
-        The folder that `regress --out` wrote, or the model.json in it.
+        The folder that `regress --out` or `compare --out` wrote, or the model.json in it.
     file
         A table with the columns that the model uses, or - for standard input.
     level

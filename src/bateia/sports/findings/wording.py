@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from bateia import table
+
 if TYPE_CHECKING:
     from bateia.core.intervals import Estimate
 
@@ -17,6 +19,8 @@ _MODELS = {
 
 def model_note(name: str) -> str:
     gloss = f" ({_MODELS[name]})" if name in _MODELS else ""
+    if name in table.CLASSIFIERS:
+        gloss = f" ({table.CLASSIFIERS[name].title}, on the pre-match features, fitted anew as results accrue)"
     return f"The model is {name}{gloss}. Each forecast uses the matches of earlier days only. See --model."
 
 

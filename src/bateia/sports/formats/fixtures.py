@@ -1,6 +1,8 @@
 """Tables that refer to the teams of a set of matches: fixtures, and context such as the weather."""
 
-from typing import Any
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeAlias
 
 import polars as pl
 
@@ -13,12 +15,31 @@ from bateia.sports.formats.reading import MOST_ROWS
 from bateia.sports.formats.roles import usual_column
 from bateia.sports.matches import SIDES, Matches
 
+Parsed: TypeAlias = tuple[pl.DataFrame, list[str]]
 
-def read_fixtures(
-    matches: Matches, source: Source, *, allow_new: bool = False, **layout: Any
-) -> tuple[pl.DataFrame, list[str]]:
+
+def read_fixtures(matches: Matches, source: Source, *, allow_new: bool = False) -> tuple[pl.DataFrame, list[str]]:
     """`date, home, away, neutral`, with a null date where the file has none, and notes on what was left out."""
-    table = files.read_table(source, max_rows=MOST_ROWS, **layout)
+    return _as_the_results(matches, source, lambda table: _fixtures(matches, table, allow_new))
+
+
+def read_context(matches: Matches, source: Source) -> tuple[pl.DataFrame, list[str]]:
+    """A table's columns, and which of them are its keys: any of `date`, `home` and `away`."""
+    return _as_the_results(matches, source, lambda table: _context(matches, table))
+
+
+def _as_the_results(matches: Matches, source: Source, parse: Callable[[Table], Parsed]) -> Parsed:
+    """Read with the layout that was given for the results. A file that contradicts it has a layout of its own."""
+    try:
+        return parse(files.read_table(source, max_rows=MOST_ROWS, **matches.layout))
+    except InputError:
+        if matches.layout and not (isinstance(source, str) and source == "-"):
+            with suppress(InputError):
+                return parse(files.read_table(source, max_rows=MOST_ROWS))
+        raise
+
+
+def _fixtures(matches: Matches, table: Table, allow_new: bool) -> Parsed:
     notes = [note for note in table.origin.notes if note.startswith("Left out")]
     leagues = _column(matches, table, "league_column")
     if leagues and (is_ours := cells.leagues(table, leagues).is_in(matches.frame["league"].unique().implode())).any():
@@ -50,9 +71,7 @@ def read_fixtures(
     return frame, notes
 
 
-def read_context(matches: Matches, source: Source) -> tuple[pl.DataFrame, list[str]]:
-    """A table's columns, and which of them are its keys: any of `date`, `home` and `away`."""
-    table = files.read_table(source, max_rows=MOST_ROWS)
+def _context(matches: Matches, table: Table) -> Parsed:
     keys = {role: column for role in ("date", *SIDES) if (column := _column(matches, table, role))}
     if not keys:
         raise InputError(

@@ -110,6 +110,7 @@ def read(
         _notes(parts, cleaning, spellings, inferred),
         {role: name for role, name in options.items() if role not in layout and isinstance(name, str)},
         "mdy" if month_first else "dmy",
+        {key: layout[key] for key in ("separator", "sheet", "decimal") if layout.get(key) is not None},
     )
 
 

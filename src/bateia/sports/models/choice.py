@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from bateia import table
 from bateia.core.errors import InputError, require_choice
 from bateia.sports import bookmakers
 from bateia.sports.matches import Matches
 from bateia.sports.models import market
 from bateia.sports.models.base import Model
 from bateia.sports.models.dixon_coles import DixonColes
+from bateia.sports.models.learned import Classifier
 from bateia.sports.models.ratings import Elo, PiRatings
 
 MODELS: dict[str, Model] = {model.name: model for model in (market.Market(), DixonColes(), Elo(), PiRatings())}
@@ -26,8 +28,8 @@ def model_for(matches: Matches, model: str | Model | None = None, **settings: fl
     if model is None:
         return suitable_models(matches)[0]
     if isinstance(model, str):
-        require_choice(model, MODELS, "--model")
-        return MODELS[model]
+        require_choice(model, [*MODELS, *table.CLASSIFIERS], "--model")
+        return MODELS.get(model) or Classifier(model)
     return model
 
 

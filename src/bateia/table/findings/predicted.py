@@ -7,9 +7,12 @@ import polars as pl
 
 from bateia import files
 from bateia.core.errors import InputError
-from bateia.core.words import counted, percent, rounded
+from bateia.core.words import counted, listed, percent, rounded
 from bateia.files import FileOptions, Source
 from bateia.report import Findings, Listing
+from bateia.table.formats.encoding import respelled
+from bateia.table.formats.roles import without_missing_words
+from bateia.table.pipeline import PipelineModel
 from bateia.table.prediction import ModelSource, Predicted, predict_rows
 from bateia.table.validation import errors_of
 
@@ -17,7 +20,9 @@ from bateia.table.validation import errors_of
 def predict(model: ModelSource, source: Source, *, level: float = 0.95, **options: Unpack[FileOptions]) -> Findings:
     """The rows with their predictions and, if they hold the target too, how good those are. See `table.predict`."""
     found = predict_rows(model, source, level, options)
-    target, predictions = found.model.response.column, found.rows["prediction"]
+    target, predictions = found.model.target, found.rows["prediction"]
+    if isinstance(found.model, PipelineModel) and found.model.classes:
+        return _classified(found, found.model)
     total = float(predictions.sum())
     words = [
         f"Predicted {target} for {predictions.count():,} of {counted(len(predictions), 'row')}, "
@@ -25,7 +30,7 @@ def predict(model: ModelSource, source: Source, *, level: float = 0.95, **option
         *found.gaps,
     ]
     figures: dict[str, float] = {"rows": len(predictions), "predicted_rows": predictions.count()}
-    if (known := _with_actual(found)).height:
+    if (known := _with_actual(found)).height and not getattr(found.model, "aggregation", None):
         errors = errors_of(known["prediction"].to_numpy(), known["actual"].to_numpy())
         covered = known.select(pl.col("actual").is_between("prediction_low", "prediction_high").mean()).item() or 0
         words.append(
@@ -45,9 +50,33 @@ def predict(model: ModelSource, source: Source, *, level: float = 0.95, **option
     )
 
 
+def _classified(found: Predicted, model: PipelineModel) -> Findings:
+    picks = found.rows["prediction"].cast(pl.String)
+    counts = picks.value_counts().sort("count", "prediction", descending=[True, False])
+    commonest = listed([f"{name} ({count:,})" for name, count in counts.head(5).iter_rows()])
+    words = [f"Predicted {model.target} for {counted(len(picks), 'row')}, most often {commonest}.", *found.gaps]
+    figures: dict[str, float] = {"rows": len(picks), "predicted_rows": len(picks)}
+    if (column := model.encoding.find(found.table, model.target)) and not model.aggregation:
+        actual = without_missing_words(found.table, [column])[0].text(column)
+        hits = (respelled(actual, model.classes) == picks).fill_null(False).filter(actual.is_not_null())
+        if hits.any():
+            figures["accuracy"] = hits.sum() / len(hits)
+            known = f"the {counted(len(hits), 'row')} where {model.target} is known"
+            words.append(f"It is right on {percent(figures['accuracy'])} of {known}.")
+    return Findings(
+        title=f"Predictions of {model.target}: {found.table.origin.title}",
+        sentences=words,
+        tables={"predictions": found.rows},
+        figures=figures,
+        highlights={"Rows": f"{len(picks):,}", "Model": model.name},
+        sections=[Listing("Predictions", "Each row with its likeliest class and the chance of each.", found.rows)],
+        assumptions=found.notes,
+    )
+
+
 def _with_actual(found: Predicted) -> pl.DataFrame:
     """The predicted rows whose target is known."""
-    if column := found.model.encoding.find(found.table, found.model.response.column):
+    if column := found.model.encoding.find(found.table, found.model.target):
         # The column is not needed to predict, so placeholders in it are no fault.
         with suppress(InputError):
             added = found.rows.select("prediction", "prediction_low", "prediction_high")

@@ -16,6 +16,8 @@ from bateia.table.formats.terms import LARGEST_VALUE, read_values, split_list
 
 Columns: TypeAlias = str | int | Iterable[str | int] | None
 
+_ADVICE = "Mend it, or give the column to --categories or --exclude."
+
 
 @dataclass(frozen=True)
 class Typing:
@@ -55,12 +57,12 @@ class Typing:
             names += self.usable(notes, among) if text == "." else [self.table.column(text, "--features")]
         return list(dict.fromkeys(names))
 
-    def values(self, names: Iterable[str], notes: list[str]) -> pl.DataFrame:
+    def values(self, names: Iterable[str], notes: list[str], advice: str = _ADVICE) -> pl.DataFrame:
         """Floats for numbers, days since 1970 for dates, and texts in one spelling. Missing cells are null."""
         columns = []
         for name in names:
             kind = self.kind(name)
-            values = checked_values(self.table, name, kind)
+            values = checked_values(self.table, name, kind, advice)
             if kind == "category":
                 values = one_spelling(values, notes)
             else:
@@ -102,9 +104,7 @@ def type_columns(
     return Typing(table, kinds, forced, labels, word_notes)
 
 
-def checked_values(
-    table: Table, name: str, kind: Kind, advice: str = "Mend it, or give the column to --categories or --exclude."
-) -> pl.Series:
+def checked_values(table: Table, name: str, kind: Kind, advice: str = _ADVICE) -> pl.Series:
     try:
         return read_values(table, name, kind).alias(name)
     except InputError as error:

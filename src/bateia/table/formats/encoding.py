@@ -33,12 +33,13 @@ class Encoding:
     def keeping(self, positions: list[int]) -> "Encoding":
         """With only these terms, and only the columns that they need."""
         terms = [self.terms[position] for position in positions]
-        used = {factor.column for term in terms for factor in term}
+        return replace(self.of_columns({factor.column for term in terms for factor in term}), terms=terms)
+
+    def of_columns(self, used: set[str]) -> "Encoding":
         return replace(
             self,
             kinds={name: kind for name, kind in self.kinds.items() if name in used},
             categories={name: texts for name, texts in self.categories.items() if name in used},
-            terms=terms,
         )
 
     def apply(self, table: Table) -> tuple[Floats, list[str]]:

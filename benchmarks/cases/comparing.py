@@ -1,0 +1,161 @@
+"""`compare` beside a plain scikit-learn loop.
+
+The loop has the same estimators, settings, folds and samples, and both cores. It finds the best model and fits it
+once more. Bateia also calibrates, tests, explains and refits to all rows. They agree if Bateia's winner is within one
+standard error of the loop's.
+"""
+
+import io
+import warnings
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from bateia import table
+from benchmarks.cases.table import SCRIPTED_PREDICT
+from benchmarks.contest import Contest, command, data_file, python, scratch
+
+FILES = {
+    "diamonds": ("regression/diamonds.csv", "price"),
+    "CPS1988": ("regression/CPS1988.csv", "wage"),
+    "diamonds, classes": ("regression/diamonds.csv", "cut"),
+    "CPS1988, classes": ("regression/CPS1988.csv", "parttime"),
+    "AutoClaims": ("regression/AutoClaims.csv", "PAID"),
+    "NBA, classes": ("sports/nba/nba_players_2023-24_per_game.csv", "Pos"),
+}
+
+
+def cases():
+    for name in FILES:
+        yield f"compare {name}", partial(beside_loop, name)
+    for task in ("numbers", "classes"):
+        yield f"compare command 1M by 20, {task}", partial(million, task)
+    for size, rows in (("1k", 1_000), ("1M", 1_000_000)):
+        yield f"compare command predict {size}", partial(predict_command, rows)
+    yield "compare sports logistic", partial(walk_forward, "logistic")
+    yield "compare sports boosting", partial(walk_forward, "boosting")
+
+
+def pipeline(name, frame, rows, classes):
+    from sklearn import compose, dummy, impute, naive_bayes, preprocessing
+    from sklearn.pipeline import make_pipeline
+
+    from bateia.table.learning.learners import estimator
+
+    numbers = list(frame.select_dtypes("number"))
+    texts = [column for column in frame if column not in numbers]
+    if name == "bayesian-network":  # scikit-learn has none, so plain naive Bayes, which costs less, stands in.
+        model = naive_bayes.GaussianNB()
+    elif name == "baseline":
+        model = dummy.DummyClassifier() if classes else dummy.DummyRegressor()
+    else:
+        model = estimator(name, rows, len(numbers) + frame[texts].nunique().sum(), classes, 0)
+    steps = compose.make_column_transformer(
+        (make_pipeline(impute.SimpleImputer(strategy="median"), preprocessing.StandardScaler()), numbers),
+        (preprocessing.OneHotEncoder(drop="if_binary", handle_unknown="ignore", sparse_output=False), texts),
+    )
+    scaled = model if classes else compose.TransformedTargetRegressor(model, transformer=preprocessing.StandardScaler())
+    return make_pipeline(steps, scaled)
+
+
+def beside_loop(name):
+    import pandas as pd
+    from sklearn.model_selection import cross_val_score
+
+    from bateia.table.learning.catalogue import entries
+    from bateia.table.learning.splits import draw
+
+    path, target = data_file(FILES[name][0]), FILES[name][1]
+    plan = table.compare(path, target, models="baseline")
+    y, classes = plan.problem.target, len(plan.problem.classes)
+
+    def sampled(rows, most):
+        return rows[draw(y[rows], most, np.random.default_rng(0))] if most else rows
+
+    def loop():
+        warnings.simplefilter("ignore")
+        frame, scores = pd.read_csv(path, encoding="cp1252")[list(plan.problem.encoding.kinds)], {}
+        for model, entry in entries(classes).items():
+            folds = [(sampled(fitted, entry.most_rows), scored) for fitted, scored in plan.splits.folds]
+            whole = pipeline(model, frame, len(folds[0][0]), classes)
+            scoring = "accuracy" if classes else "neg_mean_squared_error"
+            found = cross_val_score(whole, frame, y, cv=folds, scoring=scoring, n_jobs=2)
+            scores[model] = np.average(found, weights=[len(scored) for _, scored in folds])
+        best = max(scores, key=scores.get)
+        rows = sampled(plan.splits.final.fitted, entries(classes)[best].most_rows)
+        pipeline(best, frame, len(rows), classes).fit(frame.iloc[rows], y[rows])
+        return scores[best] if classes else (-scores[best]) ** 0.5
+
+    def agree(found, best):
+        _, score, error, *_ = found.leaderboard.row(0)
+        return (best - score if classes else score - best) <= error
+
+    return Contest(lambda: table.compare(path, target), loop, "scikit-learn loop", agree)
+
+
+def generated(rows, task):
+    """Sixteen columns of numbers, one with gaps, and three of categories. The target is not linear in them."""
+    rng = np.random.default_rng(11)
+    x, kinds = rng.normal(size=(16, rows)), rng.integers(0, [[3], [5], [12]], (3, rows))
+    y = x[0] + x[1] * x[2] + np.sin(2 * x[3]) + 0.3 * x[4:10].sum(axis=0) + (kinds[0] == 1) + rng.normal(size=rows)
+    x[15, rng.random(rows) < 0.05] = np.nan
+    columns = {f"x{i}": values.round(4) for i, values in enumerate(x)}
+    columns |= {f"kind{i}": pl.Series(list("abcdefghijkl")).gather(values) for i, values in enumerate(kinds)}
+    classes = pl.Series(["low", "middle", "high"]).gather(np.searchsorted([-0.5, 1.5], y))
+    return pl.DataFrame(columns | {"y": classes if task == "classes" else y.round(3)}).fill_nan(None)
+
+
+def million(task):
+    generated(1_000_000, task).write_csv(scratch() / "million.csv")
+    return Contest(lambda: command("table", "compare", "million.csv", "--target", "y", "--out", "million"))
+
+
+def predict_command(rows):
+    import joblib
+    import pandas as pd
+
+    known = generated(20_000, "numbers")
+    table.compare(known, "y", models="boosting", validation="hold-out").model.save(scratch() / "model")
+    frame = pd.DataFrame(known.drop("y").to_dict(as_series=False))
+    joblib.dump(
+        pipeline("boosting", frame, len(frame), 0).fit(frame, known["y"].to_numpy()), scratch() / "model.joblib"
+    )
+    generated(rows, "numbers").write_csv(scratch() / "new.csv")
+
+    def agree(*outputs):
+        ours, theirs = (pl.read_csv(io.BytesIO(output))["prediction"] for output in outputs)
+        return np.corrcoef(ours, theirs)[0, 1] > 0.98
+
+    return Contest(
+        lambda: command("table", "predict", "model", "new.csv"),
+        lambda: python("-c", SCRIPTED_PREDICT, "model.joblib", "new.csv"),
+        "pandas and scikit-learn",
+        agree,
+    )
+
+
+def walk_forward(name):
+    """The peer is the usual script: every numeric column of `features`, with a fit before each season."""
+    import pandas as pd
+
+    from bateia import sports
+
+    matches = sports.read(data_file(f"sports/football-data/E0_{year}{year + 1}.csv") for year in range(12, 25))
+    start = matches.frame["date"][380]
+
+    def by_season():
+        rows = pd.DataFrame(sports.features(matches).to_dict(as_series=False))
+        x, y, parts = rows.select_dtypes("number"), rows["result"].map("HDA".index), []
+        for season in rows["season"].unique()[1:]:
+            known = rows["season"] < season
+            model = pipeline(name, x, known.sum(), 3).fit(x[known], y[known])
+            parts.append(model.predict_proba(x[rows["season"] == season]))
+        return np.vstack(parts)
+
+    def agree(ours, theirs):
+        outcomes = matches.outcomes[380:]
+        own = ours.select("p_home", "p_draw", "p_away").to_numpy()
+        return sports.rps(own, outcomes).mean() <= sports.rps(theirs, outcomes).mean() + 0.001
+
+    return Contest(lambda: sports.walk_forward(matches, name, start), by_season, "scikit-learn by season", agree)

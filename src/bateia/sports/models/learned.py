@@ -1,0 +1,82 @@
+"""Any classifier of `bateia.table`, on what was known of both sides before each match."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bateia import table
+from bateia.core.arrays import Floats, Ints
+from bateia.core.errors import require_choice, require_seed
+from bateia.sports.matches import Matches
+from bateia.sports.models.base import Chances
+from bateia.sports.records import side_features
+
+_FIRST_FIT = 100
+_GROWTH = 1.25
+_MOST_RESULTS = 10_000
+_LEAST_SHARE = 0.01
+# Totals mostly tell how old the season is, so their means per game stand for them.
+_COMPARED = ("elo", "pi", "form", "rest_days")
+_LONGEST_REST = 14
+
+
+@dataclass(frozen=True)
+class Classifier:
+    """A classifier of results, on the home side's lead in each pre-match feature and on the venue.
+
+    It is fitted anew whenever the results of earlier days have grown by a quarter, to the latest 10,000 of them, and
+    its chances are calibrated on a held-out part. Before 100 results it gives their base rates.
+
+    Parameters
+    ----------
+    name
+        One of `table.CLASSIFIERS`.
+    form
+        How many of a side's last matches make its form.
+    """
+
+    name: str
+    form: int = 5
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        require_choice(self.name, table.CLASSIFIERS, "--model")
+        require_seed(self.seed)
+
+    def forecast(self, matches: Matches, rows: Ints) -> Chances:
+        days, results = matches.schedule.days, np.flatnonzero(matches.played)
+        leads, is_neutral = self._leads(matches), matches.schedule.venue == 0
+        # At a neutral venue the order of the sides means nothing, so such a match is also seen from the other side.
+        mirrored = leads * np.append(-np.ones(leads.shape[1] - 1), 1)
+        earlier = np.searchsorted(days[results], days[rows])
+        sizes = np.round(_FIRST_FIT * _GROWTH ** np.arange(np.log(len(results) + 1) / np.log(_GROWTH))).astype(int)
+        fits = np.searchsorted(sizes, earlier, side="right") - 1
+        tasks, served = [], [np.flatnonzero(fits == fit) for fit in np.unique(fits[fits >= 0])]
+        for places in served:
+            known = results[: sizes[fits[places[0]]]][-_MOST_RESULTS:]
+            turned, new = known[is_neutral[known]], rows[places]
+            labels = np.append(matches.outcomes[known], 2 - matches.outcomes[turned])
+            tasks.append((np.vstack([leads[known], mirrored[turned]]), labels, np.vstack([leads[new], mirrored[new]])))
+
+        chances = _base_rates(matches, results, earlier)
+        for places, found in zip(served, table.class_chances(self.name, tasks, 3, self.seed), strict=True):
+            own, other = np.split(found, 2)
+            own = np.where(is_neutral[rows[places], None], (own + other[:, ::-1]) / 2, own)
+            # A result that the fitted matches lack stays possible.
+            chances[places] += (1 - _LEAST_SHARE) * (own - chances[places])
+        return Chances(chances)
+
+    def _leads(self, matches: Matches) -> Floats:
+        """A column for each feature, and the venue last."""
+        values = side_features(matches, self.form)
+        values["rest_days"] = np.minimum(values["rest_days"], _LONGEST_REST)
+        names = [name for name in values if name in _COMPARED or name.startswith("recent") or name.endswith("per_game")]
+        leads = np.column_stack([np.subtract(*values[name].reshape(2, -1)) for name in names])
+        return np.column_stack([leads, matches.schedule.venue])
+
+
+def _base_rates(matches: Matches, results: Ints, earlier: Ints) -> Floats:
+    counts = np.vstack([np.zeros(3), np.eye(3)[matches.outcomes[results]]]).cumsum(axis=0)[earlier] + 1
+    if matches.two_way:
+        counts = np.tile([1.0, 0, 1], (len(earlier), 1))
+    return np.asarray(counts / counts.sum(axis=1, keepdims=True))

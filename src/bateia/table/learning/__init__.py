@@ -1,0 +1,1 @@
+"""Fitting, testing and explaining the models that `compare` ranks."""

@@ -1,0 +1,41 @@
+"""The models by name. This module loads no learner."""
+
+from typing import NamedTuple
+
+
+class Entry(NamedTuple):
+    title: str
+    cost: int
+    """The rough order of fitting time, so that slow fits start first. At 0 a model is never dropped."""
+    most_rows: int | None = None
+    """Past this many training rows, the model is fitted to a sample of that size."""
+
+
+BASELINE = "baseline"
+
+CLASSIFIERS = {
+    BASELINE: Entry("the share of each class", 0),
+    "logistic": Entry("logistic regression", 1),
+    "tree": Entry("a decision tree", 1),
+    "forest": Entry("a random forest", 5, 100_000),
+    "adaboost": Entry("AdaBoost", 4, 50_000),
+    "boosting": Entry("gradient boosting", 2),
+    "svm": Entry("a support vector machine", 3, 5_000),
+    "mlp": Entry("a multilayer perceptron", 6),
+    "bayesian-network": Entry("tree-augmented naive Bayes", 0),
+}
+REGRESSORS = {
+    BASELINE: Entry("the mean", 0),
+    "least-squares": Entry("least squares", 0),
+    "least-absolute": Entry("least absolute error", 3, 5_000),
+    "entropy": Entry("minimum error entropy", 1),
+    "bayesian-linear": Entry("Bayesian linear regression", 0),
+    "tree": Entry("a regression tree", 1),
+    "boosting": Entry("gradient boosting", 2),
+    "mlp": Entry("a multilayer perceptron", 6),
+}
+
+
+def entries(classes: int) -> dict[str, Entry]:
+    """The models for a target with that many classes, where 0 stands for numbers."""
+    return CLASSIFIERS if classes else REGRESSORS

@@ -1,0 +1,199 @@
+"""Each model's settings, and its fit to prepared features."""
+
+import math
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+import numpy as np
+from sklearn import ensemble, linear_model, neural_network, svm, tree
+from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import ThreadpoolController
+
+from bateia.core.arrays import Floats, Ints
+from bateia.core.chunks import map_chunks
+from bateia.table.learning.bayes import fit_network
+from bateia.table.learning.calibration import calibrate
+from bateia.table.learning.catalogue import BASELINE, entries
+from bateia.table.learning.exporting import stages_of
+from bateia.table.learning.splits import draw
+from bateia.table.learning.stages import Dense, Stage, run
+from bateia.table.preparation import fit_preparation
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+_FEWEST_TO_STOP_EARLY = 300
+_FEWEST_FOR_BATCHES = 2000
+_MOST_ROWS_PASSED = 12_000_000
+_ROWS_PER_TREE = 30_000
+_MOST_BOOSTED_TREES = 1500
+_SCORERS = ("svm", "adaboost")
+_IN_SINGLE_PRECISION = ("tree", "forest", "adaboost", "mlp")
+
+
+def estimator(name: str, rows: int, width: int, classes: int, seed: int) -> Any:
+    """A model's unfitted estimator, for features of that shape. `classes` is 0 for numbers."""
+    leaf = max(2, round(math.sqrt(rows) / 4))
+    stops_early = rows >= max(_FEWEST_TO_STOP_EARLY, 10 * classes)
+    match name:
+        case "logistic":
+            return linear_model.LogisticRegression(max_iter=200)
+        case "least-squares":
+            return linear_model.LinearRegression()
+        case "least-absolute":
+            return linear_model.QuantileRegressor(alpha=1e-9, solver="highs-ipm")
+        case "bayesian-linear":
+            return linear_model.BayesianRidge()
+        case "entropy":
+            from bateia.entropy import MEERegressor
+
+            return MEERegressor(random_state=seed)
+        case "tree":
+            kind = tree.DecisionTreeClassifier if classes else tree.DecisionTreeRegressor
+            return kind(min_samples_leaf=leaf, max_depth=30, random_state=seed)
+        case "forest":
+            drawn = min(rows, _ROWS_PER_TREE)
+            leaf = max(2, drawn // 5000)
+            return ensemble.RandomForestClassifier(min_samples_leaf=leaf, max_samples=drawn, random_state=seed)
+        case "adaboost":
+            # A weak learner must have a leaf for each class.
+            weak = tree.DecisionTreeClassifier(max_depth=max(2, math.ceil(math.log2(classes))))
+            return ensemble.AdaBoostClassifier(weak, random_state=seed)
+        case "boosting":
+            kind = ensemble.HistGradientBoostingClassifier if classes else ensemble.HistGradientBoostingRegressor
+            return kind(
+                max_iter=min(300 if stops_early else 60, _MOST_BOOSTED_TREES // max(classes, 1)),
+                early_stopping=stops_early,
+                min_samples_leaf=min(20, max(2, rows // 15)),
+                l2_regularization=1.0,
+                random_state=seed,
+            )
+        case "svm":
+            return svm.SVC(gamma=1 / width)
+    kind = neural_network.MLPClassifier if classes else neural_network.MLPRegressor
+    if rows < _FEWEST_FOR_BATCHES:
+        return kind(hidden_layer_sizes=(32,), solver="lbfgs", alpha=3.0, max_iter=100, random_state=seed)
+    return kind(
+        hidden_layer_sizes=(64, 32),
+        batch_size=int(np.clip(rows // 100, 64, 1024)),
+        learning_rate_init=0.003,
+        early_stopping=True,
+        max_iter=int(np.clip(_MOST_ROWS_PASSED // rows, 3, 200)),
+        random_state=seed,
+    )
+
+
+def fit(
+    name: str,
+    features: Floats,
+    target: Floats | Ints,
+    classes: int,
+    seed: int,
+    *,
+    variables: Ints | None = None,
+    calibrated: bool = False,
+) -> list[Stage]:
+    """The fitted model. A class that these rows lack gets no chance.
+
+    `variables` are those of `fit_network`. `calibrated` mends the chances of any classifier on held-out rows, which
+    is always done for those that give only scores.
+    """
+    most = entries(classes)[name].most_rows
+    if most and len(target) > most:
+        rows = draw(target, most, np.random.default_rng(seed))
+        features, target = features[rows], target[rows]
+    if name == BASELINE or target.min() == target.max() or not features.size:
+        return _constant(features, np.bincount(target, minlength=classes) / len(target) if classes else [target.mean()])
+    if not classes:
+        centre, scale = target.mean(), target.std()
+        stages = _learn(name, features, (target - centre) / scale, 0, seed, variables)
+        return [*stages, Dense(np.array([[scale]]), np.array([centre]))]
+
+    present = np.flatnonzero(np.bincount(target))
+    labels = np.searchsorted(present, target)
+    # The estimators that stop early need two rows of each class to split.
+    if len(lone := np.flatnonzero(np.bincount(labels)[labels] == 1)):
+        features, labels = np.vstack([features, features[lone]]), np.append(labels, labels[lone])
+
+    def learn(rows: Ints | slice) -> list[Stage]:
+        return _learn(name, features[rows], labels[rows], len(present), seed, variables)
+
+    stages = learn(slice(None))
+    if calibrated or name in _SCORERS:
+        # Every fourth row of a class from its second, so that the rest hold each class.
+        order = np.lexsort((np.random.default_rng(seed).random(len(labels)), labels))
+        is_held = (np.arange(len(labels)) - np.searchsorted(labels[order], labels[order])) % 4 == 1
+        scores = run(_as_scores(learn(order[~is_held])), features[order[is_held]])
+        stages = [*_as_scores(stages), calibrate(scores, labels[order[is_held]], np.bincount(labels) / len(labels))]
+    return stages if len(present) == classes else [*stages, Dense(np.eye(classes)[present], np.zeros(classes))]
+
+
+def class_chances(name: str, tasks: Sequence[tuple[Floats, Ints, Floats]], classes: int, seed: int = 0) -> list[Floats]:
+    """For each task, of known rows of numbers, their labels and new rows, the calibrated chances of the new rows.
+
+    `name` is one of `CLASSIFIERS`. Missing numbers (NaN) are filled, and all are scaled, from the known rows alone.
+    """
+
+    def work(task: tuple[Floats, Ints, Floats]) -> Floats:
+        known, labels, new = task
+        steps = fit_preparation(known, [False] * known.shape[1], mark_gaps=False)
+        return run(fit(name, steps.apply(known), labels, classes, seed, calibrated=True), steps.apply(new))
+
+    return in_parallel(work, tasks, f"Fitting {name}")
+
+
+def in_parallel(work: Callable[[Job], Result], jobs: Sequence[Job], label: str) -> list[Result]:
+    """Whole fits side by side, each on one thread, which is faster than sharing each and gives the same digits."""
+
+    def alone(job: Job) -> Result:
+        with _pools().limit(limits=1, user_api="openmp"):  # This limit holds for the calling thread only.
+            return work(job)
+
+    with _quietly(), _pools().limit(limits=1, user_api="blas"):
+        return list(map_chunks(alone, jobs, label))
+
+
+def _learn(
+    name: str, features: Floats, target: Floats | Ints, classes: int, seed: int, variables: Ints | None
+) -> list[Stage]:
+    if name == "bayesian-network":
+        network = fit_network(
+            features, target, np.arange(features.shape[1]) if variables is None else variables
+        ).network
+        return [network, Dense(np.eye(classes), np.zeros(classes), "softmax")]
+    model = estimator(name, len(features), features.shape[1], classes, seed % 2**32)
+    if name in _IN_SINGLE_PRECISION:
+        features, target = features.astype(np.float32), target if classes else target.astype(np.float32)
+    try:
+        return stages_of(model.fit(features, target))
+    except ValueError as error:
+        if "worse than random" not in str(error):  # AdaBoost's word for features that say nothing.
+            raise
+        return _constant(features, np.zeros(classes))
+
+
+def _constant(features: Floats, values: Any) -> list[Stage]:
+    return [Dense(np.zeros((features.shape[1], len(values))), np.array(values, dtype=float))]
+
+
+def _as_scores(stages: list[Stage]) -> list[Stage]:
+    last = stages[-1]
+    return [*stages[:-1], Dense(last.weights, last.bias)] if isinstance(last, Dense) else stages
+
+
+@cache
+def _pools() -> Any:
+    return ThreadpoolController()
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Fits are stopped by a budget on purpose, and judged by their scores."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.filterwarnings("ignore", module="sklearn", category=UserWarning)
+        warnings.filterwarnings("ignore", module="sklearn", category=RuntimeWarning)
+        yield
