@@ -106,3 +106,16 @@ def test_a_later_block_may_not_contradict_the_first(save, monkeypatch, cast, ear
     cast(first, "x")
     with pytest.raises(InputError, match=late):
         cast(last, "x")
+
+
+@pytest.mark.parametrize("separator", [",", ";"])
+@pytest.mark.parametrize(
+    ("late", "is_cast"), [("8", True), ("", True), ("007", False), ("2.5", False), ("n/a", False), ("9" * 30, False)]
+)
+def test_casting_at_once_changes_no_reading(column, separator, late, is_cast):
+    table, name = column(*["1"] * 60, late, separator=separator)
+    cast = files.with_plain_numbers(table)
+    assert cast.frame[name].dtype.is_numeric() == is_cast
+    assert files.numbers(cast, name).equals(files.numbers(table, name))
+    points = files.with_plain_numbers(column("1.234", separator=separator)[0])
+    assert points.frame[name].dtype.is_numeric() == (separator == ",")

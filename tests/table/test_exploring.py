@@ -203,3 +203,16 @@ def test_the_sample_leagues_types_are_found(bateia, save):
     done = bateia("table", "cluster", file)
     assert adjusted_rand_score(one_row_each(file)["role"], done.table["cluster"]) > 0.95
     assert "role is guard in 100%" in done.err
+
+
+def test_the_nba_example_ranks_by_any_cost(data):
+    from examples import nba_players
+
+    players = nba_players.regulars(data / "sports/nba/nba_players_2023-24_per_game.csv")
+    assert players["Player"].is_unique().all()
+    assert set(players["Pos"]) == {"PG", "SG", "SF", "PF", "C"}
+    best = nba_players.value(players, "MP").row(0, named=True)
+    assert (best["Player"], best["game_score"]) == ("Joel Embiid", pytest.approx(29.09))
+    # Where pay follows output exactly, but for one player, he is the bargain.
+    pay = pl.when(Player="Grayson Allen").then(1).otherwise(pl.col("PTS") + pl.col("TRB")) * 1e6
+    assert nba_players.value(players.with_columns(pay=pay), "pay")["Player"][0] == "Grayson Allen"

@@ -9,6 +9,7 @@ from .folder import locked as locked
 from .folder import write_folder as write_folder
 from .numerals import number_text as number_text
 from .numerals import numbers as numbers
+from .numerals import with_plain_numbers as with_plain_numbers
 from .opening import display_name as display_name
 from .reading import Source as Source
 from .reading import read_blocks as read_blocks

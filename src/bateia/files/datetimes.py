@@ -109,16 +109,18 @@ def looks_like_dates(values: pl.Series) -> bool:
     """Whether a column is typed as dates, or most of its first values have the form of one."""
     if values.dtype not in (pl.String, pl.Categorical, pl.Enum) and not values.dtype.is_integer():
         return values.dtype in (pl.Date, pl.Datetime)
-    head = values.head(200).drop_nulls().cast(pl.String)
-    if _are_compact(head):
+    head = [str(cell) for cell in values.head(200).to_list() if cell is not None]
+    if head and all(re.match(_COMPACT, cell) for cell in head):
         return _are_compact(values.cast(pl.String))
-    head = head.filter(~head.str.contains(MISSING))
-    return 2 * sum(map(is_date, head)) > len(head)
+    if values.dtype.is_integer():
+        return False
+    dated = sum(map(is_date, head))
+    return dated > 0 and 2 * dated > sum(not re.match(MISSING, cell) for cell in head)
 
 
 def is_date(text: str) -> bool:
     """Whether a text has the form of a date, with or without a time."""
-    match = re.match(_DATE, text)
+    match = re.match(_DATE, text) if len(text) > 5 else None
     return match is not None and all(part.isdecimal() or part.lower() in _MONTHS for part in match.group(1, 2))
 
 

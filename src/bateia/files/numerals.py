@@ -1,5 +1,11 @@
 """Numbers, with the decimal mark decided per column."""
 
+import math
+import re
+from collections.abc import Collection
+from dataclasses import replace
+from itertools import compress
+
 import polars as pl
 
 from bateia.files.table import Table
@@ -10,6 +16,8 @@ _FORMS = {
     for mark, point, grouping in (("point", r"\.", "[, ']"), ("comma", ",", "[. ']"))
 }
 _DECIMAL_COMMA = r"^[-+]?([0-9]+,([0-9]{1,2}|[0-9]{4,})|0,[0-9]+|[0-9]{1,3}(\.[0-9]{3})+,[0-9]+)$"
+_PLAIN_CELLS = re.compile(r"(?:-?(?:[0-9]*+\.[0-9]++(?:e-?[0-9]+)?|[0-9]++) )++")
+_PROBED_CELLS = 50
 _CURRENCY = r"\p{Lu}{0,2}\p{Sc}"
 
 
@@ -18,9 +26,40 @@ def numbers(table: Table, column: str) -> pl.Series:
     values = table.frame[column]
     if not (values.dtype.is_numeric() or values.dtype == pl.Boolean):
         values = number_text(table, column)
-    values = values.cast(pl.Float64).fill_nan(None)
+    values = values.cast(pl.Float64)
+    if math.isfinite(values.sum()):
+        return values
+    values = values.fill_nan(None)
     table.reject(values.is_infinite(), column, "is not a finite number.")
     return values
+
+
+def with_plain_numbers(table: Table, keep: Collection[str | None] = ()) -> Table:
+    """With numeric types for the columns of text that can only be plain numbers, which are cast all at once.
+
+    `numbers` gives the same for them afterwards, only sooner. Codes such as 007 and the columns in `keep` stay text.
+    """
+    frame, origin = table.frame, table.origin
+    has_points = origin.options.get("decimal") == "point" or not (origin.options.get("decimal") or _may_group(table))
+    types: dict[str, type[pl.Int64 | pl.Float64]] = {}
+    for column in frame.head(_PROBED_CELLS):
+        if column.dtype == pl.String and column.name not in keep:
+            cells = " ".join(filter(None, column.to_list())) + " "
+            if _PLAIN_CELLS.fullmatch(cells) and (has_points or "." not in cells):
+                types[column.name] = pl.Float64 if "." in cells else pl.Int64
+    if not types:
+        return table
+    text = frame[list(types)]
+    cast = text.cast(types, strict=False)  # type: ignore[arg-type]
+    whole = pl.col([name for name, kind in types.items() if kind == pl.Int64])
+    is_code = text.select((whole.str.starts_with("0") & (whole.str.len_bytes() > 1)).any())
+    codes = {column.name for column in is_code if column.item()}
+    is_plain = [
+        column.null_count() == gaps and column.name not in codes and math.isfinite(column.sum())
+        for column, gaps in zip(cast, text.null_count().row(0), strict=True)
+    ]
+    plain = {column.name: column for column in compress(cast, is_plain)}
+    return replace(table, frame=pl.DataFrame([plain.get(column.name, column) for column in frame]))
 
 
 def number_text(table: Table, column: str) -> pl.Series:
@@ -29,8 +68,7 @@ def number_text(table: Table, column: str) -> pl.Series:
     if text.cast(pl.Int64, strict=False).null_count() == text.null_count():
         return text
     settled = table.origin.options.get("decimal") or table.origin.conventions.get(column)
-    # A file separated by semicolons may well group thousands with points, so there 1.234 proves nothing.
-    points_may_group = table.origin.separator == ";" or table.origin.points_may_group
+    points_may_group = _may_group(table)
     if table.frame[column].dtype.is_numeric() or (table.origin.separator is None and not points_may_group):
         settled = settled or ("point" if _all_plain(text) else None)
     if (settled == "point" or (not settled and not points_may_group)) and _all_plain(text):
@@ -53,6 +91,11 @@ def shows_decimal_commas(frame: pl.DataFrame) -> bool:
     if not head.width or not pl.concat(head.get_columns()).str.contains(",", literal=True).any():
         return False
     return any(c.str.contains(_DECIMAL_COMMA).any() and not c.str.contains(r"\p{L}{4}").any() for c in head)
+
+
+def _may_group(table: Table) -> bool:
+    """A file separated by semicolons may well group thousands with points, so there 1.234 proves nothing."""
+    return table.origin.separator == ";" or table.origin.points_may_group
 
 
 def _without_currency(text: pl.Series) -> pl.Series:

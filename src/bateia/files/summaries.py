@@ -71,7 +71,7 @@ def _subtotals(block: Table) -> list[int]:
     for labels in block.frame[:, :2]:
         if len(labels.head(1000).cast(pl.Int64, strict=False).drop_nulls()) == 1000:
             continue  # Long tables of numbers are not searched.
-        for row in labels.str.contains("otal|OTAL").arg_true():
+        for row in labels.str.contains_any(["otal", "OTAL"]).arg_true():
             label = str(labels[row]).casefold()
             group = (labels[max(row - 1000, 0) : row].last(ignore_nulls=True) or "").casefold()  # type: ignore[union-attr]
             is_named = label.replace("-", "").startswith("subtotal") or label in (f"{group} total", f"total {group}")

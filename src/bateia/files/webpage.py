@@ -19,14 +19,15 @@ Element: TypeAlias = Any
 MOST_CHARACTERS = 64 << 20
 MOST_CELLS = 5_000_000
 _NAMED_TABLES = 8
+_PROBED_ROWS = 20
 _ROWS = "./thead/tr | ./tbody/tr | ./tfoot/tr | ./tr | ./form/tr"
 _HIDDEN = (
-    ".//*[@hidden or contains(translate(@style, ' ', ''), 'display:none')][ancestor::td or ancestor::th]"
-    "[not(descendant-or-self::table or self::tr or self::td or self::th)]"
+    "descendant::*/@*[name() = 'hidden' or (name() = 'style' and contains(translate(., ' ', ''), 'display:none'))]"
+    "/parent::*[not(self::tr or self::td or self::th or self::tbody or self::thead)]"
 )
 _ENDED = re.compile(r"(?i)</(body|html)")
 # Footnote marks, which would otherwise become digits of the number before them.
-_MARKS = ".//sup[.//a or contains(@class, 'reference')]"
+_MARKS = "descendant::sup[.//a or contains(@class, 'reference')]"
 
 
 class _Row(NamedTuple):
@@ -122,24 +123,27 @@ def _chosen(tables: list[Element], origin: Origin) -> Element:
 
 def _rows(table: Element, origin: Origin) -> Iterator[_Row]:
     """Each row, with a merged cell's text in all the places that it covers."""
-    for unseen in table.xpath(f"{_HIDDEN} | {_MARKS}"):
+    for unseen in [*table.xpath(_HIDDEN), *table.xpath(_MARKS)]:
         unseen.clear(keep_tail=True)
     etree.strip_elements(table, "script", "style", with_tail=False)
     for line_break in table.iter("br", "p", "div", "li"):
         line_break.tail = f" {line_break.tail or ''}"
     hanging: dict[int, tuple[str, int]] = {}  # By column: a text from above, and the last row that it covers.
     group, width = None, 0
+    spanning = {cell.getparent() for cell in table.iterfind(".//*[@colspan]")}
+    spanning |= {cell.getparent() for cell in table.iterfind(".//*[@rowspan]")}
     for number, element in enumerate(table.xpath(_ROWS)):
         if element.getparent() is not group:
             group, hanging = element.getparent(), {}
         row = _Row([], {}, group.tag, element.find("td") is None)
-        for cell in element.iterchildren("td", "th"):
+        cells = list(element.iterchildren("td", "th"))
+        if not hanging and element not in spanning:
+            row.cells.extend(map(_text, cells))
+            cells.clear()
+        for cell in cells:
             while hanging and hanging.get(len(row.cells), ("", -1))[1] >= number:
                 row.cells.append(hanging[len(row.cells)][0])
             text = _text(cell)
-            if cell.get("colspan") is None and cell.get("rowspan") is None:
-                row.cells.append(text)
-                continue
             across, down = min(_span(cell, "colspan") or 1, 1000), _span(cell, "rowspan") or MOST_CELLS
             if across > 1:
                 row.merged[len(row.cells)] = across
@@ -207,7 +211,7 @@ def _observations(rows: list[_Row], top: int, origin: Origin) -> dict[int, list[
             body[number] = row
     origin.notes += [f"Left out of {origin.title}: {counted(count, noun)}." for noun, count in left_out.items()]
     # A remark such as 'Did not play' across columns of numbers stands for their absence.
-    plain = [row.cells for row in body.values() if not row.merged][: layout.PROBED_ROWS]
+    plain = [row.cells for row in body.values() if not row.merged][:_PROBED_ROWS]
     numeric = [layout.mostly_values(column) for column in zip(*plain, strict=True)]
     remarks = Counter[str]()
     for row in body.values():

@@ -42,13 +42,7 @@ def describe(space: Space, labels: Ints, distances: Floats, traits: pl.DataFrame
         parts = parts if any(parts) or own.is_empty() else ["near the average in every column"]
         descriptions.append("; ".join(filter(None, [*parts, *categories[label][:2]])) or "no value stands out")
         members = np.flatnonzero(labels == label)
-        central = members[
-            pl.Series(distances[members])
-            .to_frame("d")
-            .with_row_index()
-            .bottom_k(_TYPICAL_ROWS, by=["d", "index"])
-            .sort("d", "index")["index"]
-        ]
+        central = members[np.argsort(distances[members], kind="stable")[:_TYPICAL_ROWS]]
         typical.append(listed([space.name_of(int(position)) for position in central]))
     return pl.DataFrame(
         {

@@ -22,6 +22,7 @@ class Summary:
     bars: pl.DataFrame
     """`value, rows`: the middle of each bin, or each of the commonest texts."""
     outlying: Ints = field(default_factory=lambda: np.empty(0, dtype=np.int64))
+    extremes: Floats = field(default_factory=lambda: np.empty(0))
     excess: Floats = field(default_factory=lambda: np.empty(0))
     """How many interquartile ranges each outlying value lies beyond its quartile."""
 
@@ -31,22 +32,20 @@ def of_numbers(column: pl.Series) -> Summary:
     ordered = np.sort(values)[: column.count()]
     places = np.array([0, 0.25, 0.5, 0.75, 1]) * (len(ordered) - 1)
     below, above = ordered[np.floor(places).astype(int)], ordered[np.ceil(places).astype(int)]
-    least, low, median, high, most = marks = below + (above - below) * (places % 1)
+    _, low, _, high, _ = marks = below + (above - below) * (places % 1)
     distinct = 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
     # Where half of the values tie, the quartiles give no scale to be far out on.
     reach = FENCE * (high - low) or np.inf
     outlying = np.flatnonzero((values < low - reach) | (values > high + reach))
     figures = {
         "distinct": distinct,
-        "mean": column.mean(),
-        "sd": column.std(),
+        **_moments(ordered),
         **dict(zip(["min", "q1", "median", "q3", "max"], marks, strict=True)),
-        "skew": ((column - median) / float(most - least)).skew() if distinct > 1 else None,
         "outliers": len(outlying),
     }
     inside = ordered[np.searchsorted(ordered, low - reach) : np.searchsorted(ordered, high + reach, "right")]
     excess = np.maximum(low - values[outlying], values[outlying] - high) / (high - low or 1)
-    return Summary(figures, _histogram(inside, distinct), outlying, excess)
+    return Summary(figures, _histogram(inside, distinct), outlying, values[outlying], excess)
 
 
 def of_dates(days: pl.Series) -> Summary:
@@ -68,6 +67,17 @@ def of_texts(column: pl.Series) -> Summary:
     bars = counts.top_k(_SHOWN_CATEGORIES, **order).sort("rows", "value", descending=[True, False])  # type: ignore[arg-type]
     commonest = dict(zip(["commonest", "commonest_rows"], bars.row(0), strict=True)) if bars[0, "rows"] > 1 else {}
     return Summary({"distinct": counts.height, **commonest}, bars)
+
+
+def _moments(ordered: Floats) -> dict[str, float | None]:
+    mean, span = ordered.mean(), ordered[-1] - ordered[0]
+    if not span:
+        return {"mean": ordered[0], "sd": 0 if len(ordered) > 1 else None}
+    deviations = (ordered - mean) / span  # So that no cube overflows.
+    squares = deviations * deviations
+    variance = squares.mean()
+    skew = np.einsum("i,i", squares, deviations) / len(ordered) / variance**1.5
+    return {"mean": mean, "sd": span * np.sqrt(variance * len(ordered) / (len(ordered) - 1)), "skew": skew}
 
 
 def _histogram(ordered: Floats, distinct: int) -> pl.DataFrame:

@@ -3,13 +3,16 @@
 from contextlib import suppress
 from typing import NamedTuple, Unpack
 
+import numpy as np
 import polars as pl
 
 from bateia import files
+from bateia.core.arrays import Bools, Floats, Ints
 from bateia.core.errors import InputError, quoted
 from bateia.core.words import counted
 from bateia.files import FileOptions, Source, Table
 from bateia.table.formats.columns import Columns, Typing, type_columns
+from bateia.table.formats.terms import split_list
 
 _WHOLE = r"^(TOT|Total|TOTAL|[2-9]TM)$"
 _PERIODS = {"season", "year", "age", "temporada", "ano", "idade"}
@@ -25,6 +28,8 @@ class Parts(NamedTuple):
 def typed(table: Table, label: str | int | None, exclude: Columns, categories: Columns) -> tuple[Typing, str | None]:
     """The columns' kinds, and the column that names the rows."""
     given = None if label is None else table.column(label, "--label")
+    forced = [table.column(name, "--categories") for name in split_list(table, categories)]
+    table = files.with_plain_numbers(table, keep=[given, *forced])
     typing = type_columns(table, reserved=[given], exclude=exclude, categories=categories)
     return typing, given or typing.best_label()
 
@@ -32,9 +37,9 @@ def typed(table: Table, label: str | int | None, exclude: Columns, categories: C
 def places_of(table: Table, label: str | None) -> pl.DataFrame:
     """`row` from 1, and the `label` if it says more than that."""
     places = pl.DataFrame({"row": pl.int_range(1, table.frame.height + 1, eager=True)})
-    if label is None or (names := table.text(label)).equals(places["row"].cast(pl.String)):
+    if label is None or (str(table.frame[0, label]) == "1" and table.text(label).equals(places["row"].cast(pl.String))):
         return places
-    return places.with_columns(label=names)
+    return places.with_columns(label=table.text(label))
 
 
 def find_parts(typing: Typing, label: str | None) -> Parts | None:
@@ -46,16 +51,16 @@ def find_parts(typing: Typing, label: str | None) -> Parts | None:
         if kind != "category" or not (is_whole := table.text(column).str.contains(_WHOLE).fill_null(False)).any():
             continue
         keys = [table.text(name) for name in table.frame.columns if name == label or files.folded(name) in _PERIODS]
-        rows = pl.DataFrame({"key": pl.DataFrame(keys).to_struct().rank("dense"), "whole": is_whole})
-        best = None
+        groups, whole = pl.DataFrame(keys).to_struct().rank("dense").to_numpy(), is_whole.to_numpy()
+        found = []
         for amount in (name for name, kind in typing.kinds.items() if kind == "number"):
             with suppress(InputError):  # It is raised again if the column is used.
-                parts = _summed_rows(rows.with_columns(amount=files.numbers(table, amount)))
-                best = parts if best is None or parts.sum() > best.sum() else best
-        if best is not None and 2 * (wholes := rows.filter(best)["key"].n_unique()) > is_whole.sum():
+                found.append(_summed_rows(groups, whole, np.nan_to_num(files.numbers(table, amount).to_numpy())))
+        best = max(found, key=np.count_nonzero, default=np.zeros_like(whole))
+        if 2 * (wholes := len(np.unique(groups[best]))) > whole.sum():
             mark = quoted(table.text(column).filter(is_whole)[0])
             return Parts(
-                best,
+                pl.Series(best),
                 f"In column {quoted(column)}, {mark} sums up other rows of the same {quoted(label)}: "
                 f"{counted(wholes, 'such row')} for {counted(int(best.sum()), 'other')}.",
             )
@@ -75,8 +80,7 @@ def one_row_each(source: Source, *, label: str | int | None = None, **options: U
     return frame.filter(~parts.rows) if (parts := find_parts(typing, name)) else frame
 
 
-def _summed_rows(rows: pl.DataFrame) -> pl.Series:
-    whole, amount = pl.col("whole"), pl.col("amount")
-    total = amount.filter(whole).sum()
-    adds_up = (total != 0) & ((amount.filter(~whole).sum() - total).abs() <= 1e-3 * total.abs())
-    return rows.select(~whole & ((whole.sum() == 1) & (pl.len() > 2) & adds_up).over("key")).to_series()
+def _summed_rows(groups: Ints, whole: Bools, amounts: Floats) -> Bools:
+    total, parts = np.bincount(groups, amounts * whole), np.bincount(groups, amounts * ~whole)
+    adds_up = (total != 0) & (np.abs(parts - total) <= 1e-3 * np.abs(total))
+    return np.asarray(~whole & (adds_up & (np.bincount(groups, whole) == 1) & (np.bincount(groups) > 2))[groups])

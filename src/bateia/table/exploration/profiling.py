@@ -4,11 +4,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple, Unpack
 
+import numpy as np
 import polars as pl
 
 from bateia import files
 from bateia.core.chunks import map_chunks
-from bateia.core.errors import InputError, require_seed
+from bateia.core.errors import InputError, quoted, require_seed
 from bateia.files import FileOptions, Source
 from bateia.table.exploration import distributions
 from bateia.table.exploration.associations import associations
@@ -21,6 +22,7 @@ from bateia.table.formats.roles import MOST_CATEGORIES
 MOST_COLUMNS = 5000
 PAIRED_ROWS = 20_000
 PAIRED_COLUMNS = 200
+_SUMMARISERS = {"number": distributions.of_numbers, "date": distributions.of_dates}
 _COLUMNS = {
     **dict.fromkeys(["column", "kind"], pl.String),
     **dict.fromkeys(["missing", "distinct", "outliers"], pl.Int64),
@@ -106,13 +108,15 @@ def profile(
         raise InputError(f"{table.origin.name} has no column left to profile. See --exclude.")
     columns = list(map_chunks(partial(_column, typing, label_column), names, "Summarising the columns"))
     values, places = pl.DataFrame([column.values for column in columns]), places_of(table, label_column)
-    paired = [c.values.name for c in columns if c.kind in ("number", "category", "date")]
-    paired = [c.values.name for c in columns if c.values.name in paired and c.summary.figures["distinct"] > 1]
+    measured = {c.values.name: c.summary for c in columns if c.kind in ("number", "category", "date")}
+    paired = [name for name, summary in measured.items() if summary.figures["distinct"] > 1]
     notes = [*table.origin.notes, *(note for column in columns for note in column.notes)]
-    notes += [f"Column {name!r} holds lists or objects, so it is left out." for name in nested]
+    notes += [f"Column {quoted(name)} holds lists or objects, so it is left out." for name in nested]
     notes += [f"Associations come from {PAIRED_ROWS:,} rows at random."] * (values.height > PAIRED_ROWS)
     notes += [f"Associations take the first {PAIRED_COLUMNS} columns."] * (len(paired) > PAIRED_COLUMNS)
-    counters = [name for name in typing.labels if not has_letters(table, name) and len(names) > len(typing.labels)]
+    counters = [
+        name for name in typing.labels if not has_letters(typing.table, name) and len(names) > len(typing.labels)
+    ]
     rows = [
         {"column": c.values.name, "kind": c.kind, "missing": c.values.null_count(), **c.summary.figures}
         for c in columns
@@ -125,7 +129,7 @@ def profile(
         outliers=_outliers(columns, places),
         duplicates=_duplicates(values.drop(counters)),
         associations=associations(values[sampled(values.height, PAIRED_ROWS, seed)][:, paired[:PAIRED_COLUMNS]]),
-        distributions={c.values.name: c.summary.bars for c in columns if c.kind in ("number", "category", "date")},
+        distributions={name: summary.bars for name, summary in measured.items()},
         label=label_column,
         parts=find_parts(typing, label_column),
         notes=notes,
@@ -145,24 +149,21 @@ def _column(typing: Typing, label: str | None, name: str) -> _Column:
             problem["note"] = str(error).removeprefix(f"{typing.table.origin.name}, ")
     if not values.count():
         return _Column(values, "empty", Summary({"distinct": 0}, pl.DataFrame()), notes)
-    summary = {"number": distributions.of_numbers, "date": distributions.of_dates}.get(kind, distributions.of_texts)(
-        values
-    )
+    summary = _SUMMARISERS.get(kind, distributions.of_texts)(values)
     summary.figures.update(problem)
     is_text = kind == "category" and summary.figures["distinct"] > MOST_CATEGORIES
     return _Column(values, "text" if is_text else kind, summary, notes)
 
 
 def _outliers(columns: list[_Column], places: pl.DataFrame) -> pl.DataFrame:
-    found = [
-        places[column.summary.outlying].with_columns(
-            column=pl.lit(column.values.name),
-            value=column.values[column.summary.outlying].cast(pl.Float64),
-            excess=column.summary.excess,
-        )
-        for column in [column for column in columns if len(column.summary.outlying)] or columns[:1]
-    ]
-    return pl.concat(found).sort("excess", descending=True, maintain_order=True)
+    summaries = [column.summary for column in columns]
+    names = pl.Series([column.values.name for column in columns])
+    found = places[np.concatenate([summary.outlying for summary in summaries])].with_columns(
+        column=names[np.repeat(np.arange(len(columns)), [len(summary.outlying) for summary in summaries])],
+        value=np.concatenate([summary.extremes for summary in summaries]),
+        excess=np.concatenate([summary.excess for summary in summaries]),
+    )
+    return found.sort("excess", descending=True, maintain_order=True)
 
 
 def _duplicates(values: pl.DataFrame) -> pl.DataFrame:

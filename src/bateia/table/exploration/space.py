@@ -95,7 +95,7 @@ def read_space(
     if not all_rows and (parts := find_parts(typing, label_column)):
         kept &= ~parts.rows
         notes.append(f"{parts.sentence} Those others are left out; --all-rows keeps them.")
-    values = values.filter(kept)
+    values = values if kept.all() else values.filter(kept)
     encoding = typing.encoding(values)
     _check_size(values.height, sum(len(encoding.categories.get(name, [0])) for name in used))
     cells = encoding.cells(values)

@@ -96,7 +96,7 @@ def _repeats(found: Profile) -> Iterator[str]:
     else:
         yield "Duplicates: no row repeats another."
     if found.parts:
-        yield f"Counted twice: {found.parts.sentence} This profile has them all; `cluster` and `similar` take the sums."
+        yield f"Counted twice: {found.parts.sentence} This profile has them all; cluster and similar take the sums."
     elif found.label and (named := found.columns.filter(column=found.label).row(0, named=True))["commonest"]:
         yield (
             f"Repeated names: {quoted(found.label)} has {named['distinct']:,} for {found.rows - named['missing']:,} "
@@ -137,4 +137,8 @@ def _pairs(found: Profile) -> Iterator[str]:
 
 
 def _some(items: list[str]) -> str:
-    return listed(items) if len(items) <= _NAMED else f"{', '.join(items[:_NAMED])}, among {len(items):,} columns"
+    return (
+        listed(items)
+        if len(items) <= _NAMED + 1
+        else listed([*items[:_NAMED], f"{len(items) - _NAMED:,} more columns"])
+    )
