@@ -170,6 +170,15 @@ def test_damaged_input_is_read_or_refused(save, kind):
                         assert len(cast(table, column)) == table.frame.height
 
 
+def test_a_panic_in_polars_is_reported_as_damage(save, monkeypatch):
+    def panic(*_, **__):
+        raise pl.exceptions.PanicException("Thrift out of range")
+
+    monkeypatch.setattr(pl, "scan_parquet", panic)
+    with pytest.raises(InputError, match="damaged Parquet"):
+        files.read_table(save(seeds()[-1]))
+
+
 def test_a_stray_cell_far_from_the_table_is_refused_but_a_coloured_one_is_not(tmp_path):
     book = openpyxl.Workbook()
     for row in (["a", "b"], [1, 2]):

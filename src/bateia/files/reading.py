@@ -30,6 +30,8 @@ Source: TypeAlias = "str | os.PathLike[str] | pl.DataFrame | pl.LazyFrame | pand
 MOST_CELLS = 300_000_000
 MOST_BYTES = 4 << 30
 _PARQUET_BLOCK_ROWS = 1_000_000
+# Some damage makes Polars panic.
+_DAMAGE = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 _MARKUP = re.compile(r"<(\?xml|gexf|!doctype|!--|html|head|body|meta|table|div|style|section|main|h\d|p)\b|<!--", re.I)
 
 
@@ -111,7 +113,7 @@ def _counted_oddities(origin: Origin) -> list[str]:
 
 def _check_on_disk(path: str, max_rows: int | None) -> None:
     """Refuse a file that is plainly too large before any of it is read. Other faults are left to the reading."""
-    with suppress(OSError, pl.exceptions.PolarsError):
+    with suppress(OSError, *_DAMAGE):
         if path == "-" or not Path(path).is_file():
             return
         _check_size(path, None, 0, 0, Path(path).stat().st_size)
@@ -183,7 +185,7 @@ def _parquet_blocks(content: Path | bytes, origin: Origin) -> Iterator[Table]:
         scan = pl.scan_parquet(content, glob=False)
         for start in range(0, scan.select(pl.len()).collect().item(), _PARQUET_BLOCK_ROWS):
             yield _numbered(scan.slice(start, _PARQUET_BLOCK_ROWS).collect(), start + 1, origin)
-    except pl.exceptions.PolarsError as error:
+    except _DAMAGE as error:
         raise InputError(f"{origin.name} is a damaged Parquet file: {error}") from error
 
 
@@ -193,7 +195,7 @@ def _json_blocks(texts: Iterator[str], origin: Origin) -> Iterator[Table]:
     for text in texts:
         try:
             frame = pl.read_ndjson(text.encode(), infer_schema_length=None)
-        except pl.exceptions.PolarsError as error:
+        except _DAMAGE as error:
             reason = str(error).splitlines()[0][:200]
             raise InputError(f"{origin.name} is not JSON Lines, with one object on each line: {reason}") from error
         # Each block would otherwise settle types of its own.
