@@ -85,11 +85,12 @@ def beside_loop(name):
         best = max(scores, key=scores.get)
         rows = sampled(plan.splits.final.fitted, entries(classes)[best].most_rows)
         pipeline(best, frame, len(rows), classes).fit(frame.iloc[rows], y[rows])
-        return scores[best] if classes else (-scores[best]) ** 0.5
+        return {model: score if classes else -((-score) ** 0.5) for model, score in scores.items()}
 
-    def agree(found, best):
-        _, score, error, *_ = found.leaderboard.row(0)
-        return (best - score if classes else score - best) <= error
+    def agree(found, scores):
+        """By the loop's own scores, with a standard error for all the folds."""
+        _, _, error, *_, folds, _ = found.leaderboard.row(0)
+        return max(scores.values()) - scores[found.winner] <= error * (folds / len(plan.splits.folds)) ** 0.5
 
     return Contest(lambda: table.compare(path, target), loop, "scikit-learn loop", agree)
 

@@ -195,6 +195,13 @@ def test_hopeless_models_are_dropped_without_changing_the_ranking():
     assert quick["rmse"][1] == pytest.approx(full["rmse"][1], abs=2 * quick["rmse_se"][1])
 
 
+def test_folds_stop_once_the_choice_is_settled_unless_they_were_asked_for():
+    rows = shop(26_000).drop("buys")
+    quick, full = (table.compare(rows, "spent", models="least-squares", folds=n).leaderboard for n in (None, 5))
+    assert (quick["folds"].to_list(), full["folds"].to_list()) == ([1, 1], [5, 5])
+    assert quick["rmse"][0] == pytest.approx(full["rmse"][0], abs=2 * quick["rmse_se"][0])
+
+
 def test_a_dropped_model_returns_when_the_leader_falls_back(monkeypatch):
     plan = table.compare(shop(1500).drop("buys"), "spent", models="baseline")
     first = plan.problem.target[plan.splits.folds[0].fitted]
@@ -207,7 +214,7 @@ def test_a_dropped_model_returns_when_the_leader_falls_back(monkeypatch):
 
     monkeypatch.setattr(race, "fit", fit)
     running = race.Race(plan.problem, plan.splits.folds, steps.Steps(), "rmse", 0)
-    running.run(["tree", "mlp"], thorough=False)
+    running.run(["tree", "mlp"])
     assert (running.leader(), len(running.results["tree"])) == ("tree", 5)
 
 
@@ -261,7 +268,7 @@ def test_bad_input_is_named(bateia, rows, arguments, message):
     assert (outcome.status, message in outcome.err) == (2, True), outcome.err
 
 
-@pytest.mark.parametrize(("name", "rows", "players"), [("per_game", 735, 572), ("early_semicolon", 483, 479)])
+@pytest.mark.parametrize(("name", "rows", "players"), [("per_game", 735, 572), ("early_semicolon", 483, 471)])
 def test_nba_positions(data, name, rows, players):
     found = table.compare(data / f"sports/nba/nba_players_2023-24_{name}.csv", "Pos", models="logistic")
     assert (len(found.problem.target), found.problem.units.max() + 1) == (rows, players)

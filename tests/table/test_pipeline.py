@@ -19,6 +19,8 @@ from bateia.table.learning import learners, steps
 from tests.table.test_compare import shop
 
 FIXTURES = Path(__file__).parent / "fixtures/pipeline-1"
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+
 NEW = pl.DataFrame({"size": [1.0, 7, None], "shop": ["007", "010", "new"]})
 
 
@@ -61,7 +63,7 @@ def test_models_of_format_1_still_predict():
     """
     numbers = table.predict(FIXTURES / "numbers", NEW, level=0.5)
     # Trees give 1 up to 1 and else 2, plus 10 for the shop; then 2 × max(that - 1, 0) + 5. Errors are uniform.
-    assert numbers[:, 2:].rows() == pytest.approx([(5, 4.5, 5.5), (27, 26, 28), (5, 4.5, 5.5)])
+    assert numbers[:, 2:].to_numpy() == pytest.approx(np.array([(5, 4.5, 5.5), (27, 26, 28), (5, 4.5, 5.5)]))
     classes = table.predict(FIXTURES / "classes", NEW)
     # The kernel exp(-d² / 2) to (0, 0) is over 0.7 in the first row alone, where the odds are 1/4 × 0.9/0.2.
     assert classes["p_1"].to_list() == pytest.approx([9 / 17, 1 / 33, 1 / 33])

@@ -25,7 +25,7 @@ from bateia.table.learning.steps import Prepared, Steps, prepare
 from bateia.table.pipeline import Bands, PipelineModel
 
 MOST_ROWS_FOR_FOLDS = 200_000
-_MOST_FOLDS = 100
+_USUAL_FOLDS, _MOST_FOLDS = 5, 100
 
 
 @dataclass(frozen=True, repr=False)
@@ -100,7 +100,7 @@ def compare(
     group: str | int | None = None,
     time: str | int | None = None,
     validation: Validation | None = None,
-    folds: int = 5,
+    folds: int | None = None,
     test_share: float = 0.2,
     thorough: bool = False,
     aggregate: str | int | None = None,
@@ -124,8 +124,9 @@ def compare(
         A column whose rows stay together. By default, repeated entities are found; `none` deals out single rows.
     time
         A column of dates or numbers. Models are then tested only on rows later than those they were fitted to.
-    validation
-        `k-fold`, or `hold-out` for one training and one validation set, which is the default past 200,000 rows.
+    validation, folds
+        `k-fold`, or `hold-out` for one training and one validation set. Without either option there are up to five
+        folds, which stop once 4,000 rows have settled the choice, and past 200,000 rows a hold-out.
     test_share
         The share of rows kept for the winner's test, and in a hold-out that for validation too.
     thorough
@@ -143,7 +144,7 @@ def compare(
     'svm'
     """
     steps = Steps(**{field.name: options.pop(field.name) for field in fields(Steps) if field.name in options})
-    _check(task, validation, folds, test_share, summary, seed)
+    _check(task, validation, _USUAL_FOLDS if folds is None else folds, test_share, summary, seed)
     problem = read_problem(
         files.read_table(source, **options),
         target=target,
@@ -160,10 +161,11 @@ def compare(
     names = list(measures.FOR_CLASSES if problem.classes else measures.FOR_NUMBERS)
     measure = (rank_by or names[0]).replace("-", "_")
     require_choice(measure, [name for name in names if name in measures.RANKINGS], "--rank-by")
-    is_hold_out = validation == "hold-out" or (validation is None and len(problem.target) > MOST_ROWS_FOR_FOLDS)
-    parts = _split(problem, 1 if is_hold_out else folds, test_share, seed)
+    is_free = validation is None and folds is None
+    is_hold_out = validation == "hold-out" or (is_free and len(problem.target) > MOST_ROWS_FOR_FOLDS)
+    parts = _split(problem, 1 if is_hold_out else folds or _USUAL_FOLDS, test_share, seed)
     race = Race(problem, parts.folds, steps, measure, seed)
-    race.run(_models(models, problem), thorough=thorough)
+    race.run(_models(models, problem), thorough=thorough, may_stop=is_free)
     return _concluded(race, parts, [measure, *(name for name in names if name != measure)])
 
 

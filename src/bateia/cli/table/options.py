@@ -45,8 +45,8 @@ class Evaluation:
     """A column of dates or numbers. Models are then tested only on later rows."""
     validation: Literal["k-fold", "hold-out"] | None = None
     """By default k-fold, and past 200,000 rows one training and one validation set."""
-    folds: int = 5
-    """The folds of k-fold validation."""
+    folds: int | None = None
+    """The folds of k-fold validation. By default up to 5: on a large table they stop once the choice is settled."""
     test_share: float = 0.2
     """The share of rows kept for the winner's test, and in a hold-out that for validation too."""
     rank_by: str | None = None

@@ -32,7 +32,7 @@ def compare(source: Source, target: str | int, **options: Any) -> Findings:
             "task": "classes" if problem.classes else "numbers",
             "rows": len(problem.target),
             "test_rows": len(found.tested.actual),
-            "folds": len(found.splits.folds),
+            "folds": found.leaderboard["folds"][0],
             "ranked_by": measure,
             **{name: row["value"] for name, row in test.items()},
             **{f"{measure}_{end}": test[measure][end] for end in ("low", "high")},

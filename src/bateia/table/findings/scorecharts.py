@@ -19,7 +19,7 @@ _DOTTED = {"color": NEUTRAL, "dash": "dot", "width": 1}
 
 def leaderboard_chart(found: Comparison) -> Chart:
     measure, board = found.measure, found.leaderboard.with_row_index("place")
-    is_whole, test = pl.col("folds") == len(found.splits.folds), found.test.row(0, named=True)
+    is_whole, test = pl.col("folds") == board["folds"][0], found.test.row(0, named=True)
     common = {"type": "scatter", "mode": "markers", "hovertemplate": "%{x:.4~g}<extra>%{fullData.name}</extra>"}
     traces: list[dict[str, Any]] = [
         {
@@ -30,7 +30,7 @@ def leaderboard_chart(found: Comparison) -> Chart:
             "marker": {"color": colour, "size": 9},
         }
         for name, rows, colour in (
-            ("all folds" if len(found.splits.folds) > 1 else "validation rows", board.filter(is_whole), PALETTE[0]),
+            ("validation rows", board.filter(is_whole), PALETTE[0]),
             ("dropped early", board.filter(~is_whole), NEUTRAL),
         )
     ]

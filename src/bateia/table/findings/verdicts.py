@@ -82,7 +82,9 @@ def _reasons(found: Comparison) -> Iterator[str]:
 
 def method(found: Comparison) -> Iterator[str]:
     problem, folds, board = found.problem, found.splits.folds, found.leaderboard
-    chosen = f"{len(folds)} folds of {len(found.splits.final.fitted):,} rows"
+    chosen, ran = f"{len(folds)} folds of {len(found.splits.final.fitted):,} rows", board["folds"][0]
+    if ran < len(folds):
+        chosen = f"{ran} of {chosen}, which settled the choice; --folds {len(folds)} runs them all"
     if len(folds) == 1:
         chosen = f"{len(folds[0].scored):,} validation rows, after fitting to {len(folds[0].fitted):,}"
     yield f"The leaderboard comes from {chosen}. The saved model is the winner fitted to all {len(problem.target):,}."
@@ -92,7 +94,7 @@ def method(found: Comparison) -> Iterator[str]:
         count = counted(int(problem.units.max()) + 1, "group")
         yield f"Rows that share {' or '.join(problem.groups)} stay in one fold, which makes {count}. See --group."
     yield f"Fitted inside each training fold: {listed(list(_steps(found)))}."
-    if dropped := board.filter(pl.col("folds") < len(folds))["model"].to_list():
+    if dropped := board.filter(pl.col("folds") < ran)["model"].to_list():
         yield (
             f"Dropped early, as unable to win: {listed(dropped)}. Their measures are the winner's, plus their gap "
             "to it on the folds that they ran. See --thorough."

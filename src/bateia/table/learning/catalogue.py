@@ -6,7 +6,7 @@ from typing import NamedTuple
 class Entry(NamedTuple):
     title: str
     cost: int
-    """The rough order of fitting time, so that slow fits start first. At 0 a model is never dropped."""
+    """The rough order of fitting time, so that slow fits start first and cheap ones are never dropped."""
     most_rows: int | None = None
     """Past this many training rows, the model is fitted to a sample of that size."""
 
@@ -19,8 +19,8 @@ CLASSIFIERS = {
     "tree": Entry("a decision tree", 1),
     "forest": Entry("a random forest", 5, 100_000),
     "adaboost": Entry("AdaBoost", 4, 50_000),
-    "boosting": Entry("gradient boosting", 2),
-    "svm": Entry("a support vector machine", 3, 5_000),
+    "boosting": Entry("gradient boosting", 3),
+    "svm": Entry("a support vector machine", 2, 5_000),
     "mlp": Entry("a multilayer perceptron", 6),
     "bayesian-network": Entry("tree-augmented naive Bayes", 0),
 }

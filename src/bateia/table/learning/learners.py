@@ -2,14 +2,12 @@
 
 import math
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
 from sklearn import ensemble, linear_model, neural_network, svm, tree
-from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import ThreadpoolController
 
 from bateia.core.arrays import Floats, Ints
@@ -30,6 +28,7 @@ _FEWEST_FOR_BATCHES = 2000
 _MOST_ROWS_PASSED = 12_000_000
 _ROWS_PER_TREE = 30_000
 _MOST_BOOSTED_TREES = 1500
+_MOST_HELD = 1000
 _SCORERS = ("svm", "adaboost")
 _IN_SINGLE_PRECISION = ("tree", "forest", "adaboost", "mlp")
 
@@ -121,13 +120,17 @@ def fit(
     def learn(rows: Ints | slice) -> list[Stage]:
         return _learn(name, features[rows], labels[rows], len(present), seed, variables)
 
-    stages = learn(slice(None))
     if calibrated or name in _SCORERS:
         # Every fourth row of a class from its second, so that the rest hold each class.
         order = np.lexsort((np.random.default_rng(seed).random(len(labels)), labels))
         is_held = (np.arange(len(labels)) - np.searchsorted(labels[order], labels[order])) % 4 == 1
-        scores = run(_as_scores(learn(order[~is_held])), features[order[is_held]])
-        stages = [*_as_scores(stages), calibrate(scores, labels[order[is_held]], np.bincount(labels) / len(labels))]
+        held = order[is_held][np.random.default_rng(seed).permutation(is_held.sum())[:_MOST_HELD]]
+        stages = _as_scores(learn(np.delete(np.arange(len(labels)), held)))
+        head = calibrate(run(stages, features[held]), labels[held], np.bincount(labels) / len(labels))
+        # Where the held rows are much of the whole, they are worth a second fit.
+        stages = [*(stages if len(labels) >= 10 * _MOST_HELD else _as_scores(learn(slice(None)))), head]
+    else:
+        stages = learn(slice(None))
     return stages if len(present) == classes else [*stages, Dense(np.eye(classes)[present], np.zeros(classes))]
 
 
@@ -152,7 +155,9 @@ def in_parallel(work: Callable[[Job], Result], jobs: Sequence[Job], label: str) 
         with _pools().limit(limits=1, user_api="openmp"):  # This limit holds for the calling thread only.
             return work(job)
 
-    with _quietly(), _pools().limit(limits=1, user_api="blas"):
+    # Fits are stopped by a budget on purpose, and judged by their scores. Their warnings are recorded and not
+    # filtered, because scikit-learn resets the filters, which every thread shares.
+    with warnings.catch_warnings(record=True, action="ignore"), _pools().limit(limits=1, user_api="blas"):
         return list(map_chunks(alone, jobs, label))
 
 
@@ -187,13 +192,3 @@ def _as_scores(stages: list[Stage]) -> list[Stage]:
 @cache
 def _pools() -> Any:
     return ThreadpoolController()
-
-
-@contextmanager
-def _quietly() -> Iterator[None]:
-    """Fits are stopped by a budget on purpose, and judged by their scores."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        warnings.filterwarnings("ignore", module="sklearn", category=UserWarning)
-        warnings.filterwarnings("ignore", module="sklearn", category=RuntimeWarning)
-        yield

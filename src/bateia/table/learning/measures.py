@@ -138,6 +138,11 @@ FOR_NUMBERS: dict[str, Measure] = {
     "mape": lambda tested: _relative(tested, np.abs),
 }
 MEASURES = FOR_CLASSES | FOR_NUMBERS
+RANGES = (
+    dict.fromkeys(FOR_CLASSES, (0.0, 1.0))
+    | dict.fromkeys(("log_loss", *FOR_NUMBERS), (0.0, np.inf))
+    | {"r2": (-np.inf, 1.0), "me": (-np.inf, np.inf), "mpe": (-np.inf, np.inf)}
+)
 # The measures that can rank models, with the sign that makes each a loss.
 RANKINGS = {"accuracy": -1, "f1": -1, "auc": -1, "log_loss": 1, "rmse": 1, "mae": 1, "mape": 1}
 

@@ -7,11 +7,10 @@ import polars as pl
 
 from bateia.core.intervals import mean_interval, share_interval
 from bateia.table.learning.catalogue import BASELINE, entries
-from bateia.table.learning.measures import MEASURES, RANKINGS, Tested, class_auc, class_f1, standard_error
+from bateia.table.learning.measures import MEASURES, RANGES, RANKINGS, Tested, class_auc, class_f1, standard_error
 from bateia.table.learning.race import Race
 
 _CURVE_POINTS = 200
-_RANGES = {"f1": (0, 1), "auc": (0, 1), "r2": (-np.inf, 1), "me": (-np.inf, np.inf), "mpe": (-np.inf, np.inf)}
 
 
 def leaderboard(race: Race, measures: Sequence[str], test: pl.DataFrame) -> pl.DataFrame:
@@ -49,7 +48,7 @@ def final_scores(tested: Tested, baseline: Tested, measures: Sequence[str]) -> p
         else:
             margin = mean_interval(influence / size, tested.units).high
             margin = np.nan if margin is None else margin * size
-            low, high = np.clip([value - margin, value + margin], *_RANGES.get(name, (0, np.inf)))
+            low, high = np.clip([value - margin, value + margin], *RANGES[name])
         rows.append((name, value, error, low, high, MEASURES[name](baseline).value))
     return pl.DataFrame(rows, ["measure", "value", "std_error", "low", "high", "baseline"], orient="row").fill_nan(None)
 
