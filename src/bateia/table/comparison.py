@@ -25,6 +25,7 @@ from bateia.table.learning.steps import Prepared, Steps, prepare
 from bateia.table.pipeline import Bands, PipelineModel
 
 MOST_ROWS_FOR_FOLDS = 200_000
+_MOST_ROWS_TO_CHOOSE = 100_000
 _USUAL_FOLDS, _MOST_FOLDS = 5, 100
 
 
@@ -126,11 +127,11 @@ def compare(
         A column of dates or numbers. Models are then tested only on rows later than those they were fitted to.
     validation, folds
         `k-fold`, or `hold-out` for one training and one validation set. Without either option there are up to five
-        folds, which stop once 4,000 rows have settled the choice, and past 200,000 rows a hold-out.
+        folds, which stop once 4,000 rows have settled the choice, and past 200,000 rows a hold-out on a sample.
     test_share
         The share of rows kept for the winner's test, and in a hold-out that for validation too.
     thorough
-        Run every model on every fold, even when it can no longer win.
+        Run every model on every fold and row, even when it can no longer win.
     aggregate, summary
         First make one row of all that share this column's value, by this summary of each number.
     options
@@ -164,6 +165,8 @@ def compare(
     is_free = validation is None and folds is None
     is_hold_out = validation == "hold-out" or (is_free and len(problem.target) > MOST_ROWS_FOR_FOLDS)
     parts = _split(problem, 1 if is_hold_out else folds or _USUAL_FOLDS, test_share, seed)
+    if is_hold_out and is_free and not thorough:
+        parts = _thinned(problem, parts, seed)
     race = Race(problem, parts.folds, steps, measure, seed)
     race.run(_models(models, problem), thorough=thorough, may_stop=is_free)
     return _concluded(race, parts, [measure, *(name for name in names if name != measure)])
@@ -200,6 +203,17 @@ def _split(problem: Problem, folds: int, test_share: float, seed: int) -> Splits
     if problem.time:
         return splits.ordered_splits(problem.units, min(folds, most), test_share)
     return splits.random_splits(problem.target, problem.units, min(folds, most), test_share, seed)
+
+
+def _thinned(problem: Problem, parts: Splits, seed: int) -> Splits:
+    """A sample is enough to choose by. The winner is still fitted to, and tested on, all of its rows."""
+    (fitted, scored), rng = parts.folds[0], np.random.default_rng(seed)
+    fitted, scored = (
+        rows[splits.draw(problem.target[rows], most, rng)]
+        for rows, most in ((fitted, _MOST_ROWS_TO_CHOOSE), (scored, _MOST_ROWS_TO_CHOOSE // 2))
+    )
+    problem.notes.append("The leaderboard's rows are a stratified sample. --thorough uses them all.")
+    return parts._replace(folds=[splits.Fold(fitted, scored)])
 
 
 def _concluded(race: Race, parts: Splits, names: Sequence[str]) -> Comparison:

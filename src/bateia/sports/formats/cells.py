@@ -24,10 +24,8 @@ _RESULT_LETTERS = ("hda", "1x2", "cev", "ved")
 
 
 def days(table: Table, column: str, usual_order: DateOrder) -> pl.Series:
-    if not table.frame[column].dtype.is_temporal():
-        # The day is the one on the venue's clock, not in UTC.
-        table = _with(table, table.text(column).str.replace(r"(:[0-9.]+) ?(?:Z|[-+][0-9]{2}:?[0-9]{2})$", "$1"))
-    return files.dates(table, column, usual_order=usual_order).dt.date()
+    """The day on the venue's clock, not in UTC."""
+    return files.dates(table, column, usual_order=usual_order, on_the_wall=True).dt.date()
 
 
 def is_month_first(table: Table, column: str) -> bool:

@@ -26,7 +26,7 @@ def tree_chart(nodes: pl.DataFrame) -> Chart:
     else:
         marker |= {"color": nodes["prediction"], "colorscale": SEQUENTIAL, "line": {"color": PALETTE[0], "width": 1}}
     labels = [f"{node['condition']}{f' → {said(node)}' if node['leaf'] else ''}" for node in rows]
-    note = "The first levels of the tree, fitted to all rows. A dot's area follows its rows, and its colour its answer."
+    note = f"The first levels of a tree fitted to {nodes['rows'][0]:,} rows. Dots show rows by size, answers by colour."
     parents = [places.get(node["parent"]) for node in rows]
     return _outline("Decision tree", note, parents, labels, [said(node) for node in rows], marker, arrows=False)
 

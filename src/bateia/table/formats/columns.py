@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import TypeAlias
 
+import numpy as np
 import polars as pl
 
 from bateia.core.errors import InputError, quoted
@@ -65,7 +66,7 @@ class Typing:
             values = checked_values(self.table, name, kind, advice)
             if kind == "category":
                 values = one_spelling(values, notes)
-            else:
+            elif np.nanmax(np.abs(values.to_numpy()), initial=0) > LARGEST_VALUE:
                 self.table.reject(values.abs() > LARGEST_VALUE, name, "is beyond 1e100, the limit.")
             notes += [self.word_notes[name]] if name in self.word_notes else []
             columns.append(values)

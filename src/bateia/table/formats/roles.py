@@ -79,7 +79,7 @@ def counts_rows(table: Table, column: str, *, any_name: bool) -> bool:
     """Whether a column is the 1 to n that R saves as X or, with `any_name`, any run of mostly distinct integers."""
     is_from_r = column in ("X", "X.1", "...1") and column in table.frame.columns[:2]
     values = table.frame[column]
-    if not (any_name or is_from_r) or values.has_nulls() or not table.text(column).head(1).str.contains(r"^\d+$")[0]:
+    if not (any_name or is_from_r) or values.has_nulls() or not re.fullmatch(r"\d+(\.0)?", str(values[0]).strip()):
         return False
     counts = table.text(column).cast(pl.Int64, strict=False).to_numpy()
     if is_from_r and np.array_equal(counts, np.arange(1, len(counts) + 1)):

@@ -18,7 +18,7 @@ CLASSIFIERS = {
     "logistic": Entry("logistic regression", 1),
     "tree": Entry("a decision tree", 1),
     "forest": Entry("a random forest", 5, 100_000),
-    "adaboost": Entry("AdaBoost", 4, 50_000),
+    "adaboost": Entry("AdaBoost", 4, 30_000),
     "boosting": Entry("gradient boosting", 3),
     "svm": Entry("a support vector machine", 2, 5_000),
     "mlp": Entry("a multilayer perceptron", 6),

@@ -17,6 +17,7 @@ from bateia.table.learning.steps import Prepared, select
 from bateia.table.preparation import NUMBER
 
 TREE_LEVELS = 3
+MOST_TREE_ROWS = 100_000
 MOST_PERMUTED = 100
 _MOST_ROWS_PERMUTED = 3000
 _MOST_REPEATS = 10
@@ -60,6 +61,9 @@ def tree_nodes(problem: Problem, prepared: Prepared, seed: int) -> pl.DataFrame:
 
     `node, parent, level, condition, rule, leaf, rows, prediction`, and for classes the `share` of rows that it fits.
     """
+    if len(prepared.target) > MOST_TREE_ROWS:
+        rows = draw(prepared.target, MOST_TREE_ROWS, np.random.default_rng(seed))
+        prepared = prepared._replace(features=prepared.features[rows], target=prepared.target[rows])
     features, classes = prepared.features, len(problem.classes)
     model = estimator("tree", len(features), features.shape[1], classes, seed % 2**32).set_params(max_depth=TREE_LEVELS)
     centre, scale = (0, 1) if classes else (prepared.target.mean(), prepared.target.std() or 1)

@@ -26,8 +26,9 @@ Result = TypeVar("Result")
 _FEWEST_TO_STOP_EARLY = 300
 _FEWEST_FOR_BATCHES = 2000
 _MOST_ROWS_PASSED = 12_000_000
-_ROWS_PER_TREE = 30_000
+_ROWS_PER_TREE = 20_000
 _MOST_BOOSTED_TREES = 1500
+_MOST_BOOSTED_ROWS = 300_000_000
 _MOST_HELD = 1000
 _SCORERS = ("svm", "adaboost")
 _IN_SINGLE_PRECISION = ("tree", "forest", "adaboost", "mlp")
@@ -63,8 +64,11 @@ def estimator(name: str, rows: int, width: int, classes: int, seed: int) -> Any:
             return ensemble.AdaBoostClassifier(weak, random_state=seed)
         case "boosting":
             kind = ensemble.HistGradientBoostingClassifier if classes else ensemble.HistGradientBoostingRegressor
+            affordable = min(_MOST_BOOSTED_TREES, _MOST_BOOSTED_ROWS // rows) // (classes if classes > 2 else 1)
+            rounds = int(np.clip(affordable, 10, 300 if stops_early else 60))
             return kind(
-                max_iter=min(300 if stops_early else 60, _MOST_BOOSTED_TREES // max(classes, 1)),
+                max_iter=rounds,
+                learning_rate=float(np.clip(20 / max(affordable, 1), 0.1, 0.3)),  # Fewer rounds take longer steps.
                 early_stopping=stops_early,
                 min_samples_leaf=min(20, max(2, rows // 15)),
                 l2_regularization=1.0,
@@ -77,8 +81,9 @@ def estimator(name: str, rows: int, width: int, classes: int, seed: int) -> Any:
         return kind(hidden_layer_sizes=(32,), solver="lbfgs", alpha=3.0, max_iter=100, random_state=seed)
     return kind(
         hidden_layer_sizes=(64, 32),
-        batch_size=int(np.clip(rows // 100, 64, 1024)),
-        learning_rate_init=0.003,
+        batch_size=int(np.clip(rows // 50, 64, 1024)),
+        learning_rate_init=0.006,
+        n_iter_no_change=6,
         early_stopping=True,
         max_iter=int(np.clip(_MOST_ROWS_PASSED // rows, 3, 200)),
         random_state=seed,
