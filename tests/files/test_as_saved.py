@@ -28,6 +28,8 @@ CLEAN = HEADER + NORTH + SOUTH
         CLEAN + "(5 rows)\n",
         CLEAN + 'TOTAL,,20,"$12.50"\n\nFonte: a loja\n* provisional\n',
         HEADER + NORTH + HEADER + SOUTH,
+        HEADER + "---,,-,-\n" + NORTH + SOUTH,
+        f"```csv\n{CLEAN}```\n",
         HEADER + NORTH + "North Total,,9,7.5\n" + SOUTH + "South Total,,11,5\nGrand Total,,20,12.5\n",
         HEADER + NORTH + "Subtotal,,9,7.5\n" + SOUTH + "Subtotal,,11,5\n",
     ],

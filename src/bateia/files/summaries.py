@@ -14,9 +14,10 @@ _TOTAL = re.compile(r"(?i)(grand |sub-?)?(totals?|totais|total geral|soma|sum)( 
 _AVERAGE = re.compile(r"(?i)(league |overall )?(average|avg|mean|m[eé]dia( geral)?):?")
 _NOTE = re.compile(
     r"(?i)(sources?|fontes?|notes?|notas?|obs\.?|legenda?) ?:|(generated|exported|printed|gerado|exportado|provided) "
-    r"(on|at|by|from|em|por)\b|\(?\d+ (rows?|linhas?|records?|registros?)\b|\*+ |©"
+    r"(on|at|by|from|em|por)\b|\(?\d+ (rows?|linhas?|records?|registros?)\b|\*+ |©|```$"
 )
 _AMOUNT = re.compile(r"[-+(]?(\w{0,2}[$€£] ?)?[-+]?[\d.,'\s]+([eE][-+]?\d+)?[%)]?|[\d:]+")
+_RULE = re.compile(r":?[-=]+:?")
 _PLAIN = re.compile(r"-?[0-9]+(?:[.,]([0-9]+))?")
 MOST_FOOTER_ROWS = 30
 _FEWEST_ROWS = 2
@@ -25,11 +26,13 @@ Cells = Sequence[str | None]
 
 
 def without_inner_summaries(block: Table) -> Table:
-    """Leave out the header where it recurs, as in joined files, and subtotals."""
+    """Leave out the header where it recurs, as in joined files, a line of dashes below it, and subtotals."""
     frame, origin = block.frame, block.origin
     if frame.width < 2 or any(dtype != pl.String for dtype in frame.dtypes):
         return block
     dropped = {"repeated header": _repeated_headers(block) if origin.has_header else [], "subtotal": _subtotals(block)}
+    if frame.height > 1 and (first := _filled(frame.row(0))) and all(map(_RULE.fullmatch, first)):
+        dropped["dashed line"] = [0]
     if not any(dropped.values()):
         return block
     origin.summary_rows.update({noun: len(rows) for noun, rows in dropped.items()})

@@ -106,13 +106,16 @@ def profile(
     names = [name for name in table.frame.columns if name in typing.kinds or name == label_column]
     if not names:
         raise InputError(f"{table.origin.name} has no column left to profile. See --exclude.")
-    columns = list(map_chunks(partial(_column, typing, label_column), names, "Summarising the columns"))
+    summarise = partial(_column, typing, label_column)
+    # Short columns are all Python, for which threads only compete.
+    is_long = table.frame.height > PAIRED_ROWS
+    columns = list(map_chunks(summarise, names, "Summarising the columns") if is_long else map(summarise, names))
     values, places = pl.DataFrame([column.values for column in columns]), places_of(table, label_column)
     measured = {c.values.name: c.summary for c in columns if c.kind in ("number", "category", "date")}
     paired = [name for name, summary in measured.items() if summary.figures["distinct"] > 1]
     notes = [*table.origin.notes, *(note for column in columns for note in column.notes)]
     notes += [f"Column {quoted(name)} holds lists or objects, so it is left out." for name in nested]
-    notes += [f"Associations come from {PAIRED_ROWS:,} rows at random."] * (values.height > PAIRED_ROWS)
+    notes += [f"Associations come from {PAIRED_ROWS:,} rows at random."] * is_long
     notes += [f"Associations take the first {PAIRED_COLUMNS} columns."] * (len(paired) > PAIRED_COLUMNS)
     counters = [
         name for name in typing.labels if not has_letters(typing.table, name) and len(names) > len(typing.labels)
