@@ -3,7 +3,6 @@
 from datetime import UTC, datetime, timedelta
 
 import openpyxl
-import polars as pl
 import pytest
 
 from bateia import InputError, files
@@ -143,6 +142,18 @@ def test_workbook_durations_errors_and_totals(tmp_path):
     assert (frame["born"][0], frame["x"].to_list()) == ("1900-03-05 00:00:00", ["1", None, "2"])
 
 
+def sample_text(name):
+    from bateia.demo import players, regression
+
+    if name in ("deliveries", "players"):
+        return {"deliveries": regression, "players": players}[name].sample(0).head(120).write_csv()
+    pairs = [(home, away) for home in "ABCD" for away in "ABCD" if home != away]
+    if name == "edges":
+        return "from,to,time\n" + "".join(f"{a},{b},{time}\n" for time, (a, b) in enumerate(pairs))
+    rows = (f"2024-03-{day + 1:02},{a},{b},{day % 3},{day % 2}\n" for day, (a, b) in enumerate(pairs))
+    return "date,home,away,home_score,away_score\n" + "".join(rows)
+
+
 def saved_otherwise(text):
     """With a title, its header again, a totals row and a footer, and as a web page."""
     header, *rows = text.splitlines()
@@ -157,12 +168,11 @@ def saved_otherwise(text):
         ("deliveries", ["table", "regress", "--target", "minutes", "--folds", "0"]),
         ("deliveries", ["table", "profile"]),
         ("players", ["table", "similar", "--to", "Baba"]),
+        ("edges", ["network", "report"]),
+        ("results", ["sports", "features"]),
     ],
 )
 def test_verbs_answer_alike(bateia, save, sample, verb):
-    from bateia.demo import players, regression
-
-    frame: pl.DataFrame = {"deliveries": regression, "players": players}[sample].sample(0).head(120)
-    clean = bateia(*verb[:2], save(frame.write_csv()), *verb[2:]).table
-    for text in saved_otherwise(frame.write_csv()):
+    clean = bateia(*verb[:2], save(sample_text(sample)), *verb[2:]).table
+    for text in saved_otherwise(sample_text(sample)):
         assert bateia(*verb[:2], save(text), *verb[2:]).table.equals(clean)

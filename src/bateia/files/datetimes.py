@@ -33,6 +33,7 @@ _MONTH_NAMES = (
 # Hours from UTC. Others, such as CST, IST and BST, each stand for several zones.
 _ZONES = {"BRT": -3, "BRST": -2, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9}
 _ZONES |= {"EST": -5, "EDT": -4, "MDT": -6, "PST": -8, "PDT": -7}
+_ZONE_PARTS = ("zone", "sign", "zone_hours", "zone_minutes", "place")
 _MONTHS = {"sept": 9} | {
     spelling: number
     for names in _MONTH_NAMES
@@ -61,7 +62,7 @@ def dates(
     distinct = distinct.filter(~distinct.str.contains(MISSING))
     parts = distinct.str.extract_groups(_DATE).struct.unnest()
     if on_the_wall:
-        parts = parts.with_columns(pl.col("^(zone.*|sign|place)$").filter(False).first())
+        parts = parts.with_columns(pl.lit(None, pl.String).alias(name) for name in _ZONE_PARTS)
 
     def reject(bad: pl.Series, problem: str) -> None:
         if bad.any():

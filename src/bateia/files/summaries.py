@@ -71,7 +71,7 @@ def _repeated_headers(block: Table) -> list[int]:
 def _subtotals(block: Table) -> list[int]:
     """Rows of amounts labelled `Subtotal`, or `North Total` below the rows of `North`. A bare `Total` may be data."""
     found: set[int] = set()
-    for labels in block.frame[:, :2]:
+    for labels in block.frame[:, : 1 + block.frame[:, 0].has_nulls()]:
         if len(labels.head(1000).cast(pl.Int64, strict=False).drop_nulls()) == 1000:
             continue  # Long tables of numbers are not searched.
         for row in labels.str.contains_any(["otal", "OTAL"]).arg_true():

@@ -14,10 +14,10 @@ from bateia.core.words import counted
 from bateia.files import Source
 from bateia.table.exploration import partitions
 from bateia.table.exploration.descriptions import describe, traits_of
+from bateia.table.exploration.partitions import Linkage
 from bateia.table.exploration.space import Map, Space, SpaceOptions, map_of, read_space, sampled
 
 Method: TypeAlias = Literal["k-means", "hierarchical"]
-Linkage: TypeAlias = Literal["ward", "average", "complete"]
 
 MOST_CLUSTERS = 100
 MERGED_ROWS = 5000

@@ -119,7 +119,7 @@ def _distances(space: Space, target: int, metric: Metric) -> Floats:
     gaps = (points[start : start + step] - point for start in range(0, len(points), step))
     if metric == "manhattan":
         return np.concatenate([np.abs(block).sum(axis=1) for block in gaps])
-    return np.sqrt(np.concatenate([np.einsum("ij,ij->i", block, block) for block in gaps]))
+    return np.concatenate([np.sqrt(np.einsum("ij,ij->i", block, block)) for block in gaps])
 
 
 def _numbered(space: Space, row: int) -> int:

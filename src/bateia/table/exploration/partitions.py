@@ -3,12 +3,15 @@
 import warnings
 from collections.abc import Sequence
 from functools import cache
+from typing import Literal, TypeAlias
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from bateia.core.arrays import Floats, Ints
 from bateia.core.chunks import thread_count
+
+Linkage: TypeAlias = Literal["ward", "average", "complete"]
 
 # Fewer than this share of the rows are stray values, not a kind of row.
 _SMALLEST_SHARE = 0.005
@@ -36,12 +39,12 @@ def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def merges_of(points: Floats, linkage: str) -> Floats:
+def merges_of(points: Floats, linkage: Linkage) -> Floats:
     """SciPy's linkage matrix."""
     from scipy.cluster import hierarchy
     from scipy.spatial.distance import pdist
 
-    return np.asarray(hierarchy.linkage(pdist(points), linkage))  # type: ignore[call-overload]
+    return np.asarray(hierarchy.linkage(pdist(points), linkage))
 
 
 def cut(merges: Floats, k: int) -> Ints:
@@ -59,7 +62,7 @@ def centres_of(points: Floats, labels: Ints) -> Floats:
 
     counts = np.bincount(labels)
     members = csc_array((np.ones(len(labels)), labels, np.arange(len(labels) + 1)), shape=(len(counts), len(labels)))
-    return np.asarray((members @ points)[counts > 0] / counts[counts > 0, None])
+    return np.asarray(np.asarray(members @ points)[counts > 0] / counts[counts > 0, None])
 
 
 def nearest(points: Floats, centres: Floats) -> Ints:
