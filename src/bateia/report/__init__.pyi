@@ -1,3 +1,4 @@
+from .controls import time_controls as time_controls
 from .findings import Chart as Chart
 from .findings import Findings as Findings
 from .findings import Listing as Listing

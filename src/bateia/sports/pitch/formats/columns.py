@@ -1,0 +1,174 @@
+"""What plain tables of events and of tracking share: the roles of columns, times, teams and positions."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from bateia import files
+from bateia.core.errors import InputError, quoted
+from bateia.core.words import counted, listed
+from bateia.files import Table
+from bateia.sports.pitch.ground import KICK_OFFS, Pitch
+
+Column = str | int
+
+_ALIASES = {
+    "match": "match_id game_id match game partida jogo",
+    "period": "period period_id half match_period período etapa",
+    "time": "time time_s time_seconds timestamp event_sec t elapsed tempo datetime",
+    "minute": "minute minutes min minuto",
+    "second": "second seconds sec segundo segundos",
+    "frame": "frame frame_id frame_number quadro",
+    "team": "team team_name team_id side club equipe equipa clube",
+    "player": "player player_name player_id name jersey jersey_number number track_id jogador atleta",
+    "type": "type type_name event_type event event_name action databallpy_event tipo evento ação",
+    "result": "result result_name outcome outcome_name is_successful success resultado",
+    "x": "x start_x x_start location_x pos_x coordinates_x x_m x1",
+    "y": "y start_y y_start location_y pos_y coordinates_y y_m y1",
+    "z": "z",
+    "end_x": "end_x x_end to_x end_coordinates_x pass_end_x x_final x2",
+    "end_y": "end_y y_end to_y end_coordinates_y pass_end_y y_final y2",
+    "receiver": "receiver recipient receiver_name receiver_player_id pass_recipient receptor recebedor",
+    "xg": "xg expected_goals shot_statsbomb_xg",
+    "in_play": "in_play ball_status ball_state",
+}
+_CLOCK = r"^(?:([0-9]+):)?([0-9]+):([0-9]{2}(?:[.,][0-9]+)?)$"
+_HOME = ("home", "hometeam", "h", "casa", "mandante")
+_OPTIONS = ("time", "period", "team", "player", "type", "result", "x", "y")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What a user has said about plain tables."""
+
+    columns: Mapping[str, Column] = field(default_factory=dict)
+    match: str | None = None
+    units: str | None = None
+    pitch: Pitch | None = None
+    rate: float | None = None
+    turn: bool = True
+
+
+class Sheet:
+    """One match's rows of a table, with the columns found for each role."""
+
+    def __init__(self, table: Table, settings: Settings) -> None:
+        self.settings, self.notes, self.name = settings, table.origin.notes, table.origin.name
+        given = {role: table.column(column, f"--{role}") for role, column in settings.columns.items()}
+        found = {role: table.find(aliases.split()) for role, aliases in _ALIASES.items()}
+        self.roles = {role: name for role, name in found.items() if name and name not in given.values()} | given
+        # In Portuguese, "time" is the team.
+        if "team" not in self.roles and (name := table.find(["time"])) and (tempo := table.find(["tempo"])):
+            self.roles |= {"team": name, "time": given.get("time", tempo)}
+        self.table = self._of_one_match(table)
+        self.pitch = settings.pitch or Pitch()
+        if settings.pitch is None:
+            self.notes.append(
+                f"The pitch is taken to be {self.pitch.length:g} m by {self.pitch.width:g} m. See --size."
+            )
+
+    def _of_one_match(self, table: Table) -> Table:
+        wanted = self.settings.match
+        if "match" not in self.roles:
+            if wanted is not None:
+                raise InputError(f"{self.name} has no column of matches for --match. {table.describe_columns()}")
+            return table
+        ids = table.text(self.roles["match"])
+        known = ids.drop_nulls().unique(maintain_order=True).to_list()
+        if wanted is None and len(known) < 2:
+            return table
+        if wanted not in known:
+            some = ", ".join(map(quoted, known[:5])) + (" and more" if len(known) > 5 else "")
+            raise InputError(f"{self.name} holds the matches {some}. Choose one with --match.")
+        return _rows_of(table, ids == wanted)
+
+    def keep(self, rows: pl.Series, others: str) -> None:
+        """Leave out the other rows, and count them."""
+        if not rows.all():
+            self.notes.append(f"Left out: {counted(int((~rows).sum()), 'row')} {others}.")
+            self.table = _rows_of(self.table, rows)
+
+    def need(self, role: str) -> str:
+        if role not in self.roles:
+            mend = f" Name it with --{role}." if role in _OPTIONS else ""
+            raise InputError(f"{self.name} has no column for {role}. {self.table.describe_columns()}{mend}")
+        return self.roles[role]
+
+    def text(self, role: str) -> pl.Series:
+        """A column of names, all empty if the table lacks it."""
+        return self.table.text(self.roles[role]) if role in self.roles else self._blank(pl.String)
+
+    def words(self, role: str) -> pl.Series:
+        """A column of keywords, without their case, accents and punctuation."""
+        text = self.text(role)
+        distinct = text.drop_nulls().unique()
+        return text.replace(distinct, pl.Series(list(map(files.folded, distinct)), dtype=pl.String))
+
+    def numbers(self, role: str) -> pl.Series:
+        return files.numbers(self.table, self.roles[role]) if role in self.roles else self._blank(pl.Float64)
+
+    def pair(self, x_column: str, y_column: str) -> tuple[pl.Series, pl.Series]:
+        x, y = (files.numbers(self.table, column) for column in (x_column, y_column))
+        for lacking, other, column in ((y, x, y_column), (x, y, x_column)):
+            bad = lacking.is_null() & other.is_not_null()
+            self.table.reject(bad, column, "leaves a position with one coordinate. The row may be cut short.")
+        return x, y
+
+    def moments(self) -> pl.DataFrame:
+        """The `period`, and the `time` in seconds into it."""
+        period = self._blank(pl.Int64).fill_null(1)
+        if "period" in self.roles:
+            period = self.text("period").str.extract("^[^0-9-]*([1-9])(?:[.,]0+|[^0-9]*)$").cast(pl.Int64)
+            self.table.reject(period.is_null(), self.roles["period"], "is not the number of a period, such as 1.")
+        else:
+            self.notes.append("There is no column of periods, so the teams never change ends. See --period.")
+        seconds, column, counts_from_kick_off = self._seconds()
+        self.table.reject(seconds.is_null(), column, "is not a time.")
+        first = pl.col("time").min().over("period")
+        kick_off = pl.col("period").replace_strict(KICK_OFFS, default=0)
+        # A match clock runs on from one period to the next.
+        zero = pl.when(first >= kick_off).then(kick_off).otherwise(0) if counts_from_kick_off else first
+        moments = pl.DataFrame({"period": period, "time": seconds}).with_columns((pl.col("time") - zero).round(4))
+        problem = "is hours into its period. Times are in seconds; for a column of frames, give --rate."
+        self.table.reject(moments["time"].abs() > 4 * 3600, column, problem)
+        return moments
+
+    def _seconds(self) -> tuple[pl.Series, str, bool]:
+        roles, rate = self.roles, self.settings.rate
+        if rate and "frame" in roles:
+            return self.numbers("frame") / rate, roles["frame"], False
+        is_dated = "time" in roles and files.looks_like_dates(self.table.frame[roles["time"]])
+        if "time" not in roles and "minute" in roles:
+            return self.numbers("minute") * 60 + self.numbers("second").fill_null(0), roles["minute"], True
+        if "time" not in roles and "second" not in roles and "frame" in roles:
+            raise InputError(f"{self.name} has frames but no times. Give the frames in a second with --rate.")
+        column = roles["second"] if "time" not in roles and "second" in roles else self.need("time")
+        if is_dated:
+            return files.dates(self.table, column, usual_order="dmy").dt.epoch("us") / 1e6, column, False
+        values = self.table.frame[column]
+        if values.dtype.is_numeric() or not self.table.text(column).str.contains(":", literal=True).any():
+            table = self.table
+            if values.dtype == pl.Duration:
+                return table.text(column).cast(pl.Float64), column, True
+            seconds = files.numbers(table, column)
+            return seconds, column, not (seconds > 1e9).all()
+        parts = self.table.text(column).str.extract_groups(_CLOCK).struct.unnest()
+        hours, minutes, seconds = (part.str.replace(",", ".").cast(pl.Float64) for part in parts)
+        # With hours from 3 on, it is the time of day.
+        return 3600 * hours.fill_null(0) + 60 * minutes + seconds, column, not (hours.fill_null(0) >= 3).all()
+
+    def teams(self, names: pl.Series) -> list[str]:
+        """The home team first, or else the first to appear."""
+        teams = names.drop_nulls().unique(maintain_order=True).to_list()
+        if not 0 < len(teams) <= 2:
+            some = listed(list(map(quoted, teams[:5]))) or "none"
+            raise InputError(f"{self.name} must hold one match, but its teams are {some}. See --team and --match.")
+        return sorted(teams, key=lambda team: files.folded(team) not in _HOME)
+
+    def _blank(self, dtype: type[pl.DataType]) -> pl.Series:
+        return pl.repeat(None, self.table.frame.height, dtype=dtype, eager=True)
+
+
+def _rows_of(table: Table, rows: pl.Series) -> Table:
+    return Table(table.frame.filter(rows), table.lines.filter(rows), table.origin)

@@ -1,0 +1,97 @@
+"""A plain table of tracking: long, with a row for each player in each frame, or wide, with a row for each frame."""
+
+import re
+
+import numpy as np
+import polars as pl
+
+from bateia import files
+from bateia.core.errors import InputError
+from bateia.core.words import counted
+from bateia.sports.pitch.formats.columns import Sheet
+from bateia.sports.pitch.formats.units import grid_of
+from bateia.sports.pitch.tracking import Positions, Tracking, tracking_of
+
+BALL = ("ball", "bola", "football")
+OFFICIALS = ("referee", "ref", "official", "arbitro", "juiz")
+_PLAYER_X = re.compile(r"(?i)(.+)[_ .-]([^_ .-]+)[_ .-]x")
+_LIVE = {"alive": True, "live": True, "true": True, "1": True, "dead": False, "false": False, "0": False}
+
+_Raw = tuple[pl.DataFrame, pl.DataFrame, Positions]
+
+
+def wide_columns(sheet: Sheet) -> dict[tuple[str, str], tuple[str, str]]:
+    """For each team and player, a pair of columns such as `home_7_x` and `home_7_y`."""
+    if "x" in sheet.roles:
+        return {}
+    named = filter(None, map(_PLAYER_X.fullmatch, sheet.table.frame.columns))
+    pairs = {(found[1], found[2]): (found[0], sheet.table.find([found[0][:-1] + "y"])) for found in named}
+    return {key: (x, y) for key, (x, y) in pairs.items() if y and files.folded(key[0]) not in BALL + OFFICIALS}
+
+
+def read_tracking(sheet: Sheet, names: pl.DataFrame | None = None) -> Tracking:
+    """`names` maps each `team` and `player` of the table to a `team_name` and a `player_name`."""
+    moments = sheet.moments().with_columns(in_play=sheet.words("in_play").replace_strict(_LIVE, default=None))
+    frames, players, positions = (_wide if wide_columns(sheet) else _long)(sheet, moments)
+    teams, pitch = sheet.teams(players["team"]), sheet.pitch
+    if names is not None:
+        named = players.join(names, on=["team", "player"], how="left", maintain_order="left")
+        clubs = dict(names.select("team", "team_name").rows())
+        players = named.select(pl.col("team").replace(clubs), player=pl.coalesce("player_name", "player"))
+        teams = [clubs.get(team, team) for team in teams]
+    grid = grid_of(positions.x, positions.y, sheet.settings.units, pitch, sheet.name, sheet.notes)
+    positions = Positions(positions.frame, positions.player, *grid.to_metres(positions.x, positions.y, pitch))
+    ball_x, ball_y = grid.to_metres(frames["ball_x"].to_numpy(), frames["ball_y"].to_numpy(), pitch)
+    height = pl.col("ball_z") / (100 if grid.right > 1000 else 1)
+    frames = frames.with_columns(height, ball_x=ball_x, ball_y=ball_y).fill_nan(None)
+    frames = frames.select("period", "time", "ball_x", "ball_y", "ball_z", "in_play")
+    return tracking_of(frames, players, positions, teams, pitch, sheet.notes, turn=sheet.settings.turn)
+
+
+def _wide(sheet: Sheet, moments: pl.DataFrame) -> _Raw:
+    table, columns = sheet.table, wide_columns(sheet)
+    _reject_repeats(sheet, ~moments.select(pl.struct("period", "time").is_first_distinct()).to_series(), "a frame")
+    for axis in "xyz":
+        column = table.find(f"{name}_{axis}" for name in BALL)
+        moments = moments.with_columns(
+            (files.numbers(table, column) if column else pl.lit(None, pl.Float64)).alias(f"ball_{axis}")
+        )
+    frames = moments.with_row_index().sort("period", "time")
+    pairs = [sheet.pair(*pair) for pair in columns.values()]
+    x, y = (np.array([pair[axis].to_numpy() for pair in pairs]).T[frames["index"].to_numpy()] for axis in (0, 1))
+    seen = ~np.isnan(x)
+    players = pl.DataFrame(list(columns), ["team", "player"], orient="row")
+    return frames, players, Positions(*np.nonzero(seen), x[seen], y[seen])
+
+
+def _long(sheet: Sheet, moments: pl.DataFrame) -> _Raw:
+    x, y = sheet.pair(sheet.need("x"), sheet.need("y"))
+    sheet.need("player")
+    labels = [sheet.words(role) for role in ("team", "player", "type") if role in sheet.roles]
+    is_ball, is_official = (pl.any_horizontal(label.is_in(names) for label in labels) for names in (BALL, OFFICIALS))
+    team = sheet.text("team") if "team" in sheet.roles else pl.lit("Team")
+    rows = moments.with_columns(
+        x=x, y=y, z=sheet.numbers("z"), team=team, player=sheet.text("player"), ball=is_ball.fill_null(False)
+    ).with_columns(plays=~pl.col("ball") & ~is_official.fill_null(False))
+    for role in {"team", "player"} & sheet.roles.keys():
+        sheet.table.reject(rows["plays"] & rows[role].is_null(), sheet.roles[role], f"is not the name of a {role}.")
+    if officials := rows.filter(~pl.col("plays"), ~pl.col("ball")).height:
+        sheet.notes.append(f"Left out: {counted(officials, 'row')} of referees.")
+    moment = pl.col("period") * 1e5 + pl.col("time")
+    players = rows.filter("plays").select("team", "player").unique(maintain_order=True)
+    rows = rows.with_columns(frame=moment.rank("dense").cast(pl.Int64) - 1)
+    rows = rows.join(players.with_row_index("who"), on=players.columns, how="left", maintain_order="left")
+    key = pl.col("frame") * (players.height + 1) + pl.when("ball").then(players.height).otherwise("who")
+    _reject_repeats(sheet, rows.select(~key.is_first_distinct() & key.is_not_null()).to_series(), "a position")
+    frames = rows.group_by("frame").agg(pl.col("period", "time").first(), pl.col("in_play").min())
+    ball = rows.filter("ball").select("frame", ball_x="x", ball_y="y", ball_z="z")
+    placed = rows.filter("plays").select("frame", pl.col("who").cast(pl.Int64), "x", "y").drop_nulls().sort("frame")
+    if placed.is_empty():
+        raise InputError(f"{sheet.name} places no player.")
+    positions = Positions(*(column.to_numpy() for column in placed))
+    return frames.join(ball, on="frame", how="left").sort("frame"), players, positions
+
+
+def _reject_repeats(sheet: Sheet, repeated: pl.Series, what: str) -> None:
+    column = next(sheet.roles[role] for role in ("time", "second", "minute", "frame") if role in sheet.roles)
+    sheet.table.reject(repeated, column, f"gives {what} twice for one moment. See --period, --time and --rate.")
