@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from bateia.core.arrays import Floats, Ints
-from bateia.sports.pitch.events import Events, events_of, turned
+from bateia.sports.pitch.events import SCHEMA, Events, events_of, turned
 from bateia.sports.pitch.ground import LAWS
 from bateia.sports.pitch.movement import stretch_ends
 from bateia.sports.pitch.tracking import Tracking, longest_step
@@ -14,14 +14,16 @@ _REACH = 1.5
 _HIGHEST_TOUCH = 2.6
 _VELOCITY_SECONDS = 0.3
 _DEFLECTION = 3.0
+_DEFLECTION_SHARE = 0.4
 _CONTROL_SECONDS = 0.6
 _SHORTEST_PASS = 3.0
-_SLOWEST_PASS = 4.0
+_SLOWEST_PASS = 3.0
 _LONGEST_FLIGHT = 8.0
 _SHOT_RANGE = 35.0
 _SLOWEST_SHOT = 9.0
 _WIDEST_MISS = 4.0
 _HOLD_SECONDS = 1.0
+_RESTART_SECONDS = 0.6
 
 
 def detect(tracking: Tracking) -> Events:
@@ -31,8 +33,9 @@ def detect(tracking: Tracking) -> Events:
     A pass is a last touch that sends it away to another player, or out of play. A shot is one that sends it fast
     at the goal from within range, and reaches no teammate. Whether a shot scored is not judged.
     """
-    touches = _touches(tracking)
-    rows = pl.concat([_kicks(touches, tracking), _changes(touches)], how="diagonal")
+    touches = _judged(_touches(tracking), tracking)
+    kicks = touches.drop_nulls("type").select(pl.selectors.by_name(*SCHEMA, require_all=False))
+    rows = pl.concat([_changes(touches), kicks], how="diagonal")
     rows = turned(rows, pl.col("team") != tracking.teams[0])
     return events_of(rows, tracking.teams, tracking.pitch)
 
@@ -54,6 +57,9 @@ def _touches(tracking: Tracking) -> pl.DataFrame:
     frames = tracking.frames
     period, time, x, y = (frames[name].to_numpy() for name in ("period", "time", "ball_x", "ball_y"))
     live = frames.select(pl.col("in_play").fill_null(True)).to_series().to_numpy()
+    # The ball is marked as in play only once it has left the thrower's hands.
+    next_live = np.minimum(stretch_ends(np.diff(live.astype(int)) == 0)[1] + 1, len(live) - 1)
+    live = live | (live[next_live] & (np.abs(time[next_live] - time) <= _RESTART_SECONDS))
     seen = ~np.isnan(x)
     same_period = np.diff(period) == 0
     first, last = stretch_ends(same_period & (np.diff(time) <= longest_step(tracking.step)) & seen[:-1] & seen[1:])
@@ -66,10 +72,14 @@ def _touches(tracking: Tracking) -> pl.DataFrame:
         with np.errstate(invalid="ignore"):
             return np.array([x[late] - x[early], y[late] - y[early]]) / (time[late] - time[early])
 
-    arriving = velocity(np.maximum(start - span, first[start]), start)
-    leaving = velocity(end, np.minimum(end + span, last[end]))
+    early, late = np.maximum(start - span, first[start]), np.minimum(end + span, last[end])
+    leaving = velocity(end, late)
+    # A change of velocity within another player's reach is that player's doing.
+    before = velocity(np.maximum(early, np.r_[0, end[:-1]][: len(end)]), start)
+    after = velocity(end, np.minimum(late, np.r_[start[1:], len(x)][: len(start)]))
     # A ball that comes from out of sight, or from out of play, counts as touched.
-    passed_by = (np.hypot(*(leaving - arriving)) < _DEFLECTION) & (time[end] - time[start] < _CONTROL_SECONDS)
+    least = np.maximum(_DEFLECTION, _DEFLECTION_SHARE * np.hypot(*before))
+    passed_by = (np.hypot(*(after - before)) < least) & (time[end] - time[start] < _CONTROL_SECONDS)
     passed_by &= live[np.maximum(start - 1, 0)]
     phase_end = stretch_ends(same_period & (np.diff(live.astype(int)) == 0))[1]
     spells = pl.DataFrame(
@@ -88,7 +98,8 @@ def _touches(tracking: Tracking) -> pl.DataFrame:
     return tracking.players[spells["who"]].hstack(spells).hstack(pl.DataFrame(places | fates | arrivals)).fill_nan(None)
 
 
-def _kicks(touches: pl.DataFrame, tracking: Tracking) -> pl.DataFrame:
+def _judged(touches: pl.DataFrame, tracking: Tracking) -> pl.DataFrame:
+    """With the type, result and receiver of the spells that end in a pass or a shot."""
     x, y, vx, vy, team = map(pl.col, ("x", "y", "vx", "vy", "team"))
     speed = (vx**2 + vy**2).sqrt()
     travel = ((pl.col("end_x") - x) ** 2 + (pl.col("end_y") - y) ** 2).sqrt()
@@ -100,22 +111,21 @@ def _kicks(touches: pl.DataFrame, tracking: Tracking) -> pl.DataFrame:
     is_shot = at_goal & in_range & (speed >= _SLOWEST_SHOT) & ~received
     is_pass = (travel >= _SHORTEST_PASS) & (speed >= _SLOWEST_PASS) & (pl.col("follows") | pl.col("out"))
     fate = pl.when(received).then(pl.lit("complete")).when("follows").then(pl.lit("incomplete"))
-    return touches.select(
-        *("period", "time", "team", "player", "x", "y", "end_x", "end_y"),
+    return touches.with_columns(
         type=pl.when(is_shot).then(pl.lit("shot")).when(is_pass).then(pl.lit("pass")),
         result=pl.when(is_shot).then(None).otherwise(fate.otherwise(pl.lit("out"))),
         receiver=pl.when(received).then(pl.col("player").shift(-1)),
-    ).drop_nulls("type")
+    )
 
 
 def _changes(touches: pl.DataFrame) -> pl.DataFrame:
-    """A team has the ball once it holds it for a moment, or two of its players touch it in turn."""
+    """A team has the ball once it passes it, shoots, or holds it for a moment."""
     turns = touches.group_by(turn=pl.struct("period", "team").rle_id(), maintain_order=True).agg(
         pl.col("period", "team", "player").first(),
         time=pl.col("gained").first(),
         x=pl.col("gained_x").first(),
         y=pl.col("gained_y").first(),
-        held=(pl.len() > 1) | (pl.col("time").last() - pl.col("gained").first() >= _HOLD_SECONDS),
+        held=pl.col("type").is_not_null().any() | (pl.col("time").last() - pl.col("gained").first() >= _HOLD_SECONDS),
     )
     changes = turns.filter("held").filter(pl.col("team") != pl.col("team").shift().over("period"))
     return changes.drop("turn", "held").with_columns(type=pl.lit("possession_change"))
