@@ -58,6 +58,7 @@ def pitch(
     *,
     replay: str | None = None,
     sprint_speed: float = 25.2,
+    min_in_view: int | None = None,
     seed: int = 0,
     data: PitchData | None = None,
     tables: PlainTables | None = None,
@@ -74,6 +75,8 @@ def pitch(
         The match clock at which the replay starts, as in 63:10. By default, where the most is in view.
     sprint_speed
         The km/h that a sprint holds for a second.
+    min_in_view
+        Also measure a team's shape where only this many of its outfield players are in view.
     seed
         The seed that deals possessions into held-out folds.
     """
@@ -81,6 +84,6 @@ def pitch(
     def analyse() -> "Findings":
         options = asdict(data or PitchData()) | asdict(tables or PlainTables()) | asdict(layout or FileLayout())
         game = sports.pitch.read(*files, **options)
-        return sports.findings.pitch(game, replay=replay, sprint_speed=sprint_speed, seed=seed)
+        return sports.findings.pitch(game, replay=replay, sprint_speed=sprint_speed, min_in_view=min_in_view, seed=seed)
 
     deliver(analyse, output)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from bateia.core.arrays import Floats, Ints
+from bateia.core.arrays import Bools, Floats, Ints
 from bateia.core.errors import InputError, require_seed
 from bateia.core.intervals import mean_interval
 from bateia.sports.pitch.events import ACTIONS, Events
@@ -83,7 +83,7 @@ def next_action(events: Events, seed: int = 0) -> NextAction:
         gain = mean_interval((base - ours)[asked], possession[asked])
         scores.append((question, int(asked.sum()), ours[asked].mean(), base[asked].mean(), *gain))
     names = ["question", "actions", "log_loss", "base_log_loss", "gain", "gain_low", "gain_high"]
-    chain = _fitted(steps)
+    chain = _fitted(steps, np.isin(ACTIONS, events.actions["type"].unique().to_list()))
     return NextAction(
         _transitions(chain, steps), _zones(chain, steps, events), pl.DataFrame(scores, names, orient="row")
     )
@@ -121,7 +121,7 @@ def _by_kind_and_zone(kind: Ints, zone: Ints, outcome: Ints, outcomes: int) -> F
     return _drawn_to(_shares(by_kind[:, None] * by_column[_COLUMN] / overall), counts)
 
 
-def _fitted(steps: _Steps) -> _Chain:
+def _fitted(steps: _Steps, possible: Bools | bool = True) -> _Chain:
     """Three questions in turn: is the ball kept, where does it go, and what is done with it there?"""
     lost = _by_kind_and_zone(steps.kind, steps.zone, steps.lost, 2)[..., 1]
     kind, zone, _, next_kind, next_zone = (column[steps.lost == 0] for column in steps)
@@ -130,7 +130,7 @@ def _fitted(steps: _Steps) -> _Chain:
     allowed = _tally((_KINDS, _ZONES), kind, zone) @ np.array([np.bincount(row, minlength=moves) for row in _MOVE])
     rate = (_tally((_KINDS, moves), kind, _MOVE[zone, next_zone]) + 0.5) / (allowed + _ZONES)
     where = _drawn_to(_shares(rate[:, _MOVE]), _tally((_KINDS, _ZONES, _ZONES), kind, zone, next_zone))
-    what = _by_kind_and_zone(kind, next_zone, next_kind, _KINDS)
+    what = _shares(_by_kind_and_zone(kind, next_zone, next_kind, _KINDS) * possible)
     return _Chain(lost, np.einsum("kz,kzn,knj->kzjn", 1 - lost, where, what))
 
 

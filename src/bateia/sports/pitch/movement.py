@@ -102,9 +102,9 @@ def _run(track: Positions, clock: Floats, sprint_speed: float) -> _Run:
     sprints = [
         (track.frame[start], duration, metres[start:end].sum(), _top(sustained[start : max(end - span, start) + 1]))
         for start, end in edges[edges[:, 1] - edges[:, 0] >= span / 2]
-        if (duration := seconds[start:end].sum()) >= _SUSTAINED_SECONDS - 1e-6
+        if (duration := round(seconds[start:end].sum(), 4)) >= _SUSTAINED_SECONDS
     ]
-    totals = seconds.sum() / 60, metres.sum(), _top(sustained), metres[speed * _KMH >= FAST_KMH].sum()
+    totals = round(seconds.sum(), 4) / 60, metres.sum(), _top(sustained), metres[speed * _KMH >= FAST_KMH].sum()
     return _Run(totals, sprints, int(jumped.sum() + (joined & (seconds == 0)).sum()))
 
 

@@ -5,6 +5,7 @@ import polars as pl
 
 from bateia.core.arrays import Floats, Ints
 from bateia.core.chunks import map_chunks
+from bateia.core.errors import InputError
 from bateia.sports.pitch.tracking import Tracking
 
 MEASURES = ("centroid_x", "centroid_y", "length", "width", "stretch", "spread", "area")
@@ -15,14 +16,19 @@ _MOST_SENT_OFF = 2
 _CHUNK_FRAMES = 8192
 
 
-def team_shape(tracking: Tracking) -> pl.DataFrame:
+def team_shape(tracking: Tracking, min_in_view: int | None = None) -> pl.DataFrame:
     """A row for each team and frame, in metres, with each team attacking to the right.
 
     `stretch` is the mean distance from the centroid, `spread` the root of the summed squared distances between
     all pairs, and `area` that of the convex hull. Goalkeepers do not count. A frame is `complete` where the
     players `in_view` are the `expected` number. In other frames the measures are empty, since a team that is
     partly out of view is not a small team.
+
+    `min_in_view` also measures the frames that show that many. They stay marked, and describe only those in view,
+    with `spread` scaled up to the pairs of the whole team.
     """
+    if min_in_view is not None and not 3 <= min_in_view <= OUTFIELD:
+        raise InputError(f"--min-in-view cannot be {min_in_view}. Give a number of players from 3 to {OUTFIELD}.")
     positions, count = tracking.positions, tracking.frames.height
     squad = np.where(tracking.players["goalkeeper"], -1, tracking.sides).astype(np.int8)[positions.player]
     tables = []
@@ -30,7 +36,9 @@ def team_shape(tracking: Tracking) -> pl.DataFrame:
         own = np.flatnonzero(squad == side)
         seen = np.bincount(positions.frame[own], minlength=count)
         expected = _expected(seen, tracking.step)
-        values = _measures(positions.x[own], positions.y[own], seen, np.where(seen == expected, seen, 0))
+        enough = (seen >= np.minimum(min_in_view or OUTFIELD, expected)) & (seen <= expected)
+        values = _measures(positions.x[own], positions.y[own], seen, seen * enough)
+        values[MEASURES.index("spread")] *= np.sqrt(expected * (expected - 1) / np.maximum(seen * (seen - 1), 1))
         values[:2] *= 1 - 2 * side
         marks = {"in_view": seen, "expected": expected, "complete": seen == expected}
         columns = [pl.Series(name, column, nan_to_null=True) for name, column in zip(MEASURES, values, strict=True)]

@@ -8,6 +8,7 @@ from bateia.core.arrays import Floats
 SERIES = ("centroid_x", "centroid_y", "spread", "area")
 _PIECE_SECONDS = 600
 _FEWEST_SECONDS = 60
+_FEWEST_IN_A_PIECE = 15
 _PADDED_SECONDS = 4800
 _SHORTEST_CYCLE_SECONDS = 4
 _SCHEMA = {"team": pl.String, "measure": pl.String, "cycles_per_minute": pl.Float64, "power": pl.Float64}
@@ -34,7 +35,7 @@ def peaks(spectrum: pl.DataFrame) -> pl.DataFrame:
 def spectra(shape: pl.DataFrame) -> pl.DataFrame:
     """Each frequency's share of the power: Lomb-Scargle periodograms of overlapping pieces, summed."""
     seconds = (
-        shape.filter("complete")
+        shape.drop_nulls("area")
         .group_by("team", "period", second=pl.col("time").floor().cast(pl.Int64), maintain_order=True)
         .agg(pl.col(SERIES).mean())
     )
@@ -42,7 +43,7 @@ def spectra(shape: pl.DataFrame) -> pl.DataFrame:
     cycles = np.fft.rfftfreq(_PADDED_SECONDS)
     for (team,), own in seconds.group_by("team", maintain_order=True):
         pieces = [piece for period in own.partition_by("period") for piece in _pieces(period)]
-        if not pieces:
+        if not pieces or own.height < _FEWEST_SECONDS:
             continue
         # A rhythm must come round twice in a piece.
         slowest = 2 / max(piece.shape[1] for piece in pieces)
@@ -62,7 +63,7 @@ def _pieces(period: pl.DataFrame) -> list[Floats]:
     series[:, second] = period.select(SERIES).to_numpy().T
     starts = range(0, max(1, second[-1] - _PIECE_SECONDS // 2), _PIECE_SECONDS // 2)
     pieces = (series[:, start : start + _PIECE_SECONDS] for start in starts)
-    return [piece for piece in pieces if np.isfinite(piece[0]).sum() >= _FEWEST_SECONDS]
+    return [piece for piece in pieces if np.isfinite(piece[0]).sum() >= _FEWEST_IN_A_PIECE]
 
 
 def periodogram(series: Floats) -> Floats:

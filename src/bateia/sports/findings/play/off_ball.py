@@ -29,9 +29,11 @@ _TITLES = {
 }
 
 
-def parts(tracking: Tracking, recorded: Events | None, replay: str | None, sprint_speed: float) -> list[Findings]:
+def parts(
+    tracking: Tracking, recorded: Events | None, replay: str | None, sprint_speed: float, min_in_view: int | None
+) -> list[Findings]:
     shown = Findings("", [], {}, sections=[replay_chart(tracking, replay)])
-    return [shown, _running(tracking, sprint_speed), _shape(tracking), _detected(tracking, recorded)]
+    return [shown, _running(tracking, sprint_speed), _shape(tracking, min_in_view), _detected(tracking, recorded)]
 
 
 def _running(tracking: Tracking, sprint_speed: float) -> Findings:
@@ -60,8 +62,8 @@ def _running(tracking: Tracking, sprint_speed: float) -> Findings:
     return Findings("", words, tables, figures, highlights, charts, notes)
 
 
-def _shape(tracking: Tracking) -> Findings:
-    shape = pitch.team_shape(tracking)
+def _shape(tracking: Tracking, min_in_view: int | None) -> Findings:
+    shape = pitch.team_shape(tracking, min_in_view)
     means = shape.group_by("team", maintain_order=True).agg(pl.col("complete").mean(), pl.col(MEASURES).mean())
     spectrum = spectra(shape)
     rhythms = peaks(spectrum)
@@ -74,13 +76,17 @@ def _shape(tracking: Tracking) -> Findings:
         words.append(f"Shape: on average {'; '.join(sizes)}.")
     if not shape["complete"].all():
         shares = listed([f"{percent(share)} for {team}" for team, share in means.select("team", "complete").rows()])
-        words.append(
-            f"Out of view: the share of frames that show exactly the outfield players is {shares}. "
-            "The other frames are marked, and give no shape."
+        others = (
+            f"Frames with {min_in_view} or more were measured too; they stay marked, and make a team look small."
+            if min_in_view
+            else "The other frames are marked, and give no shape. See --min-in-view."
         )
+        words.append(f"Out of view: the share of frames that show exactly the outfield players is {shares}. {others}")
     if areas := rhythms.filter(measure="area").drop_nulls().to_dicts():
         cycles = [f"{r['cycle_seconds']:.0f} s ({r['dominant']:.2f} a minute) for {r['team']}" for r in areas]
         words.append(f"Rhythm: the strongest cycle in the area covered lasts {listed(cycles)}.")
+        if 2 * shape["area"].count() < shape.height:
+            words[-1] += " With most frames unmeasured, this is rough."
     smaller = shape.filter(pl.col("expected") < OUTFIELD).unique(
         ["team", "expected"], keep="first", maintain_order=True
     )
@@ -91,7 +97,7 @@ def _shape(tracking: Tracking) -> Findings:
     ]
     sections: list[Section] = []
     if seen:
-        note = "Means over the frames that are complete, in metres, with each team attacking to the right."
+        note = "Means over the frames that were measured, in metres, with each team attacking to the right."
         sections += [Listing("Team shape", note, rounded_frame(means, 2)), _series_chart(shape, tracking.teams)]
     if spectrum.height:
         note = (

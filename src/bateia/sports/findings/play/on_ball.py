@@ -65,7 +65,8 @@ def _passing(events: Events) -> Findings:
             hub, tie = leader(own, "pagerank"), leader(ties, "passes")
             words.append(
                 f"The passing network ran most through {named(hub)}, with {percent(hub['pagerank'])} of its temporal "
-                f"PageRank. Its strongest link was {tie['player']} to {tie['receiver']}, {counted(tie['passes'], 'time')}."
+                f"PageRank. Its strongest link was {tie['player']} to {tie['receiver']}, "
+                f"with {counted(tie['passes'], 'pass', 'passes')}."
             )
             sections.append(drawings.passing_chart(team, own, ties, colour, events.pitch))
     note = "PageRank and betweenness follow passes in the order of time. Degrees count teammates."

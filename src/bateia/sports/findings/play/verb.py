@@ -9,7 +9,14 @@ from bateia.sports.pitch import Game
 from bateia.sports.pitch.movement import SPRINT_KMH
 
 
-def pitch(game: Game, *, replay: str | None = None, sprint_speed: float = SPRINT_KMH, seed: int = 0) -> Findings:
+def pitch(
+    game: Game,
+    *,
+    replay: str | None = None,
+    sprint_speed: float = SPRINT_KMH,
+    min_in_view: int | None = None,
+    seed: int = 0,
+) -> Findings:
     """A report on a match's events, its tracking, or both. The main table has a row for each player.
 
     `replay` is the time on the match clock, such as `"63:10"`, at which the replay starts.
@@ -23,7 +30,7 @@ def pitch(game: Game, *, replay: str | None = None, sprint_speed: float = SPRINT
     if game.tracking:
         from bateia.sports.findings.play import off_ball
 
-        parts += off_ball.parts(game.tracking, game.events, replay, sprint_speed)
+        parts += off_ball.parts(game.tracking, game.events, replay, sprint_speed, min_in_view)
     elif replay is not None:
         raise InputError("--replay needs tracking data, and the files hold only events.")
     players = _joined([part.tables["players"] for part in parts if "players" in part.tables])

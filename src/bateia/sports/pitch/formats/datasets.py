@@ -11,7 +11,7 @@ import polars as pl
 
 from bateia.core.errors import InputError
 from bateia.core.words import counted
-from bateia.sports.pitch.events import SCHEMA, Events, events_of, turned
+from bateia.sports.pitch.events import IS_PASS, SCHEMA, Events, events_of, turned
 from bateia.sports.pitch.ground import Grid, Markings, Pitch
 from bateia.sports.pitch.tracking import Positions, Tracking, tracking_of
 
@@ -42,7 +42,7 @@ def converted(dataset: Any, pitch: Pitch | None, turn: bool) -> Events | Trackin
         teams = [f"{team.name} ({team.ground})" for team in metadata.teams]
     names = _Names(metadata.teams, teams)
     if dataset.dataset_type.name == "EVENT":
-        return _events(dataset, names, grid, pitch, notes)
+        return _events(dataset, names, grid, pitch, notes, turn)
     return _tracking(dataset, names, grid, pitch, notes, turn)
 
 
@@ -68,7 +68,7 @@ def _xy(point: Any) -> tuple[Any, Any]:
     return (None, None) if point is None else (point.x, point.y)
 
 
-def _events(dataset: Any, names: _Names, grid: Grid, pitch: Pitch, notes: list[str]) -> Events:
+def _events(dataset: Any, names: _Names, grid: Grid, pitch: Pitch, notes: list[str], turn: bool) -> Events:
     rows, leftward = [], []
     for event in dataset.records:
         if event.team is None or event.period is None or event.event_type.name == "GENERIC":
@@ -90,11 +90,12 @@ def _events(dataset: Any, names: _Names, grid: Grid, pitch: Pitch, notes: list[s
     for x, y in (("x", "y"), ("end_x", "end_y")):
         placed = grid.to_metres(frame[x].to_numpy(), frame[y].to_numpy(), pitch)
         frame = frame.with_columns(**dict(zip((x, y), placed, strict=True)))
+    frame = frame.with_columns(pl.col("result").fill_null(pl.when(IS_PASS).then(pl.lit("unknown"))))
     frame = turned(frame.fill_nan(None), pl.lit(pl.Series(leftward, dtype=pl.Boolean)))
     if others := len(dataset.records) - len(rows):
         notes.append(f"Left out: {counted(others, 'event')} of no standard type, such as the receipt of a pass.")
-    unknown = dataset.metadata.orientation.name == "NOT_SET"
-    return events_of(frame, list(names.teams.values()), pitch, notes, turn=unknown)
+    # The stated direction may be missing or wrong, so the play has the last word.
+    return events_of(frame, list(names.teams.values()), pitch, notes, turn=turn)
 
 
 def _floats(values: Iterable[Any]) -> Any:

@@ -33,7 +33,8 @@ _SUCCESS = "true 1 10 yes success successful succeeded accurate completed sim ce
 _FAILURE = "false 0 00 no fail failed unsuccessful inaccurate não errado falha"
 _PASS_RESULTS = _meanings(
     complete=f"{_SUCCESS} completo",
-    incomplete=f"{_FAILURE} incompleto intercepted blocked lost unknown injury_clearance",
+    incomplete=f"{_FAILURE} incompleto intercepted blocked lost injury_clearance",
+    unknown="",
     out="fora",
     offside="pass_offside impedimento",
 )

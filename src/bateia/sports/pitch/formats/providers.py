@@ -65,7 +65,7 @@ FEEDS = {
         raw_data=("tracking", r'\A\d+:(-?\d+,){5}|"FrameData"'),
         meta_data=("metadata", r"<(Tracab|Opta)MetaData|PitchLongSide")),
     "secondspectrum": _feed("Second Spectrum", "secondspectrum.load",
-        raw_data=("tracking", r'"frameIdx"\s*:'), meta_data=("metadata", r'"startFrameClock"|<MetaData sVersion')),
+        raw_data=("tracking", r'"frameIdx"\s*:'), meta_data=("metadata", r'"startFrameIdx"|<MetaData sVersion')),
     "pff": _feed("PFF", "pff.load_tracking", raw_data=("tracking", r'"periodElapsedTime"'),
         meta_data=("metadata", r'"homeTeamKit"'), roster_meta_data=("rosters", r'"positionGroupType"')),
     "metrica-csv": _feed("Metrica", "metrica.load_tracking_csv",

@@ -2,9 +2,10 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Literal, Unpack
 
@@ -205,11 +206,9 @@ def _feeds(kinds: dict[Path, list[tuple[str, Part]]]) -> Iterator[tuple[str, lis
 
 def _lacking(name: str, path: Path, part: Part, missing: Part) -> InputError:
     """The error for a file without its companion, which suggests the neighbour whose name is most like its own."""
-    neighbours: Sequence[Path] = sorted(
-        _files_in(path.parent), key=lambda other: -len(os.path.commonprefix([other.name, path.name]))
-    )
+    neighbours = {other.name: other for other in _files_in(path.parent)}
     hint = ""
-    for other in neighbours[:10]:
+    for other in (neighbours[alike] for alike in get_close_matches(path.name, neighbours, 10, cutoff=0)):
         with suppress(InputError):
             if re.search(missing.sign, providers.head_of(other)):
                 hint = f", perhaps {other}"
