@@ -22,7 +22,7 @@ _FORMATION = np.array(
 _PASS_SPEED, _SHOT_SPEED = 13, 22
 
 
-def samples(seed: int) -> dict[str, bytes]:
+def sample_files(seed: int) -> dict[str, bytes]:
     tracking, events = sample(seed)
     return {"tracking.csv": files.csv_bytes(tracking), "events.csv": files.csv_bytes(events)}
 

@@ -65,7 +65,7 @@ def wandering(rng, count, memory):
     x, y = rng.uniform(-52, 52, count), rng.uniform(-34, 34, count)
     changes = rng.random(count) < 0.2
     for row in np.flatnonzero(~changes)[1:] if memory else []:
-        x[row], y[row] = np.clip([x[row - 1] + 8, y[row - 1]] + rng.normal(0, 7, 2), [-52, -34], [52, 34])
+        x[row], y[row] = np.clip(rng.normal([x[row - 1] + 8, y[row - 1]], 7), [-52, -34], [52, 34])
     rows = {"time": np.arange(count), "team": changes.cumsum() % 2, "type": "pass", "x": x, "y": y}
     return pitch.read(pl.DataFrame(rows), units="metres", direction="right").events
 

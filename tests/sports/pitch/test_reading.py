@@ -88,7 +88,7 @@ def test_the_markings_of_a_grid_land_on_ours(happened, units, spot, top_left_of_
 def test_one_match_is_chosen_among_several(tables, game):
     season = pl.concat([tables[1].with_columns(match_id=7), tables[1].head(9).with_columns(match_id=8)])
     assert_frame_equal(pitch.read(season, match="7").events.frame, game.events.frame)
-    with pytest.raises(InputError, match="holds the matches '7', '8'. Choose one with --match"):
+    with pytest.raises(InputError, match=r"holds the matches '7', '8'\. Choose one with --match"):
         pitch.read(season)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from bateia.core.arrays import Floats, Ints
+from bateia.core.arrays import Bools, Floats, Ints
 from bateia.sports.pitch.events import SCHEMA, Events, events_of, turned
 from bateia.sports.pitch.ground import LAWS
 from bateia.sports.pitch.movement import stretch_ends
@@ -17,6 +17,7 @@ _DEFLECTION = 3.0
 _DEFLECTION_SHARE = 0.4
 _CONTROL_SECONDS = 0.6
 _SHORTEST_PASS = 3.0
+_LOWEST_HEADER = 1.5
 _SLOWEST_PASS = 3.0
 _LONGEST_FLIGHT = 8.0
 _SHOT_RANGE = 35.0
@@ -40,8 +41,8 @@ def detect(tracking: Tracking) -> Events:
     return events_of(rows, tracking.teams, tracking.pitch)
 
 
-def _nearest(tracking: Tracking, ball_x: Floats, ball_y: Floats) -> Ints:
-    """For each frame, the nearest player within reach of the ball, or -1."""
+def _nearest(tracking: Tracking, ball_x: Floats, ball_y: Floats) -> tuple[Ints, Bools]:
+    """For each frame, the nearest player within reach of the ball or -1, and whether both teams are within reach."""
     frame, player, x, y = tracking.positions
     rows = np.flatnonzero(np.abs(x - ball_x[frame]) <= _REACH)
     distance = np.hypot(x[rows] - ball_x[frame[rows]], y[rows] - ball_y[frame[rows]])
@@ -49,7 +50,9 @@ def _nearest(tracking: Tracking, ball_x: Floats, ball_y: Floats) -> Ints:
     frames, closest = np.unique(frame[rows], return_index=True)
     nearest = np.full(len(ball_x), -1)
     nearest[frames] = player[rows[closest]]
-    return nearest
+    reaching = np.zeros((2, len(ball_x)), bool)
+    reaching[tracking.sides[player[rows]], frame[rows]] = True
+    return nearest, reaching.all(axis=0)
 
 
 def _touches(tracking: Tracking) -> pl.DataFrame:
@@ -63,8 +66,8 @@ def _touches(tracking: Tracking) -> pl.DataFrame:
     seen = ~np.isnan(x)
     same_period = np.diff(period) == 0
     first, last = stretch_ends(same_period & (np.diff(time) <= longest_step(tracking.step)) & seen[:-1] & seen[1:])
-    playable = live & ~(frames["ball_z"].to_numpy() > _HIGHEST_TOUCH)
-    holder = np.where(playable, _nearest(tracking, x, y), -1)
+    height, (nearest, contested) = frames["ball_z"].to_numpy(), _nearest(tracking, x, y)
+    holder = np.where(live & ~(height > _HIGHEST_TOUCH), nearest, -1)
     start, end = (np.unique(ends[holder >= 0]) for ends in stretch_ends((np.diff(holder) == 0) & (np.diff(first) == 0)))
     span = max(1, round(_VELOCITY_SECONDS / tracking.step))
 
@@ -94,7 +97,7 @@ def _touches(tracking: Tracking) -> pl.DataFrame:
     stop = np.where(follows, np.roll(start, -1), np.minimum(phase, last[end]))
     places = {"period": period[end], "gained": time[start], "time": time[end], "x": x[end], "y": y[end]}
     fates = {"end_x": x[stop], "end_y": y[stop], "follows": follows, "out": ~live[np.minimum(stop + 1, len(x) - 1)]}
-    arrivals = {"gained_x": x[start], "gained_y": y[start]}
+    arrivals = {"gained_x": x[start], "gained_y": y[start], "duel": contested[start] & (height[start] > _LOWEST_HEADER)}
     return tracking.players[spells["who"]].hstack(spells).hstack(pl.DataFrame(places | fates | arrivals)).fill_nan(None)
 
 
@@ -102,7 +105,8 @@ def _judged(touches: pl.DataFrame, tracking: Tracking) -> pl.DataFrame:
     """With the type, result and receiver of the spells that end in a pass or a shot."""
     x, y, vx, vy, team = map(pl.col, ("x", "y", "vx", "vy", "team"))
     speed = (vx**2 + vy**2).sqrt()
-    travel = ((pl.col("end_x") - x) ** 2 + (pl.col("end_y") - y) ** 2).sqrt()
+    # The ball leaves one player's reach, and stops on entering another's.
+    travel = ((pl.col("end_x") - x) ** 2 + (pl.col("end_y") - y) ** 2).sqrt() + _REACH
     received = pl.col("follows") & (team.shift(-1) == team)
     to_goal = pl.when(team == tracking.teams[0]).then(0.5).otherwise(-0.5) * tracking.pitch.length - x
     at_goal = (to_goal / vx > 0) & ((y + vy * to_goal / vx).abs() <= LAWS.goal_width / 2 + _WIDEST_MISS)
@@ -110,6 +114,7 @@ def _judged(touches: pl.DataFrame, tracking: Tracking) -> pl.DataFrame:
     in_range = (to_goal**2 + y**2 <= _SHOT_RANGE**2) & (y.abs() <= LAWS.penalty_area_width / 2)
     is_shot = at_goal & in_range & (speed >= _SLOWEST_SHOT) & ~received
     is_pass = (travel >= _SHORTEST_PASS) & (speed >= _SLOWEST_PASS) & (pl.col("follows") | pl.col("out"))
+    is_pass &= ~pl.col("duel")
     fate = pl.when(received).then(pl.lit("complete")).when("follows").then(pl.lit("incomplete"))
     return touches.with_columns(
         type=pl.when(is_shot).then(pl.lit("shot")).when(is_pass).then(pl.lit("pass")),

@@ -29,7 +29,9 @@ def on_pitch(pitch: Pitch, layer: str = "below") -> dict[str, Any]:
     """Layout with the markings, and with metres as long across as along."""
     end, side = pitch.length / 2, pitch.width / 2
     turn = np.linspace(-np.pi, np.pi, 49)
-    arc = np.linspace(-1, 1, 13) * np.arccos((LAWS.penalty_area_length - LAWS.penalty_spot_distance) / 9.15)
+    arc = np.linspace(-1, 1, 13) * np.arccos(
+        (LAWS.penalty_area_length - LAWS.penalty_spot_distance) / LAWS.penalty_arc_radius
+    )
     spot = end - LAWS.penalty_spot_distance
     boxes = [
         (LAWS.penalty_area_length, LAWS.penalty_area_width),
@@ -132,7 +134,7 @@ def passing_chart(team: str, players: pl.DataFrame, links: pl.DataFrame, colour:
         "mode": "markers+text",
         "x": players["x"].round(1),
         "y": players["y"].round(1),
-        "text": [name if len(name) <= 16 else " ".join(name.split()[:2]) for name in players["player"]],
+        "text": [name if len(name) <= 16 else " ".join(name.split()[-2:]) for name in players["player"]],
         "textposition": "top center",
         "textfont": {"size": 10},
         "hovertext": players["player"],
@@ -155,6 +157,7 @@ def chain_chart(zones: pl.DataFrame, transitions: pl.DataFrame, pitch: Pitch) ->
         "z": zones["shot"].to_numpy().reshape(ZONES[::-1]).round(4),
         "customdata": zones["lost"].to_numpy().reshape(ZONES[::-1]).round(3),
         "zmin": 0,
+        "zmax": zones["shot"].max(),
         "colorscale": _fading(PALETTE[2]),
         "colorbar": {"thickness": 10, "outlinewidth": 0, "tickformat": ".0%"},
         "hovertemplate": "a shot follows %{z:.0%}, lost at once %{customdata:.0%}<extra></extra>",

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from bateia.core.errors import InputError, quoted
-from bateia.report import NEUTRAL, PALETTE, Chart, time_controls
+from bateia.report import PALETTE, Chart, time_controls
 from bateia.sports.findings.play.drawings import HEIGHT, clock, on_pitch
 from bateia.sports.pitch import Tracking
 from bateia.sports.pitch.ground import KICK_OFFS
@@ -31,7 +31,7 @@ def replay_chart(tracking: Tracking, start: str | None) -> Chart:
         teams = [{"x": x[own].tolist(), "y": y[own].tolist(), "hovertext": labels[who[own]].tolist()} for own in owns]
         moments.append([*teams, {"x": [ball[0]], "y": [ball[1]]}])
     styles = [(team, colour, 13) for team, colour in zip(tracking.teams, PALETTE, strict=False)] + [
-        ("ball", NEUTRAL, 8)
+        ("ball", PALETTE[3], 8)
     ]
     traces = [
         {"type": "scatter", "mode": "markers", "hoverinfo": "text", "name": name, **points}
