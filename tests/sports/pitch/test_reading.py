@@ -1,12 +1,16 @@
 import json
+from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
+import plotly.graph_objects as go
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from bateia import InputError
+from bateia import InputError, sports
+from bateia.report import Chart
+from bateia.report.page import figure_of
 from bateia.sports import pitch
 
 X, Y = pl.col("^(.*_)?x$"), pl.col("^(.*_)?y$")
@@ -147,3 +151,9 @@ def test_a_report_on_events_and_tracking(bateia, tables, tmp_path):
 @pytest.mark.parametrize("content", [LONG + "1,A,a,-9,2\n", "time,team,type,x,y\n1,A,shot,-9,2\n"])
 def test_the_least_that_a_table_can_hold(bateia, save, content):
     assert bateia("sports", "pitch", save(content), "--out", "found").status == 0
+
+
+def test_charts_are_valid_plotly(game):
+    for chart in sports.findings.pitch(game).sections:
+        if isinstance(chart, Chart):
+            assert go.Figure(figure_of(replace(chart, frames=chart.frames[:2]))).data

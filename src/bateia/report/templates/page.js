@@ -40,6 +40,8 @@ function sortBy(header) {
   body.append(...[...body.rows].sort((a, b) => rank(a) - rank(b)));
 }
 
+// Plotly reports a paused animation as a promise that is rejected with no reason.
+addEventListener("unhandledrejection", (event) => event.reason === undefined && event.preventDefault());
 drawCharts();
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", drawCharts);
 for (const header of document.querySelectorAll("th")) header.addEventListener("click", () => sortBy(header));

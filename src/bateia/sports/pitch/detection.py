@@ -6,10 +6,9 @@ import polars as pl
 from bateia.core.arrays import Bools, Floats, Ints
 from bateia.sports.pitch.events import SCHEMA, Events, events_of, turned
 from bateia.sports.pitch.ground import LAWS
-from bateia.sports.pitch.movement import stretch_ends
 from bateia.sports.pitch.tracking import Tracking, longest_step
 
-# Metres, seconds, and metres a second.
+# In metres, seconds, and metres a second. docs/pitch.md says what they were tuned on.
 _REACH = 1.5
 _HIGHEST_TOUCH = 2.6
 _VELOCITY_SECONDS = 0.3
@@ -31,8 +30,9 @@ def detect(tracking: Tracking) -> Events:
     """Events of the types `pass`, `shot` and `possession_change`. Without a ball there are none.
 
     A player touches the ball who is the nearest to it, within reach, and either keeps it or changes its velocity.
-    A pass is a last touch that sends it away to another player, or out of play. A shot is one that sends it fast
-    at the goal from within range, and reaches no teammate. Whether a shot scored is not judged.
+    A pass is a last touch that sends it away to another player, or out of play, unless it is a contested
+    header. A shot sends it fast at the goal from within range, and reaches no teammate.
+    Whether a shot scored is not judged.
     """
     touches = _judged(_touches(tracking), tracking)
     kicks = touches.drop_nulls("type").select(pl.selectors.by_name(*SCHEMA, require_all=False))
@@ -52,7 +52,7 @@ def _nearest(tracking: Tracking, ball_x: Floats, ball_y: Floats) -> tuple[Ints, 
     nearest[frames] = player[rows[closest]]
     reaching = np.zeros((2, len(ball_x)), bool)
     reaching[tracking.sides[player[rows]], frame[rows]] = True
-    return nearest, reaching.all(axis=0)
+    return nearest, reaching[0] & reaching[1]
 
 
 def _touches(tracking: Tracking) -> pl.DataFrame:
@@ -61,19 +61,21 @@ def _touches(tracking: Tracking) -> pl.DataFrame:
     period, time, x, y = (frames[name].to_numpy() for name in ("period", "time", "ball_x", "ball_y"))
     live = frames.select(pl.col("in_play").fill_null(True)).to_series().to_numpy()
     # The ball is marked as in play only once it has left the thrower's hands.
-    next_live = np.minimum(stretch_ends(np.diff(live.astype(int)) == 0)[1] + 1, len(live) - 1)
+    next_live = np.minimum(_stretch_ends(np.diff(live.astype(int)) == 0)[1] + 1, len(live) - 1)
     live = live | (live[next_live] & (np.abs(time[next_live] - time) <= _RESTART_SECONDS))
     seen = ~np.isnan(x)
     same_period = np.diff(period) == 0
-    first, last = stretch_ends(same_period & (np.diff(time) <= longest_step(tracking.step)) & seen[:-1] & seen[1:])
+    first, last = _stretch_ends(same_period & (np.diff(time) <= longest_step(tracking.step)) & seen[:-1] & seen[1:])
     height, (nearest, contested) = frames["ball_z"].to_numpy(), _nearest(tracking, x, y)
     holder = np.where(live & ~(height > _HIGHEST_TOUCH), nearest, -1)
-    start, end = (np.unique(ends[holder >= 0]) for ends in stretch_ends((np.diff(holder) == 0) & (np.diff(first) == 0)))
+    start, end = (
+        np.unique(ends[holder >= 0]) for ends in _stretch_ends((np.diff(holder) == 0) & (np.diff(first) == 0))
+    )
     span = max(1, round(_VELOCITY_SECONDS / tracking.step))
 
     def velocity(early: Ints, late: Ints) -> Floats:
         with np.errstate(invalid="ignore"):
-            return np.array([x[late] - x[early], y[late] - y[early]]) / (time[late] - time[early])
+            return np.asarray([x[late] - x[early], y[late] - y[early]] / (time[late] - time[early]))
 
     early, late = np.maximum(start - span, first[start]), np.minimum(end + span, last[end])
     leaving = velocity(end, late)
@@ -84,7 +86,7 @@ def _touches(tracking: Tracking) -> pl.DataFrame:
     least = np.maximum(_DEFLECTION, _DEFLECTION_SHARE * np.hypot(*before))
     passed_by = (np.hypot(*(after - before)) < least) & (time[end] - time[start] < _CONTROL_SECONDS)
     passed_by &= live[np.maximum(start - 1, 0)]
-    phase_end = stretch_ends(same_period & (np.diff(live.astype(int)) == 0))[1]
+    phase_end = _stretch_ends(same_period & (np.diff(live.astype(int)) == 0))[1]
     spells = pl.DataFrame(
         {"who": holder[start], "phase": phase_end[start], "start": start, "end": end}
         | {"vx": leaving[0], "vy": leaving[1]}
@@ -134,3 +136,10 @@ def _changes(touches: pl.DataFrame) -> pl.DataFrame:
     )
     changes = turns.filter("held").filter(pl.col("team") != pl.col("team").shift().over("period"))
     return changes.drop("turn", "held").with_columns(type=pl.lit("possession_change"))
+
+
+def _stretch_ends(joined: Bools) -> tuple[Ints, Ints]:
+    """For each point, the first and the last of its unbroken stretch, given which points join the next."""
+    firsts = np.flatnonzero(np.r_[True, ~joined])
+    sizes = np.diff(np.r_[firsts, len(joined) + 1])
+    return np.repeat(firsts, sizes), np.repeat(firsts + sizes - 1, sizes)

@@ -45,7 +45,7 @@ def running(tracking: Tracking, sprint_speed: float = SPRINT_KMH) -> Running:
     named = [row for row, name in enumerate(players["player"]) if name is not None and len(tracks[row]) > 1]
     # Periods are set far apart, so that no step leads from one to the next.
     clock = tracking.frames.select(pl.col("time") + 1e5 * pl.col("period")).to_series().to_numpy()
-    runs = list(map_chunks(lambda row: _run(positions.take(tracks[row]), clock, sprint_speed), named, "Running"))
+    runs = list(map_chunks(lambda row: _run(tracks[row], positions, clock, sprint_speed), named, "Running"))
     jumps, steps = sum(run.jumps for run in runs), sum(len(tracks[row]) for row in named)
     if jumps > 0.3 * steps:
         raise InputError(
@@ -56,7 +56,9 @@ def running(tracking: Tracking, sprint_speed: float = SPRINT_KMH) -> Running:
     sprints = pl.DataFrame(found, _SPRINTS, orient="row").sort("frame", "row")
     names = players.select("team", "player")
     totals = pl.DataFrame([run.totals for run in runs], dict.fromkeys(_TOTALS, pl.Float64), orient="row")
-    table = names[named].hstack(totals).with_columns(sprints=pl.Series([len(run.sprints) for run in runs], dtype=int))
+    table = (
+        names[named].hstack(totals).with_columns(sprints=pl.Series([len(run.sprints) for run in runs], dtype=pl.Int64))
+    )
     table = table.insert_column(4, (pl.col("distance_m") / pl.col("minutes")).alias("m_per_minute")).fill_nan(None)
     when = tracking.frames[sprints["frame"]].select("period", "time")
     return Running(table, names[sprints["row"]].hstack(when).hstack(sprints.drop("row", "frame")).fill_nan(None))
@@ -68,52 +70,64 @@ class _Run(NamedTuple):
     jumps: int
 
 
-def _run(track: Positions, clock: Floats, sprint_speed: float) -> _Run:
-    time = clock[track.frame]
-    step, seconds = usual_step(time), np.diff(time)
+def _run(rows: Ints, positions: Positions, clock: Floats, sprint_speed: float) -> _Run:
+    frame = positions.frame[rows]
+    track = np.array([positions.x[rows], positions.y[rows], clock[frame]])
+    step, (dx, dy, seconds) = usual_step(track[2]), np.diff(track)
     follows = seconds <= longest_step(step)
-    jumped = follows & (np.diff(track.x) ** 2 + np.diff(track.y) ** 2 > (_FASTEST * seconds + _JITTER) ** 2)
-    joined = follows & ~jumped
-    first, last = stretch_ends(joined)
-    here, reach = np.arange(len(time)), round(_SMOOTHING_SECONDS / step)
-    half = np.minimum(reach, np.minimum(here - first, last - here))
-    # Times are averaged with the positions, so that a missing frame does not bend the track.
-    sums = [np.r_[0, np.cumsum(values)] for values in (track.x, track.y, time - time[first])]
-    x, y, time = ((total[here + half + 1] - total[here - half]) / (2 * half + 1) for total in sums)
-
-    def mean_speed(start: Ints, end: Ints) -> Floats:
-        with np.errstate(invalid="ignore", divide="ignore"):
-            speed = np.sqrt((x[end] - x[start]) ** 2 + (y[end] - y[start]) ** 2) / (time[end] - time[start])
-        return np.where(speed <= _FASTEST, speed, np.nan)
-
-    # The speed of the step from each frame to the next.
-    speed = mean_speed(np.maximum(here + 1 - max(reach, 1), first), np.minimum(here + max(reach, 1), last))[:-1]
-    seconds = np.where(joined & ~np.isnan(speed), seconds, 0)
-    speed = np.where(seconds > 0, speed, 0)
-    metres = speed * seconds
-    span = max(1, round(_SUSTAINED_SECONDS / step))
-    # A second that is all valid steps, and clear of the unsmoothed ends of its stretch.
-    valid = np.r_[0, np.cumsum(seconds > 0)]
-    starts = np.flatnonzero((here - reach >= first) & (here + span + reach <= last))
-    starts = starts[valid[starts + span] - valid[starts] == span]
-    sustained = np.full(len(here), np.nan)
-    sustained[starts] = mean_speed(starts, starts + span) * _KMH
-    edges = np.flatnonzero(np.diff(np.r_[False, speed * _KMH >= sprint_speed, False])).reshape(-1, 2)
+    joined = follows & (dx * dx + dy * dy <= (_FASTEST * seconds + _JITTER) ** 2)
+    reach = round(_SMOOTHING_SECONDS / step)
+    smooth, speed = _smoothed(track, joined, reach)
+    valid = joined & (speed <= _FASTEST * _KMH)
+    seconds, speed = seconds * valid, np.where(valid, speed, 0)
+    metres = speed * seconds / _KMH
+    # A second counts if its steps are valid, and it is clear of the unsmoothed ends of its stretch.
+    span, faults = max(1, round(_SUSTAINED_SECONDS / step)), np.r_[0, np.cumsum(~valid)]
+    clear = np.flatnonzero(_changes(faults, span + 2 * reach) == 0) + reach
+    sustained = np.full(len(rows), np.nan)
+    sustained[clear] = _speeds(_changes(smooth, span))[clear]
+    edges = np.flatnonzero(np.diff(np.r_[False, speed >= sprint_speed, False])).reshape(-1, 2)
     sprints = [
-        (track.frame[start], duration, metres[start:end].sum(), _top(sustained[start : max(end - span, start) + 1]))
+        (frame[start], duration, metres[start:end].sum(), _top(sustained[start : max(end - span, start) + 1]))
         for start, end in edges[edges[:, 1] - edges[:, 0] >= span / 2]
         if (duration := round(seconds[start:end].sum(), 4)) >= _SUSTAINED_SECONDS
     ]
-    totals = round(seconds.sum(), 4) / 60, metres.sum(), _top(sustained), metres[speed * _KMH >= FAST_KMH].sum()
-    return _Run(totals, sprints, int(jumped.sum() + (joined & (seconds == 0)).sum()))
+    totals = round(seconds.sum(), 4) / 60, metres.sum(), _top(sustained), metres[speed >= FAST_KMH].sum()
+    return _Run(totals, sprints, int((follows & ~valid).sum()))
+
+
+def _smoothed(track: Floats, joined: Bools, reach: int) -> tuple[Floats, Floats]:
+    """The rows x, y and time averaged over `reach` frames either side, and the speed from each frame to the next.
+
+    Times are averaged too, so that a missing frame does not bend the track. Windows shrink near a break.
+    """
+    count, wide = track.shape[1], max(reach, 1)
+    breaks = np.r_[-1, np.flatnonzero(~joined), count - 1]
+    near = np.unique(np.clip(breaks[:, None] + np.arange(1 - wide, wide + 1), 0, count - 1))
+    after = np.searchsorted(breaks, near)
+    first, last = breaks[after - 1] + 1, breaks[after]
+    sums, smooth, speed = np.zeros((3, count + 1)), np.empty_like(track), np.empty(count)
+    np.cumsum(track - track[:, :1], axis=1, out=sums[:, 1:])
+    means = _changes(sums, 2 * reach + 1) / (2 * reach + 1)
+    smooth[:, reach : reach + means.shape[1]] = means
+    half = np.minimum(reach, np.minimum(near - first, last - near))
+    smooth[:, near] = (sums[:, near + half + 1] - sums[:, near - half]) / (2 * half + 1)
+    inner = _speeds(_changes(smooth, 2 * wide - 1))
+    speed[wide - 1 : wide - 1 + len(inner)] = inner
+    speed[near] = _speeds(smooth[:, np.minimum(near + wide, last)] - smooth[:, np.maximum(near + 1 - wide, first)])
+    return smooth, speed[:-1]
+
+
+def _changes(values: Floats, lag: int) -> Floats:
+    return values[..., lag:] - values[..., :-lag]
+
+
+def _speeds(changes: Floats) -> Floats:
+    """In km/h, from rows of changes in x, y and time."""
+    dx, dy, seconds = changes
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return np.asarray(np.sqrt(dx * dx + dy * dy) * _KMH / seconds)
 
 
 def _top(speeds: Floats) -> float:
     return float(np.fmax.reduce(speeds))
-
-
-def stretch_ends(joined: Bools) -> tuple[Ints, Ints]:
-    """For each point, the first and the last of its unbroken stretch, given which points join the next."""
-    firsts = np.flatnonzero(np.r_[True, ~joined])
-    sizes = np.diff(np.r_[firsts, len(joined) + 1])
-    return np.repeat(firsts, sizes), np.repeat(firsts + sizes - 1, sizes)

@@ -63,7 +63,7 @@ class Tracking:
 
 
 def usual_step(times: Floats) -> float:
-    steps = np.diff(times[:100_000])
+    steps = np.diff(times[:5000])
     steps = steps[steps > 0]
     # A mean, because rounded times at 30 Hz step by 0.03 and 0.04 in turn.
     return float(steps[steps <= 1.5 * np.median(steps)].mean()) if len(steps) else 1.0

@@ -38,7 +38,7 @@ def on_pitch(pitch: Pitch, layer: str = "below") -> dict[str, Any]:
         (LAWS.six_yard_length, LAWS.six_yard_width),
         (-1.5, LAWS.goal_width),
     ]
-    half = [
+    half: list[tuple[Any, Any]] = [
         ([0, end, end, 0, 0], [side, side, -side, -side, 0]),
         (LAWS.circle_radius * np.cos(turn / 2), LAWS.circle_radius * np.sin(turn / 2)),
         (spot - LAWS.penalty_arc_radius * np.cos(arc), LAWS.penalty_arc_radius * np.sin(arc)),

@@ -116,7 +116,8 @@ def _tracking(dataset: Any, names: _Names, grid: Grid, pitch: Pitch, notes: list
     distinct = sorted(set(keys), key=lambda key: (key[0] != next(iter(names.teams.values())), key[1] or "", key[2]))
     rows = {key: row for row, key in enumerate(distinct)}
     players = pl.DataFrame([key[:2] for key in distinct], {"team": pl.String, "player": pl.String}, orient="row")
-    x, y = grid.to_metres(*(_floats(getattr(point, axis, None) for point in points) for axis in "xy"), pitch)
+    x, y = (_floats(getattr(point, axis, None) for point in points) for axis in "xy")
+    x, y = grid.to_metres(x, y, pitch)
     frame = np.repeat(np.arange(len(records)), [len(frame.players_data) for frame in records])
     positions = Positions(frame, np.array([rows[key] for key in keys], np.intp)[who], x, y)
     ball_x, ball_y, height = (_floats(getattr(f.ball_coordinates, axis, None) for f in records) for axis in "xyz")

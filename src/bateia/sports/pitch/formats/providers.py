@@ -8,7 +8,7 @@ import io
 import json
 import re
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 from xml.parsers import expat
@@ -124,7 +124,7 @@ def load(name: str, paths: Sequence[Path], pitch: Pitch) -> Any:
             gc.enable()
 
 
-def _options(name: str, data: bytes, pitch: Pitch) -> Mapping[str, Any]:
+def _options(name: str, data: bytes, pitch: Pitch) -> dict[str, Any]:
     size = {"pitch_length": pitch.length, "pitch_width": pitch.width}
     options: dict[str, dict[str, Any]] = {
         # To tell the version, kloppy would parse the whole file once more.
@@ -164,7 +164,9 @@ def _check_syntax(path: Path, content: bytes) -> None:
         elif opening in (b"[", b"{"):
             json.loads(content)
     except (json.JSONDecodeError, expat.ExpatError) as error:
-        column, reason = (error.colno, error.msg) if hasattr(error, "msg") else (error.offset + 1, "bad XML")
+        column, reason = (
+            (error.offset + 1, "bad XML") if isinstance(error, expat.ExpatError) else (error.colno, error.msg)
+        )
         raise InputError(
             f"{path} is cut short or damaged at line {line + error.lineno}, column {column} "
             f"({reason.removesuffix(' at')}). Get the whole file again."

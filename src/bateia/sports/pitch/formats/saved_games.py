@@ -40,8 +40,8 @@ def read_saved_game(metadata: Path, paths: Mapping[str, Path]) -> list[Events | 
     squads = []
     for side, (_, club) in clubs.items():
         squad = tables[f"{side}_players"]
-        number, name = (squad.text(squad.column(column, "the players")) for column in ("shirt_num", "full_name"))
-        squads.append(pl.DataFrame({"team": side, "player": number, "team_name": club, "player_name": name}))
+        number, called = (squad.text(squad.column(column, "the players")) for column in ("shirt_num", "full_name"))
+        squads.append(pl.DataFrame({"team": side, "player": number, "team_name": club, "player_name": called}))
     settings = Settings(units="metres", pitch=pitch, turn=False)
     tracking = read_tracking(Sheet(tables["tracking_data"], settings), pl.concat(squads))
     events = read_events(Sheet(tables["event_data"], settings), turn=False)

@@ -61,7 +61,8 @@ def _wide(sheet: Sheet, moments: pl.DataFrame) -> _Raw:
     x, y = (np.array([pair[axis].to_numpy() for pair in pairs]).T[frames["index"].to_numpy()] for axis in (0, 1))
     seen = ~np.isnan(x)
     players = pl.DataFrame(list(columns), ["team", "player"], orient="row")
-    return frames, players, Positions(*np.nonzero(seen), x[seen], y[seen])
+    frame, player = np.nonzero(seen)
+    return frames, players, Positions(frame, player, x[seen], y[seen])
 
 
 def _long(sheet: Sheet, moments: pl.DataFrame) -> _Raw:

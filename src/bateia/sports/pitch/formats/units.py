@@ -42,7 +42,7 @@ def grid_of(x: Floats, y: Floats, units: str | None, pitch: Pitch, name: str, no
     found += f"{ranges[1][1]:.4g}"
     grids = _grids(pitch)
     if units is None:
-        fitting = [key for key, grid in grids.items() if _fits(grid, *ranges, pitch)]
+        fitting = [key for key, grid in grids.items() if _fits(grid, ranges[0], ranges[1], pitch)]
         if len(fitting) != 1:
             choices = " or ".join(fitting) or f"with one of: {', '.join(grids)}"
             raise InputError(f"{found}, which leaves the units open. Give --units {choices}.")
