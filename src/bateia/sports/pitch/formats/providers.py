@@ -1,7 +1,6 @@
 """The providers' files: telling which is which, and having kloppy load them."""
 
 import codecs
-import gc
 import importlib
 import importlib.util
 import io
@@ -107,8 +106,6 @@ def load(name: str, paths: Sequence[Path], pitch: Pitch) -> Any:
     # kloppy would fetch a name that looks like an address, so it is given the bytes and never a name.
     inputs = {part.argument: io.BytesIO(contents[path]) for part, path in zip(feed.parts, paths, strict=True)}
     loader = getattr(importlib.import_module(f"kloppy.{module}"), function)
-    was_collecting = gc.isenabled()
-    gc.disable()  # It would keep walking over millions of new objects, none of them garbage.
     try:
         with warnings.catch_warnings(action="ignore"):
             return loader(**inputs, **{"coordinates": module} | _options(name, contents[paths[0]], pitch))
@@ -119,9 +116,6 @@ def load(name: str, paths: Sequence[Path], pitch: Pitch) -> Any:
             f"{' and '.join(map(str, paths))} cannot be read as {feed.title} data of one match: "
             f"{type(error).__name__}: {str(error)[:200]}"
         ) from error
-    finally:
-        if was_collecting:
-            gc.enable()
 
 
 def _options(name: str, data: bytes, pitch: Pitch) -> dict[str, Any]:

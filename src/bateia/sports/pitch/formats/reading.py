@@ -1,11 +1,13 @@
 """From a match's files to its events and its tracking."""
 
+import gc
 import os
 import re
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal, Unpack
 
@@ -89,8 +91,9 @@ def read(
     tables = [files.read_table(s, max_rows=MAX_ROWS, **layout) for s in plain + others if not hasattr(s, "records")]
     found = saved + [_from_table(table, settings, len(tables) > 1) for table in tables]
     datasets = (providers.load(name, parts, settings.pitch or Pitch()) for name, parts in feeds.items())
-    found += [converted(dataset, settings.pitch, settings.turn) for dataset in datasets]
-    found += [converted(source, settings.pitch, settings.turn) for source in others if hasattr(source, "records")]
+    with _collector_paused():
+        for dataset in chain(datasets, (source for source in others if hasattr(source, "records"))):
+            found.append(converted(dataset, settings.pitch, settings.turn))
     events, tracking = [d for d in found if isinstance(d, Events)], [d for d in found if isinstance(d, Tracking)]
     if not found or len(events) > 1 or len(tracking) > 1:
         raise InputError(
@@ -99,6 +102,18 @@ def read(
         )
     notes += [note for data in found for note in data.notes]
     return Game(events[0] if events else None, tracking[0] if tracking else None, tuple(dict.fromkeys(notes)))
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """kloppy makes millions of objects, none of them garbage, and the collector would keep walking over them."""
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 def _pitch(size: str | tuple[float, float] | None) -> Pitch | None:
