@@ -109,6 +109,16 @@ def test_kloppy_is_given_bytes_and_never_a_name(monkeypatch, tmp_path):
     assert given["event_data"].getvalue() == Path("{odd}.json").read_bytes()
 
 
+def test_tracab_as_json_reads_like_its_text():
+    text = sample("tracab")
+    found, expected = (pitch.read(*paths).tracking for paths in ([p.with_suffix(".json") for p in text], text))
+    assert np.sort(found.positions.x[:22]) == pytest.approx(np.sort(expected.positions.x[:22]))
+
+
+def test_a_goalkeeper_in_the_line_up_is_one_wherever_he_stands():
+    assert pitch.read(*sample("pff")).tracking.players.filter("goalkeeper")["team"].n_unique() == 2
+
+
 def test_a_kloppy_dataset_reads_like_its_files():
     from kloppy import tracab
 

@@ -89,6 +89,11 @@ def test_the_markings_of_a_grid_land_on_ours(happened, units, spot, top_left_of_
     assert events.frame.select("x", "y").to_numpy() == pytest.approx(np.array([[39, 0], [33.5, 20.16]]))
 
 
+def test_the_first_team_is_the_same_in_events_and_tracking(tables):
+    game = pitch.read(tables[0], tables[1].sort("team", descending=True))
+    assert game.events.teams == game.tracking.teams == ("Jade", "Opal")
+
+
 def test_one_match_is_chosen_among_several(tables, game):
     season = pl.concat([tables[1].with_columns(match_id=7), tables[1].head(9).with_columns(match_id=8)])
     assert_frame_equal(pitch.read(season, match="7").events.frame, game.events.frame)

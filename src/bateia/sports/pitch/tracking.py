@@ -112,7 +112,8 @@ def tracking_of(
     frames = frames.with_columns(pl.col("ball_x", "ball_y") * pl.Series(signs))
     signs = signs[positions.frame]
     positions = positions._replace(x=positions.x * signs, y=positions.y * signs)
-    players = players.with_columns(goalkeeper=_goalkeepers(positions, sides, pitch))
+    lined_up = players["goalkeeper"].to_numpy() if "goalkeeper" in players else False
+    players = players.with_columns(goalkeeper=_goalkeepers(positions, sides, pitch) | lined_up)
     return Tracking(frames, players, positions, tuple(teams), pitch, tuple(notes))
 
 

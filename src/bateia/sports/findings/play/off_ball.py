@@ -53,12 +53,14 @@ def _running(tracking: Tracking, sprint_speed: float) -> Findings:
     keepers = listed([named(row) for row in goalkeepers.to_dicts()]) or "nobody"
     notes = [
         "Distance and sprints count only the time in which a player is in view and identified.",
-        f"Taken for goalkeepers, from where they stand, and left out of the teams' shape: {keepers}.",
+        f"Taken for goalkeepers, and left out of the teams' shape: {keepers}.",
     ]
     highlights = {"Kilometres in view": versus(teams["distance_m"] / 1000, ".1f"), "Sprints": versus(teams["sprints"])}
     charts = drawings.heat_charts(maps, tracking.teams, tracking.pitch, "players")
     tables = {"players": players, "sprints": sprints, "position_heat": maps}
-    figures = {"frames": tracking.frames.height} | by_side(teams, "distance_m", "sprints")
+    figures = {"frames": tracking.frames.height} | by_side(
+        teams.rename({"team": "tracked"}), "tracked", "distance_m", "sprints"
+    )
     return Findings("", words, tables, figures, highlights, charts, notes)
 
 
@@ -79,14 +81,15 @@ def _shape(tracking: Tracking, min_in_view: int | None) -> Findings:
         others = (
             f"Frames with {min_in_view} or more were measured too; they stay marked, and make a team look small."
             if min_in_view
-            else "The other frames are marked, and give no shape. See --min-in-view."
+            else "The rest are marked and give no shape; a camera sees a whole team mostly when it is compact. "
+            "See --min-in-view."
         )
         words.append(f"Out of view: the share of frames that show exactly the outfield players is {shares}. {others}")
     if areas := rhythms.filter(measure="area").drop_nulls().to_dicts():
         cycles = [f"{r['cycle_seconds']:.0f} s ({r['dominant']:.2f} a minute) for {r['team']}" for r in areas]
         words.append(f"Rhythm: the strongest cycle in the area covered lasts {listed(cycles)}.")
         if 2 * shape["area"].count() < shape.height:
-            words[-1] += " With most frames unmeasured, this is rough."
+            words[-1] += " With most frames unmeasured, this may be noise."
     smaller = shape.filter(pl.col("expected") < OUTFIELD).unique(
         ["team", "expected"], keep="first", maintain_order=True
     )

@@ -37,7 +37,7 @@ def converted(dataset: Any, pitch: Pitch | None, turn: bool) -> Events | Trackin
         low, high = high, low
     markings = Markings(*attrgetter(*Markings._fields)(sizes)) if sizes.standardized else None
     grid = Grid(sizes.x_dim.min, sizes.x_dim.max, low, high, markings)
-    teams = [str(team.name) for team in metadata.teams]
+    teams = [str(team.name or team.ground) for team in metadata.teams]
     if teams[0] == teams[1]:
         teams = [f"{team.name} ({team.ground})" for team in metadata.teams]
     names = _Names(metadata.teams, teams)
@@ -94,7 +94,8 @@ def _events(dataset: Any, names: _Names, grid: Grid, pitch: Pitch, notes: list[s
     frame = turned(frame.fill_nan(None), pl.lit(pl.Series(leftward, dtype=pl.Boolean)))
     if others := len(dataset.records) - len(rows):
         notes.append(f"Left out: {counted(others, 'event')} of no standard type, such as the receipt of a pass.")
-    # The stated direction may be missing or wrong, so the play has the last word.
+    # Where the teams share one pitch, kloppy has guessed their ends, so the play has the last word.
+    turn = turn and dataset.metadata.orientation.name != "ACTION_EXECUTING_TEAM"
     return events_of(frame, list(names.teams.values()), pitch, notes, turn=turn)
 
 
@@ -116,6 +117,10 @@ def _tracking(dataset: Any, names: _Names, grid: Grid, pitch: Pitch, notes: list
     distinct = sorted(set(keys), key=lambda key: (key[0] != next(iter(names.teams.values())), key[1] or "", key[2]))
     rows = {key: row for row, key in enumerate(distinct)}
     players = pl.DataFrame([key[:2] for key in distinct], {"team": pl.String, "player": pl.String}, orient="row")
+    roles = {key: getattr(people[row].starting_position, "name", "") for key, row in zip(keys, firsts, strict=True)}
+    players = players.with_columns(
+        goalkeeper=pl.Series([roles[key] == "Goalkeeper" for key in distinct], dtype=pl.Boolean)
+    )
     x, y = (_floats(getattr(point, axis, None) for point in points) for axis in "xy")
     x, y = grid.to_metres(x, y, pitch)
     frame = np.repeat(np.arange(len(records)), [len(frame.players_data) for frame in records])

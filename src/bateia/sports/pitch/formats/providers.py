@@ -87,7 +87,9 @@ def head_of(path: Path) -> str:
 
 def parts_in(head: str) -> list[tuple[str, Part]]:
     """The feeds that a file with this start could belong to, and as what."""
-    return [(name, part) for name, feed in FEEDS.items() for part in feed.parts if re.search(part.sign, head)]
+    found = [(name, part) for name, feed in FEEDS.items() for part in feed.parts if re.search(part.sign, head)]
+    # A file of data may repeat what its companions say.
+    return [(name, part) for name, part in found if part == FEEDS[name].parts[0]] or found
 
 
 def load(name: str, paths: Sequence[Path], pitch: Pitch) -> Any:

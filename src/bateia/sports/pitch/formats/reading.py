@@ -100,6 +100,8 @@ def read(
             f"The input holds {counted(len(events), 'set')} of events and {len(tracking)} of tracking. "
             "Give the events of one match, its tracking, or both."
         )
+    if events and tracking and {*events[0].teams} == {*tracking[0].teams}:
+        events = [replace(events[0], teams=tracking[0].teams)]
     notes += [note for data in found for note in data.notes]
     return Game(events[0] if events else None, tracking[0] if tracking else None, tuple(dict.fromkeys(notes)))
 
