@@ -26,7 +26,7 @@ from bateia.sports.pitch.formats.units import UNITS
 from bateia.sports.pitch.ground import Pitch
 from bateia.sports.pitch.tracking import Tracking
 
-MAX_ROWS = 20_000_000
+MAX_ROWS = 10_000_000
 MAX_EVENTS = 20_000
 _MOST_FILES = 50
 _TABLE_NAME = r"(?i)\.(csv|tsv|xlsx?|parquet|jsonl|ndjson)(\.gz)?$"
