@@ -33,3 +33,14 @@ def test_the_cache_is_used_until_a_helper_in_another_file_changes(tmp_path):
 def test_kernels_run_where_no_cache_folder_is_writable(tmp_path):
     nowhere = {"NUMBA_CACHE_DIR": str(tmp_path / "top.py/x"), "NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator"}
     assert run(tmp_path, 3, **nowhere) == ("3", 1)
+
+
+def test_a_full_disk_neither_stops_a_kernel_nor_brings_back_older_code(tmp_path):
+    assert run(tmp_path, 1) == ("1", 1)
+    # Numba's index fits within this size, and compiled code does not.
+    (tmp_path / "full").mkdir()
+    (tmp_path / "full/sitecustomize.py").write_text(
+        "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))"
+    )
+    assert run(tmp_path, 22, PYTHONPATH=str(tmp_path / "full")) == ("22", 1)
+    assert run(tmp_path, 22) == ("22", 1)

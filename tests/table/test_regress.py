@@ -177,7 +177,7 @@ def test_degenerate_targets_get_a_report(bateia, save, content, sentence):
         ("x,y\n1,2\n2,4\n3,7\n", "--target z", "no column 'z' for --target"),
         ("x,y\n1,a\n2,b\n3,c\n", "--target y", "line 2, column 'y': 'a' is not a number"),
         ("x,y\n1,2\nl2,4\n3,7\n", "--target y", "line 3, column 'x': 'l2' is not a number. Mend it"),
-        ("x,y\n1%,2\n2%,4\n3%,7\n", "--target y", "Mend it, or give the column to --categories or --exclude"),
+        ("x,y\n1%,2\n2,4\n3%,7\n", "--target y", "Mend it, or give the column to --categories or --exclude"),
         ("x,y\n1,2\n0,4\n3,7\n", "--target y --features log(x)", "line 3, column 'x': '0' has no usable log(x)"),
         ("x,y\n1,2\n2,-4\n3,7\n", "--target log(y)", "line 3, column 'y'"),
         ("x,y\n1,2\n2e300,4\n3,7\n", "--target y", "beyond 1e100"),

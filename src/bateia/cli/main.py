@@ -1,5 +1,6 @@
 """The `bateia` command."""
 
+import errno
 import gc
 import io
 import os
@@ -75,10 +76,16 @@ def run(arguments: list[str]) -> int:
     """Run one command line and return its exit status."""
     try:
         app(arguments, exit_on_error=False, print_error=False)
+        sys.stdout.flush()
     except (InputError, CycloptsError) as error:
         print(f"bateia: {error}", file=sys.stderr)
         return 2
-    except BrokenPipeError:
-        # The reader, such as `head`, has had enough. Python would complain again as it flushes on exit.
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.ENOSPC, errno.EFBIG, errno.EDQUOT):
+            raise
+        # Python would complain again as it flushes on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if error.errno != errno.EPIPE:  # A reader such as `head` has merely had enough.
+            print(f"bateia: {error.strerror}. The output is incomplete.", file=sys.stderr)
+            return 2
     return 0

@@ -3,6 +3,7 @@
 import hashlib
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -40,6 +41,14 @@ class _LeanCache(caching.FunctionCache):  # type: ignore[misc]
         rtsys.initialize(context)
         with self._guard_against_spurious_io_errors():
             return self._load_overload(signature, context)
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        try:
+            super().save_overload(signature, compiled)
+        except OSError:
+            # The disk is full. The index may already name code that was not written, or older code.
+            with suppress(OSError):
+                Path(self._cache_file._index_path).unlink()
 
 
 def _stamp_of_imports(function: Callable[..., Any]) -> str:

@@ -18,7 +18,7 @@ from safetensors.torch import load as load_tensors
 from torch import Tensor
 
 from bateia.core.errors import InputError
-from bateia.files import write_folder
+from bateia.files import locked, write_folder
 from bateia.files.manifest import MANIFEST, manifest_bytes, read_manifest
 from bateia.images import hardware
 from bateia.images.backbones import rebuilt
@@ -65,10 +65,11 @@ def save(classifier: Classifier, folder: str | os.PathLike[str]) -> None:
 
 def tidy(folder: str | os.PathLike[str]) -> None:
     """Once a model is saved in `folder`, remove the checkpoints and the weights of the models that it replaced."""
-    current = json.loads(Path(folder, MANIFEST).read_bytes())["weights"]
-    for file in Path(folder).glob("weights-*.safetensors"):
-        if file.name != current and file.name == _weights_name(file.read_bytes()):
-            file.unlink()
+    with locked(Path(folder)):
+        current = json.loads(Path(folder, MANIFEST).read_bytes())["weights"]
+        for file in Path(folder).glob("weights-*.safetensors"):
+            if file.name != current and file.name == _weights_name(file.read_bytes()):
+                file.unlink()
     remove_checkpoints(Path(folder, FOLDER))
 
 
