@@ -177,7 +177,7 @@ def test_degenerate_targets_get_a_report(bateia, save, content, sentence):
         ("x,y\n1,2\n2,4\n3,7\n", "--target z", "no column 'z' for --target"),
         ("x,y\n1,a\n2,b\n3,c\n", "--target y", "line 2, column 'y': 'a' is not a number"),
         ("x,y\n1,2\nl2,4\n3,7\n", "--target y", "line 3, column 'x': 'l2' is not a number. Mend it"),
-        ("x,y\n1%,2\n2%,4\n3%,7\n", "--target y", "Mend it, or give the column to --categories or --exclude"),
+        ("x,y\n1%,2\n2,4\n3%,7\n", "--target y", "Mend it, or give the column to --categories or --exclude"),
         ("x,y\n1,2\n0,4\n3,7\n", "--target y --features log(x)", "line 3, column 'x': '0' has no usable log(x)"),
         ("x,y\n1,2\n2,-4\n3,7\n", "--target log(y)", "line 3, column 'y'"),
         ("x,y\n1,2\n2e300,4\n3,7\n", "--target y", "beyond 1e100"),
@@ -278,3 +278,19 @@ def test_a_small_scattered_category_gets_an_interval_that_holds_its_mean():
     low, high = found.filter(term="kind=rare").select("low", "high").row(0)
     assert low < 50 < high
     assert found.filter(term="x")["std_error"].item() < 0.05
+
+
+def test_emptiness_counts_only_the_rows_with_a_target():
+    rows = pl.DataFrame({"a": [1, 2, 3, 5] + [None] * 6, "b": [1, 0] * 5, "y": [3, 4, 7, 10] + [None] * 6})
+    assert table.regress(rows, "y", folds=0).coefficients["estimate"].to_list() == pytest.approx([0, 2, 1], abs=1e-9)
+
+
+def test_row_numbers_from_r_are_no_feature_unless_alone():
+    rows = pl.DataFrame({"X": range(1, 9), "a": [3, 1, 4, 1, 5, 9, 2, 6], "y": [2, 7, 1, 8, 2, 8, 1, 8]})
+    assert table.regress(rows, "y", folds=0).coefficients["term"].to_list() == ["intercept", "a"]
+    assert table.regress(rows.drop("a"), "y", folds=0).coefficients["term"].to_list() == ["intercept", "X"]
+
+
+def test_a_column_named_intercept_has_a_term_of_another_name():
+    found = table.regress(pl.DataFrame({"intercept": [1, 2, 4], "y": [5, 7, 11]}), "y").coefficients
+    assert dict(found.select("term", "estimate").rows()) == pytest.approx({"intercept": 3, "intercept (column)": 2})

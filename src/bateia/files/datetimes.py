@@ -33,6 +33,7 @@ _MONTH_NAMES = (
 # Hours from UTC. Others, such as CST, IST and BST, each stand for several zones.
 _ZONES = {"BRT": -3, "BRST": -2, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9}
 _ZONES |= {"EST": -5, "EDT": -4, "MDT": -6, "PST": -8, "PDT": -7}
+_ZONE_PARTS = ("zone", "sign", "zone_hours", "zone_minutes", "place")
 _MONTHS = {"sept": 9} | {
     spelling: number
     for names in _MONTH_NAMES
@@ -61,7 +62,7 @@ def dates(
     distinct = distinct.filter(~distinct.str.contains(MISSING))
     parts = distinct.str.extract_groups(_DATE).struct.unnest()
     if on_the_wall:
-        parts = parts.with_columns(pl.col("^(zone.*|sign|place)$").filter(False).first())
+        parts = parts.with_columns(pl.lit(None, pl.String).alias(name) for name in _ZONE_PARTS)
 
     def reject(bad: pl.Series, problem: str) -> None:
         if bad.any():
@@ -109,16 +110,18 @@ def looks_like_dates(values: pl.Series) -> bool:
     """Whether a column is typed as dates, or most of its first values have the form of one."""
     if values.dtype not in (pl.String, pl.Categorical, pl.Enum) and not values.dtype.is_integer():
         return values.dtype in (pl.Date, pl.Datetime)
-    head = values.head(200).drop_nulls().cast(pl.String)
-    if _are_compact(head):
+    head = [str(cell) for cell in values.head(200).to_list() if cell is not None]
+    if head and all(re.match(_COMPACT, cell) for cell in head):
         return _are_compact(values.cast(pl.String))
-    head = head.filter(~head.str.contains(MISSING))
-    return 2 * sum(map(is_date, head)) > len(head)
+    if values.dtype.is_integer():
+        return False
+    dated = sum(map(is_date, head))
+    return dated > 0 and 2 * dated > sum(not re.match(MISSING, cell) for cell in head)
 
 
 def is_date(text: str) -> bool:
     """Whether a text has the form of a date, with or without a time."""
-    match = re.match(_DATE, text)
+    match = re.match(_DATE, text) if len(text) > 5 else None
     return match is not None and all(part.isdecimal() or part.lower() in _MONTHS for part in match.group(1, 2))
 
 

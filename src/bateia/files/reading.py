@@ -16,7 +16,7 @@ from bateia.core.errors import InputError, require_choice
 from bateia.core.words import counted
 from bateia.files.delimited import delimited_blocks
 from bateia.files.frames import as_polars
-from bateia.files.layout import with_row_names_headed
+from bateia.files.layout import distinct_names, with_row_names_headed
 from bateia.files.numerals import shows_decimal_commas
 from bateia.files.opening import display_name, is_address, open_bytes, text_blocks, whole_content
 from bateia.files.summaries import MOST_FOOTER_ROWS, without_footer, without_inner_summaries
@@ -30,6 +30,8 @@ Source: TypeAlias = "str | os.PathLike[str] | pl.DataFrame | pl.LazyFrame | pand
 MOST_CELLS = 300_000_000
 MOST_BYTES = 4 << 30
 _PARQUET_BLOCK_ROWS = 1_000_000
+# Some damage makes Polars panic.
+_DAMAGE = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 _MARKUP = re.compile(r"<(\?xml|gexf|!doctype|!--|html|head|body|meta|table|div|style|section|main|h\d|p)\b|<!--", re.I)
 
 
@@ -111,7 +113,7 @@ def _counted_oddities(origin: Origin) -> list[str]:
 
 def _check_on_disk(path: str, max_rows: int | None) -> None:
     """Refuse a file that is plainly too large before any of it is read. Other faults are left to the reading."""
-    with suppress(OSError, pl.exceptions.PolarsError):
+    with suppress(OSError, *_DAMAGE):
         if path == "-" or not Path(path).is_file():
             return
         _check_size(path, None, 0, 0, Path(path).stat().st_size)
@@ -183,7 +185,7 @@ def _parquet_blocks(content: Path | bytes, origin: Origin) -> Iterator[Table]:
         scan = pl.scan_parquet(content, glob=False)
         for start in range(0, scan.select(pl.len()).collect().item(), _PARQUET_BLOCK_ROWS):
             yield _numbered(scan.slice(start, _PARQUET_BLOCK_ROWS).collect(), start + 1, origin)
-    except pl.exceptions.PolarsError as error:
+    except _DAMAGE as error:
         raise InputError(f"{origin.name} is a damaged Parquet file: {error}") from error
 
 
@@ -193,17 +195,19 @@ def _json_blocks(texts: Iterator[str], origin: Origin) -> Iterator[Table]:
     for text in texts:
         try:
             frame = pl.read_ndjson(text.encode(), infer_schema_length=None)
-        except pl.exceptions.PolarsError as error:
+        except _DAMAGE as error:
             reason = str(error).splitlines()[0][:200]
             raise InputError(f"{origin.name} is not JSON Lines, with one object on each line: {reason}") from error
         # Each block would otherwise settle types of its own.
         table = _numbered(frame, start, origin)
-        as_text = [table.text(column.name) for column in frame if not column.dtype.is_nested()]
-        yield _numbered(frame.with_columns(as_text), start, origin)
+        as_text = [table.text(column.name) for column in table.frame if not column.dtype.is_nested()]
+        yield _numbered(table.frame.with_columns(as_text), start, origin)
         start += frame.height
 
 
 def _numbered(frame: pl.DataFrame, first: int, origin: Origin) -> Table:
+    frame = frame.clone()
+    frame.columns = distinct_names(frame.columns)
     return Table(frame, pl.int_range(first, first + frame.height, eager=True), origin)
 
 
