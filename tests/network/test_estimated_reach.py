@@ -60,6 +60,7 @@ def test_the_verb_says_whether_it_estimated(bateia, tmp_path):
     estimated = bateia("network", "reach", "chain.csv", "--estimate")
     assert estimated.table.columns[3:] == ["influence_error", "sources_error"]
     assert "standard error" in estimated.err
+    assert "too close to rank" in estimated.err
     small = bateia("network", "reach", "chain.csv", "--estimate", "--end", "10", "--max-wait", "1")
     assert small.table.row(0) == (0, 10, 0, 0, 0)
     assert "are exact" in small.err

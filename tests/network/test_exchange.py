@@ -98,6 +98,13 @@ def test_every_spelling_of_time(times, kind, expected, save):
     assert (net.kind, [event[2:4] for event in events(net)]) == (kind, expected)
 
 
+def test_an_edge_without_times_lasts_while_both_nodes_do(save):
+    spells = {"a": [(10, 30), (0, 4), (50, 60)], "b": [(4.0, 12), (20, 55)]}
+    nodes = "".join(f'<node id="{n}" intervals="{[list(spell) for spell in own]}"/>' for n, own in spells.items())
+    net = network.read(save(gexf('<edge source="a" target="b"/>', nodes.replace("[[", "[").replace("]]", "]"))))
+    assert [event[2:4] for event in events(net)] == [(4, 4), (10, 12), (20, 30), (50, 55)]
+
+
 def test_directions_attributes_and_encodings(save):
     edges = '<edge source="a" target="é" timestamp="1" {}/><edge source="é" target="c" timestamp="2" {}/>'
     assert not network.read(save(gexf(edges.format("", ""), graph=""))).directed

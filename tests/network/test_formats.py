@@ -232,3 +232,18 @@ def test_row_numbers_in_a_node_file_are_not_its_key(save):
     nodes = save(",person,Role\n0,2,A\n1,1,A\n2,0,B\n3,,C\n4,,D\n", "nodes.csv")
     assert network.read(edges, nodes=nodes).nodes["Role"].to_list() == ["B", "A", "A"]
     assert network.read(edges, nodes=nodes, only="role=A").event_count == 1
+
+
+def test_labels_stay_with_their_events(save):
+    path = save("from,to,start,end,Topic,lang\nc,a,5,9,z,pt\na,b,0,8,y,en\nb,a,2,3,,pt\nb,c,1,7,x,en\n")
+    assert network.read(path).labels.to_list() == ["y", "x", None, "z"]
+    assert network.read(path, label="lang").labels.to_list() == ["en", "en", "pt", "pt"]
+    assert network.read(path, label="none").labels is None
+    assert network.read(path, start=6, directed=False).labels.to_list() == ["y", "z", "x"]
+
+
+@pytest.mark.parametrize("odd", ["0", "07", "+7", "7.0", "-7", "18446744073709551616"])
+def test_ids_that_are_all_numbers_keep_their_spelling(odd):
+    net = network.read(pl.DataFrame({"source": ["7", "10"], "target": [odd, "9"], "time": [1, 2]}))
+    assert net.nodes["node"].to_list() == sorted(["7", "10", "9", odd])
+    assert net.nodes["node"][net.events.target].to_list() == [odd, "9"]

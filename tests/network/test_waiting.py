@@ -109,6 +109,14 @@ def test_walks_too_many_for_floats():
     assert by_node(network.betweenness(net, waiting=Waiting(limit=1)))["500a"] == pytest.approx(2 * 500 * 600)
 
 
+@pytest.mark.parametrize("waiting", [Waiting(limit=1), Waiting(same_instant=True)])
+def test_a_network_without_a_usable_edge(waiting):
+    net = contacts("a>a@1 b>b@2")
+    assert network.centrality(net, "influence,closeness", waiting=waiting).rows() == [("a", 0, 0), ("b", 0, 0)]
+    assert network.paths(net, "a", waiting=waiting).is_empty()
+    assert network.legs(net, "a", "b", waiting=waiting).is_empty()
+
+
 def test_what_a_rule_cannot_do_is_refused():
     net = contacts("a>b@1 b>c@2")
     for measure, waiting in [("betweenness", Waiting(same_instant=True)), ("katz", Waiting(limit=1))]:

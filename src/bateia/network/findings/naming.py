@@ -47,6 +47,10 @@ def ranking(
         return int((abs(values - values[position]) <= 1e-9 * abs(values[position])).sum())
 
     names = labels(net, nodes["node"].head(_NAMED))
+    error = nodes.get_column(f"{measure}_error", default=pl.Series([0]))[0]
+    top = worded(values[0]) + (f" ± {rounded(error)}" if error else "")
+    if error and (near := int((values >= values[0] - error).sum())) > 1:
+        return f"{near:,} nodes are too close to rank, at about {top}; the estimate puts {listed(names[:near])} first"
     tied = level_with(0)
     if tied == net.node_count > 2:
         return f"all {tied:,} nodes tie at {worded(values[0])}, so it ranks nobody"
@@ -54,8 +58,7 @@ def ranking(
         return f"{tied:,} nodes tie for first place at {worded(values[0])}, among them {listed(names)}"
     if tied > 1:
         return f"{listed(names[:tied])} tie for first place at {worded(values[0])}"
-    error = nodes.get_column(f"{measure}_error", default=None)
-    clause = f"{names[0]} leads with {worded(values[0])}" + ("" if error is None else f" ± {rounded(error[0])}")
+    clause = f"{names[0]} leads with {top}"
     if len(values) > 1 and values[1] and level_with(1) >= _NAMED:
         return f"{clause}, and {level_with(1):,} nodes tie behind at {worded(values[1])}"
     behind = [f"{name} with {worded(value)}" for name, value in zip(names[1:], values[1:], strict=False) if value]

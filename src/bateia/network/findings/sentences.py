@@ -109,8 +109,8 @@ def _misranked(net: TemporalNetwork, nodes: pl.DataFrame) -> list[str]:
         "node",
         static=pl.col("static_betweenness").round_sig_figs(6).rank("min", descending=True),
         temporal=pl.col("betweenness").round_sig_figs(6).rank("min", descending=True),
-        in_static=pl.col("static_betweenness") > 0,
-        in_temporal=pl.col("betweenness") > 0,
+        in_static=_is_beyond_chance("static_betweenness"),
+        in_temporal=_is_beyond_chance("betweenness"),
     )
     sentences = []
     for high, low, verb in (("static", "temporal", "overrates"), ("temporal", "static", "overlooks")):
@@ -121,6 +121,11 @@ def _misranked(net: TemporalNetwork, nodes: pl.DataFrame) -> list[str]:
                 f"As a bridge it {verb} {name}: static rank {row['static']:,}, temporal rank {row['temporal']:,}."
             )
     return sentences
+
+
+def _is_beyond_chance(measure: str) -> pl.Expr:
+    """In a sample, a node may rank high only because a source or two happened to lie beside it."""
+    return pl.col(measure) > 5 * pl.coalesce(pl.col(f"^{measure}_error$"), 0)
 
 
 def _peak_and_trough(net: TemporalNetwork, name: str, cycle: Cycle) -> str:

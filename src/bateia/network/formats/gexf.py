@@ -3,9 +3,9 @@
 import io
 import json
 from collections.abc import Iterable
-from decimal import Decimal, InvalidOperation
-from functools import cached_property
-from itertools import product
+from decimal import Decimal
+from functools import cache, cached_property
+from typing import NamedTuple
 
 import polars as pl
 
@@ -14,7 +14,7 @@ from bateia.core.words import counted
 from bateia.files import Table
 from bateia.files.layout import distinct_names
 from bateia.files.table import Origin
-from bateia.network.formats.documents import Document
+from bateia.network.formats.documents import Document, require_few_enough
 from bateia.network.formats.gexf_elements import Element, Elements, Spell
 
 # The edge attribute in which an export keeps what spells cannot say. Its title ends in a version and a kind.
@@ -69,7 +69,9 @@ class _Lifetimes:
 
     def __init__(self, found: Elements) -> None:
         self.found, self.completed = found, 0
-        self.of_nodes = {node.own.get("id"): node.spells for node in found.nodes}
+        self._spells = {node.own.get("id"): node.spells for node in found.nodes}
+        self._of_node = cache(lambda node: self._bounded(self._spells.get(node) or [(None, None)]))
+        self._added = 0
 
     def of(self, edge: Element) -> Iterable[tuple[str | None, str | None, None]]:
         for spell in edge.spells or [(None, None)]:
@@ -77,27 +79,50 @@ class _Lifetimes:
                 yield *spell, None
                 continue
             self.completed += 1
-            for ends in product(*(self.of_nodes.get(edge.own.get(side)) or [spell] for side in _COLUMNS[:2])):
-                starts, stops = (filter(None, bounds) for bounds in zip(self._whole, spell, *ends, strict=True))
-                start, end = max(starts, key=_in_order), min(stops, key=_in_order)
-                if _in_order(start) <= _in_order(end):
-                    yield start, end, None
+            common = self._bounded([spell])
+            for side in ("source", "target"):
+                common = _common(common, self._of_node(edge.own.get(side)))
+            self._added += len(common)
+            require_few_enough(self._added, self.found.origin)
+            yield from ((start.text, end.text, None) for start, end in common)
+
+    def _bounded(self, spells: list[Spell]) -> list[tuple["_Time", "_Time"]]:
+        first, last = self._whole
+        return sorted((_time(start or first), _time(end or last)) for start, end in spells)
 
     @cached_property
-    def _whole(self) -> Spell:
+    def _whole(self) -> tuple[str, str]:
         found = self.found
         spells = [*found.spells_in(found.graph), *(s for e in (*found.nodes, *found.edges) for s in e.spells)]
         if not (times := {time for spell in spells for time in spell if time}):
             raise InputError(f"{found.origin.name} is a static graph: no node or edge has a time.")
-        return min(times, key=_in_order), max(times, key=_in_order)
+        return min(times, key=_time), max(times, key=_time)
 
 
-def _in_order(time: str) -> tuple[Decimal, str]:
+class _Time(NamedTuple):
     """Numbers compare by value, and ISO dates as text."""
+
+    value: Decimal
+    text: str
+
+
+def _time(text: str) -> _Time:
     try:
-        return Decimal(time).max(Decimal("-inf")), ""  # NaN would not compare.
-    except InvalidOperation:
-        return Decimal(0), time
+        number = Decimal(text).max(Decimal("-inf"))  # NaN would not compare.
+        return _Time(number, str(number.normalize() + 0))
+    except ArithmeticError:
+        return _Time(Decimal(0), text)
+
+
+def _common(ones: list[tuple[_Time, _Time]], others: list[tuple[_Time, _Time]]) -> list[tuple[_Time, _Time]]:
+    """The overlaps of two sorted lists of spells."""
+    overlaps, one, other = [], 0, 0
+    while one < len(ones) and other < len(others):
+        start, end = max(ones[one][0], others[other][0]), min(ones[one][1], others[other][1])
+        if start <= end:
+            overlaps.append((start, end))
+        one, other = (one + 1, other) if end == ones[one][1] else (one, other + 1)
+    return overlaps
 
 
 def _exact_attribute(found: Elements) -> tuple[str | None, str | None]:
