@@ -132,7 +132,7 @@ def _connect(address: str) -> Any:
         raise InputError("--cluster needs Dask. Install it with: pip install 'bateia[cluster]'") from None
     progress.update(f"Connecting to {address}")
     try:
-        return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+        return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, AssertionError):
         raise InputError(
             f"--cluster: no Dask scheduler answers at {quoted(address)}. "

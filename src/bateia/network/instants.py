@@ -21,7 +21,8 @@ def in_chaining_order(arcs: Arcs, nodes: int) -> Arcs:
     instants, instant = np.unique(time, return_inverse=True)
     visits, ends = np.unique(np.r_[instant * nodes + tail, instant * nodes + head], return_inverse=True)
     when, node = instants[visits // nodes], (visits % nodes).astype(np.uint32)
-    count, component = connected_components(_graph(*ends.reshape(2, -1), len(visits)), connection="strong")
+    graph = _graph(ends[: len(tail)], ends[len(tail) :], len(visits))
+    count, component = connected_components(graph, connection="strong")
     leaving, entering = component[ends].reshape(2, -1)
     across = leaving != entering
     condensed = _graph(leaving[across], entering[across], count)

@@ -69,7 +69,7 @@ class WaitingRule:
 
 
 def waiting_of(rule: WaitingRule | None) -> "Waiting | None":
-    return rule and network.Waiting(limit=rule.max_wait, same_instant=rule.same_instant)
+    return None if rule is None else network.Waiting(limit=rule.max_wait, same_instant=rule.same_instant)
 
 
 def read(file: str, reading: Reading | None, layout: FileLayout | None) -> "TemporalNetwork":

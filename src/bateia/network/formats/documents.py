@@ -72,7 +72,7 @@ def _format_of(source: Source) -> str | None:
     head = b""
     with suppress(OSError, zlib.error):  # The reader of tables will say what is wrong.
         if isinstance(source, str | os.PathLike) and os.fspath(source) == "-":
-            head = sys.stdin.buffer.peek(_HEAD_BYTES)  # type: ignore[attr-defined]
+            head = sys.stdin.buffer.peek(_HEAD_BYTES)  # type: ignore[union-attr]
         elif isinstance(source, str | os.PathLike) and Path(source).is_file():
             with Path(source).open("rb") as file:
                 head = file.read(_HEAD_BYTES)
