@@ -27,6 +27,22 @@ def workers():
 
 
 def test_answers_are_the_same_though_a_worker_is_killed(workers, bateia, tmp_path, monkeypatch):
+    def meet(folder, _):
+        """Returns once two processes are in it."""
+        (folder / str(os.getpid())).touch()
+        for _ in range(6000):
+            if len(list(folder.iterdir())) == 2:
+                break
+            time.sleep(0.02)
+        return os.getpid()
+
+    with on_cluster(workers.scheduler_address):
+        processes = set(map_chunks(Portable(meet, tmp_path), range(2), "Testing"))
+        assert len(processes - {os.getpid()}) == 2
+        assert set(map_chunks(lambda _: os.getpid(), range(4), "Testing")) == {os.getpid()}
+        with pytest.raises(InputError, match="--kind"):
+            list(map_chunks(Portable(bridging._rule, None, pooled=False), ["scenic"], "Testing"))
+
     rng = np.random.default_rng(0)
     edges = pl.DataFrame(rng.integers(700, size=(4000, 3)), schema=["source", "target", "time"])
     edges.write_csv(tmp_path / "edges.csv")
@@ -45,18 +61,6 @@ def test_answers_are_the_same_though_a_worker_is_killed(workers, bateia, tmp_pat
     assert bateia(*line, "--cluster", workers.scheduler_address).out == alone
     assert len(tasks) > 40
     assert sum(isinstance(argument, Schedule) for argument in sent) == 1
-
-    def process_of(pause, _):
-        time.sleep(pause)
-        return os.getpid()
-
-    with on_cluster(workers.scheduler_address):
-        cluster.current.get().client.wait_for_workers(2)  # The one that was killed is started again.
-        processes = set(map_chunks(Portable(process_of, 0.02), range(20), "Testing"))
-        assert len(processes - {os.getpid()}) == 2
-        assert set(map_chunks(lambda _: os.getpid(), range(4), "Testing")) == {os.getpid()}
-        with pytest.raises(InputError, match="--kind"):
-            list(map_chunks(Portable(bridging._rule, None, pooled=False), ["scenic"], "Testing"))
 
 
 def test_no_scheduler_no_worker_and_no_dask(bateia, save, monkeypatch):

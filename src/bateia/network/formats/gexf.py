@@ -164,7 +164,9 @@ def _nodes(found: Elements) -> tuple[pl.DataFrame, tuple[str, ...]]:
     name = pl.when(pl.col("name") != pl.col("node")).then("name")
     nodes = nodes.with_columns(pl.col("node").str.strip_chars().str.normalize("NFC"), name=name)
     nodes = nodes.unique("node", keep="first", maintain_order=True)
-    numeric = [a.get("title", "") for a in declared.values() if a.get("type") in _NUMERIC and a.get("title", "") in nodes]
+    numeric = [
+        a.get("title", "") for a in declared.values() if a.get("type") in _NUMERIC and a.get("title", "") in nodes
+    ]
     measurements = tuple(title for title in numeric if nodes[title].n_unique() > _MOST_NUMBERED_GROUPS)
     return nodes if nodes["name"].count() else nodes.drop("name"), measurements
 
