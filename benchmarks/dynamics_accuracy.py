@@ -10,11 +10,7 @@ from examples.music_influence import findings
 
 def main(seeds):
     worlds = zip(*([part.findings for part in findings(seed).sections] for seed in range(seeds)), strict=True)
-    print(
-        "| World | Mean ratio | Mean net ratio | Interval holds 1 | Net interval holds 1 | Verdicts |\n"
-        + "|---" * 6
-        + "|"
-    )
+    print("| World | Mean ratio | Mean net ratio | Interval holds 1 | Net interval holds 1 | Verdicts |\n" + "|---" * 6 + "|")
     for runs in worlds:
         days = pl.concat(run.table.head(1) for run in runs)
         means = (f"{days[name].mean():.2f}" for name in ("ratio", "net_ratio"))

@@ -93,14 +93,7 @@ class Study(NamedTuple):
     def table(self) -> pl.DataFrame:
         names = ["expected", "ratio", "low", "high", "control_ratio", "net_ratio", "net_low", "net_high"]
         rows = [
-            (
-                int(d.friends.observed),
-                d.friends.expected,
-                d.friends.ratio,
-                *d.friends.limits(),
-                d.controls.ratio,
-                *d.net(),
-            )
+            (int(d.friends.observed), d.friends.expected, d.friends.ratio, *d.friends.limits(), d.controls.ratio, *d.net())
             for d in self.delays
         ]
         bounds = map(self.adoptions.clock.durations, np.array([delay[:2] for delay in self.delays]).T)
