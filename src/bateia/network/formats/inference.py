@@ -44,8 +44,11 @@ def as_numbers(table: Table, column: str) -> pl.Series | None:
 
 def _settle_first_column(table: Table, numbers: dict[str, pl.Series]) -> dict[str, pl.Series]:
     """The second column holds nodes in every layout, and the other column of nodes shares its values."""
-    first, second, third = table.frame.columns[:3]
-    with_first, with_third = (_overlap(table.text(second), table.text(name)) for name in (first, third))
+    first = table.frame.columns[0]
+    texts = [table.text(name) for name in table.frame.columns[:3]]
+    whole = [text.cast(pl.Int64, strict=False) for text in texts]  # Several times quicker to compare than text.
+    distinct = [values.unique() for values in (texts if any(column.has_nulls() for column in whole) else whole)]
+    with_first, with_third = (_overlap(distinct[1], distinct[side]) for side in (0, 2))
     counts_up_like_ids = numbers[first].n_unique() == _spread(numbers[first]) + 1
     if with_first > max(0.1, 1.5 * with_third):
         return {name: values for name, values in numbers.items() if name != first}
@@ -74,6 +77,6 @@ def _spread(values: pl.Series) -> float:
 
 
 def _overlap(one: pl.Series, other: pl.Series) -> float:
-    one, other = one.unique(), other.unique()
+    """The share of all values that two sets have in common."""
     union = pl.concat([one, other]).n_unique()
     return (len(one) + len(other) - union) / union
