@@ -4,7 +4,7 @@ import polars as pl
 
 from bateia import images
 from bateia.core.errors import require_seed
-from bateia.demo import friendly, league, office, players, race, regression
+from bateia.demo import friendly, league, music, office, players, race, regression
 from bateia.report import Findings, Part
 
 _SAMPLE_SUFFIXES = (".csv", ".zip")
@@ -23,7 +23,7 @@ def findings(seed: int = 0) -> Findings:
         parts["images"] = shapes.findings(seed)
     tables = {"demo": pl.DataFrame({"area": list(parts), "report": [part.title for part in parts.values()]})}
     attachments = {}
-    for sample in (friendly, players, race):
+    for sample in (friendly, music, players, race):
         attachments |= sample.sample_files(seed)
     for area, part in parts.items():
         tables |= {f"{area}/{name}": frame for name, frame in part.tables.items()}
