@@ -28,7 +28,7 @@ def retweets(users=2000, count=80_000, seed=0):
     role, favourite = rng.choice(3, users, p=[0.05, 0.15, 0.8]), rng.integers(len(TOPICS), size=users)
     headlines = rng.integers(len(TOPICS), size=DAYS)
     zeal = rng.lognormal(0, 0.4, users)
-    writing, reading = zeal * np.array([4, 1, 0])[role], zeal * np.array([0, 3, 1])[role]
+    writing, reading = zeal * np.array([2, 3, 0])[role], zeal * np.array([0, 6, 1])[role]
     seconds = np.sort(rng.integers(DAYS * 86400, size=count))
     topic = np.where(rng.random(count) < 0.3, headlines[seconds // 86400], rng.integers(len(TOPICS), size=count))
     author, reader = np.empty((2, count), int)

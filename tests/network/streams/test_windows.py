@@ -69,6 +69,12 @@ def test_a_day_with_a_clock_change_ends_at_midnight():
     assert frames(times[:1], "1h", timezone="Asia/Kolkata")[0][0] == "2024-03-30 23:00:00+05:30"
 
 
+def test_plain_numbers_are_taken_as_seconds_only_if_that_makes_several_windows():
+    assert len(frames([0, 90_000], "1d")) == 2
+    with pytest.raises(InputError, match="--time-unit"):
+        frames([45361.25, 45370.5], "1d")
+
+
 def test_start_and_end_fix_the_windows():
     assert frames([0, 5, 12, 30], 10, start=3, end=29) == [("3", "13", 2), ("13", "23", 0), ("23", "29", 0)]
     assert frames([1, 2], 0.75) == [("0.75", "1.5", 1), ("1.5", "2.25", 1)]

@@ -45,7 +45,7 @@ def rhythms(found: Evolution, changed: Changes) -> list[str]:
         topic = f"Rhythm: every {span}," if period.name == "other" else f"{period.name.capitalize()} rhythm:"
         word = "on" if names[0] == calendar.day_name[0] else "at" if ":" in names[0] else "in"
         where = f"in windows that start {word}" if word != "in" and found.grid.width > found.grid.every else word
-        fewest, most = (rounded(means[place].round(1)) for place in (low, high))
+        fewest, most = (_about(means[place]) for place in (low, high))
         sentences.append(
             f"{topic} events are fewest {where} {names[low]}, with {fewest} a window, "
             f"{percent(1 - means[low] / np.delete(means, low).mean())} below the rest, "
@@ -87,9 +87,8 @@ def unusual(found: Evolution, changed: Changes) -> list[str]:
             f", that of {_node(node)}," if node and measure == "max_degree" else f" of {_node(node)}" if node else ""
         )
         verb = "grew by" if landmark else "rose to" if value > expected else "fell to"
-        expected = round(expected) if expected >= 10 else float(f"{expected:.2g}")
         sentences.append(
-            f"Unusual: {when}, {subject} {verb} {rounded(value)}, where about {rounded(expected)} was expected."
+            f"Unusual: {when}, {subject} {verb} {rounded(value)}, where about {_about(expected)} was expected."
         )
         # One happening shows in several measures.
         rest = rest.filter(
@@ -132,6 +131,10 @@ def topics(leading: pl.DataFrame, users: pl.DataFrame) -> list[str]:
             f"Roles: {counted(producers, 'producer')}, {counted(consumers, 'consumer')} and {both:,} who are both."
         )
     return sentences
+
+
+def _about(value: float) -> str:
+    return f"{value:,.0f}" if value >= 10 else f"{value:.2g}"
 
 
 def _most_often(values: pl.Series) -> pl.DataFrame:

@@ -14,6 +14,8 @@ from bateia.network.streams.unusual import departures
 _COUNTS = {"events", "nodes", "edges", "components", "max_degree", "largest_component"}
 _COUNTS_OF_NODES = {"degree", "in_degree", "out_degree", "activity", "influence", "sources", "core"}
 _EXAMINED_NODES = 20
+# Among fewer, a share or a mean swings by chance.
+_FEWEST_NODES = 10
 _LEAST_COVERED = 0.9
 _SCHEMA = {"first": pl.Int64, "last": pl.Int64, "measure": pl.String, "node": pl.String} | dict.fromkeys(
     ("value", "expected", "score"), pl.Float64
@@ -45,12 +47,12 @@ def changes(found: Evolution) -> Changes:
     if phases is None and cycles:
         phases = cycles[-1].phases
     series = [each for each in _series(found) if each.is_count or not landmark]
-    rows = []
-    for measure, node, values, is_count in series:
-        values = as_examined(values)
+    rows, is_tiny = [], found.tables.windows["nodes"].to_numpy() < _FEWEST_NODES
+    for measure, node, values, is_count, least in series:
+        values = as_examined(values) if is_count else np.where(is_tiny, np.nan, values)
         if landmark and measure != "events":
             values[:3] = np.nan  # At first everything is new.
-        for run in departures(values, phases, is_partial, is_count=is_count, series=len(series)):
+        for run in departures(values, phases, is_partial, is_count=is_count, series=len(series), least=least):
             leader = found.tables.windows["top_nodes"][run.peak].first() if measure == "max_degree" else None
             who = node or (leader if run.score > 0 else None)
             rows.append((run.first, run.last, measure, who, values[run.peak], run.expected, run.score))
@@ -63,6 +65,7 @@ class _Series(NamedTuple):
     node: str | None
     values: Floats
     is_count: bool
+    least: float = 0
 
 
 def _series(found: Evolution) -> Iterator[_Series]:
@@ -80,10 +83,13 @@ def _series(found: Evolution) -> Iterator[_Series]:
     for name in [name for name in measures if name in centrality.columns]:
         peaks = centrality.group_by("node").agg(pl.col(name).max()).drop_nulls()
         leaders = peaks.sort(name, "node", descending=[True, False])["node"].head(_EXAMINED_NODES).to_list()
+        # Most nodes are absent from most windows, and merely turning up is no event.
+        leading = centrality.group_by("window").agg(pl.col(name).max())[name].drop_nulls().to_numpy()
+        least = float(np.median(leading)) / 2 if len(leading) else 0
         nodes = [*dict.fromkeys([*request.watched, *leaders])]
         rows = centrality.filter(pl.col("node").is_in(nodes)).partition_by("node", as_dict=True)
         for node in nodes:
             if (own := rows.get((node,))) is not None and not (name == "degree" and node in request.watched):
                 values = np.where(is_empty, np.nan, 0.0)
                 values[own["window"].to_numpy()] = own[name].to_numpy()
-                yield _Series(name, node, values, name in _COUNTS_OF_NODES)
+                yield _Series(name, node, values, name in _COUNTS_OF_NODES, least * (node not in request.watched))

@@ -1,6 +1,7 @@
 """The windows of a whole log, in whatever order its events are."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ import polars as pl
 
 from bateia.core import cluster
 from bateia.core.chunks import map_chunks, thread_count
+from bateia.core.errors import InputError
 from bateia.core.spans import Span
 from bateia.network.streams.feed import Inputs
 from bateia.network.streams.frames import Frames, Grid
@@ -84,6 +86,8 @@ def evolution(inputs: Inputs, request: Request) -> Evolution:
             Grid(request.framing, log.clock, log.first).count(log.clock, log.last)
             checked = (log.last - log.first) * 9 // 8
     feed.require_events(log)
+    if request.framing.has_unit and not log.clock.has_unit:
+        _take_as_seconds(request)
     grid = Grid(request.framing, log.clock, log.first)
     frames = grid.frames(log.clock, range(grid.count(log.clock, log.last)))
     watched = log.nodes.known(request.watched, "--watch")
@@ -104,6 +108,18 @@ def evolution(inputs: Inputs, request: Request) -> Evolution:
     if topics := request.topics():
         topics.add(log.slices(), frames)
     return Evolution(request, grid, frames, request.tables(frames, 0, counts, topics))
+
+
+def _take_as_seconds(request: Request) -> None:
+    """Plain numbers beside a span such as 1d. Days or years, taken as seconds, would all fall in one window."""
+    log = request.log
+    if log.last - log.first < log.clock.span_ticks(request.framing.every or 1, "--every"):
+        raise InputError(
+            f"The times of {request.feed.name} are plain numbers, which as seconds span less than --every. Give their "
+            "--time-unit; for spreadsheet dates, --time-unit d --origin 1899-12-30."
+        )
+    log.clock = replace(log.clock, has_unit=True)
+    request.feed.take_notes(["Times are taken as seconds. See --time-unit, and --origin to give them a date."])
 
 
 class _Lane(NamedTuple):

@@ -56,6 +56,10 @@ class Framing:
         if self.width is not None:
             parse_span(self.width, "--width")
 
+    @property
+    def has_unit(self) -> bool:
+        return isinstance(self.every, timedelta) or str(self.every).strip()[-1].isalpha()
+
 
 def frames_of(net: TemporalNetwork, framing: Framing) -> Frames:
     """The windows that cover a network. An interval belongs to each that it touches, any other event by its start."""

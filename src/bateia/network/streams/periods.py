@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from bateia.core.arrays import Floats, Ints
 from bateia.network.rhythm import repeats
@@ -10,6 +11,7 @@ from bateia.network.streams.frames import DAY, FIRST_MONDAY, HOUR, WEEK
 
 _SMALLEST_SWING = 1.25
 _LEAST_CORRELATION = 0.4
+_OUTLIER = 3
 
 
 class Period(NamedTuple):
@@ -58,8 +60,17 @@ def _is_clear(counts: Floats, phases: Ints, size: int, slot: int) -> bool:
     sums, slots = sums[is_whole], slots[is_whole]
     if len(sums) < 2 * size or len(np.unique(slots[1:])) < size:
         return False
+    sums = _without_outliers(sums, slots)
     means = _means(sums, slots, size)
     return bool(means.max() >= _SMALLEST_SWING * means.min() and repeats(sums, slots, size))
+
+
+def _without_outliers(counts: Floats, phases: Ints) -> Floats:
+    """One unusual window would hide the period against which it is to be found. It takes its place's median."""
+    usual = pl.DataFrame({"count": counts, "phase": phases}).select(pl.col("count").median().over("phase"))
+    medians = usual.to_series().to_numpy()
+    off = np.abs(np.log1p(counts) - np.log1p(medians))
+    return np.where(off > _OUTLIER * np.quantile(off, 0.8), medians, counts)
 
 
 def _likeliest_length(counts: Floats) -> int:

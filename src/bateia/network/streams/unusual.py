@@ -26,9 +26,12 @@ class Departure(NamedTuple):
 
 
 def departures(
-    values: Floats, phases: Ints | None, is_partial: Bools, *, is_count: bool, series: int
+    values: Floats, phases: Ints | None, is_partial: Bools, *, is_count: bool, series: int, least: float = 0
 ) -> list[Departure]:
-    """The unusual runs in one of so many `series`. A window that the log covers in part can only be too high."""
+    """The unusual runs in one of so many `series`, which are at least `least` off.
+
+    A window that the log covers in part can only be too high.
+    """
     usable = ~np.isnan(values) & ~is_partial
     if usable.sum() < FEWEST_WINDOWS or not (values[usable] > 0).any() or (values[usable] < 0).any():
         return []
@@ -40,18 +43,21 @@ def departures(
     expected = _level(known - pl.Series(season)) + season
     residuals = logs - expected
     residuals -= np.median(residuals[usable])
+    usual = (np.exp(expected) - shift).clip(0)
+    usual[usual < 1e-9 * shift] = 0
     scores = residuals / max(_spread(residuals[usable]), 1e-3)
     if is_count:  # Small counts vary by chance, however steady the large ones are.
-        roots = 2 * (np.sqrt(values + 3 / 8) - np.sqrt(np.maximum(np.exp(expected) - shift, 0) + 3 / 8))
+        roots = 2 * (np.sqrt(values + 3 / 8) - np.sqrt(usual + 3 / 8))
         scores = np.sign(scores) * np.minimum(np.abs(scores), np.abs(roots) / max(1, _spread(roots[usable])))
     is_unusual = (np.abs(scores) > _threshold(int(usable.sum()), series)) & (np.abs(residuals) > np.log(_LEAST_RATIO))
+    is_unusual &= np.abs(values - usual) >= least
     signs = np.where(is_unusual & (usable | (is_count & (scores > 0))), np.sign(scores), 0)
     bounds = np.flatnonzero(np.diff(signs, prepend=0, append=0))
     found = []
     for first, stop in zip(bounds[:-1].tolist(), bounds[1:].tolist(), strict=True):
         if signs[first]:
             peak = first + int(np.argmax(np.abs(scores[first:stop])))
-            found.append(Departure(first, stop - 1, peak, max(0, np.exp(expected[peak]) - shift), scores[peak]))
+            found.append(Departure(first, stop - 1, peak, usual[peak], scores[peak]))
     return found
 
 
