@@ -77,13 +77,14 @@ def _sentences(found: Study, verdict: str, lead: Delay) -> list[str]:
             f"{rate} {control}, which points to fashions or habits that they share.",
         ]
     extra = round(lead.friends.observed - lead.friends.expected)
-    reach = f"The excess is {counted(extra, 'pair')} of adoptions, {percent(extra / found.pairs)} of those that friends share."
+    share = percent(extra / found.pairs)
+    reach = f"The excess is {counted(extra, 'pair')} of adoptions, {share} of those that friends share."
     if verdict == "influence":
         return [f"Influence: a{rate[1:]}", f"{control}, so shared fashions do not explain it.", reach]
     return [
         f"Possible influence: a{rate[1:]}",
-        "General fashion does not explain that, but circles of friends with a timing of their own could. To tell, more "
-        f"pairs must have shared an item before they became friends; there are {found.control_pairs:,}.",
+        "General fashion does not explain that, but circles with a timing of their own could. To tell, "
+        f"more pairs must have shared an item before they became friends; there are {found.control_pairs:,}.",
         reach,
     ]
 
