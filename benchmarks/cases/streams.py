@@ -163,7 +163,7 @@ def stream(size):
     return Contest(ours, theirs, "Raphtory", lambda a, b: a == b)
 
 
-def beside_duckdb(size, query, agree, **options):
+def beside_duckdb(size, query, agree, /, **options):
     import duckdb
 
     path = calls_file(size)

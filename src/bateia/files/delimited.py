@@ -81,9 +81,18 @@ def _parse(text: str, first_line: int, names: list[str], separator: str, origin:
     frame = _parse_regular(text, names, separator)
     if frame is None:
         return _parse_irregular(text, first_line, names, separator, origin)
-    if not text.isascii() or any(mark in text for mark in ' \t"' if mark != separator):
+    if _may_be_padded(text, separator):
         frame = frame.select(pl.all().str.strip_chars().replace("", None))
     return Table(frame, pl.int_range(first_line, first_line + frame.height, eager=True), origin)
+
+
+def _may_be_padded(text: str, separator: str) -> bool:
+    if not text.isascii() or any(mark in text for mark in '\t"' if mark != separator):
+        return True
+    if separator == " " or " " not in text:
+        return False
+    edges = [f" {separator}", f"{separator} ", " \n", "\n "]
+    return text.startswith(" ") or bool(pl.Series([text]).str.contains_any(edges).item())
 
 
 def _single_spaced(text: str) -> str:

@@ -46,7 +46,7 @@ def windows(log: Inputs, every: Span | None, **options: Any) -> Findings:
     sections: list[Section] = [*window_charts.over_time(found, changed), *window_charts.rhythms(found, changed)]
     if unusual.height:
         note = "The value is that of the most unusual window of a run. The score is in robust standard deviations."
-        sections.append(Listing("Unusual windows", note, tables["unusual"]))
+        sections.append(Listing("Unusual windows", note, _dated(found, unusual)))
     if centrality is not None:
         tables["centrality"] = centrality
     if topics is not None:
@@ -62,9 +62,18 @@ def windows(log: Inputs, every: Span | None, **options: Any) -> Findings:
         | {"unusual": unusual.height, "period": changed.periods[-1].windows if changed.periods else None}
         | (request.measures.figures if request.measures else {}),
         highlights={"Events": f"{events:,}", "Nodes": f"{nodes:,}", "Windows": f"{table.height:,}"},
-        sections=[*sections, Listing("Windows", _SORT_HINT, tables["windows"])],
+        sections=[*sections, Listing("Windows", _SORT_HINT, _dated(found, tables["windows"]))],
         assumptions=[*request.feed.notes(request.log), *_notes(found, changed.is_partial)],
     )
+
+
+def _dated(found: Evolution, table: pl.DataFrame) -> pl.DataFrame:
+    """Tables give Unix times as the file does, and the page gives them as dates."""
+    clock = found.request.log.clock
+    if clock.epoch is None or clock.shown_as == "date":
+        return table
+    microseconds = pl.col("start", "end").cast(pl.Float64) * float(clock.unit * 10**6)
+    return table.with_columns(microseconds.round().cast(pl.Int64).cast(pl.Datetime("us")))
 
 
 def _notes(found: Evolution, is_partial: Bools) -> list[str]:

@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 
 from bateia.core.arrays import Floats, Ints
-from bateia.network.rhythm import repeats
 from bateia.network.streams.frames import DAY, FIRST_MONDAY, HOUR, WEEK
 
 _SMALLEST_SWING = 1.25
@@ -62,7 +61,11 @@ def _is_clear(counts: Floats, phases: Ints, size: int, slot: int) -> bool:
         return False
     sums = _without_outliers(sums, slots)
     means = _means(sums, slots, size)
-    return bool(means.max() >= _SMALLEST_SWING * means.min() and repeats(sums, slots, size))
+    if means.max() < _SMALLEST_SWING * means.min():
+        return False
+    from bateia.network.rhythm import repeats  # It loads SciPy.
+
+    return repeats(sums, slots, size)
 
 
 def _without_outliers(counts: Floats, phases: Ints) -> Floats:

@@ -12,6 +12,7 @@ FEWEST_WINDOWS = 8
 _RECENT_WINDOWS = 7
 _FALSE_ALARMS = 0.01
 _LEAST_RATIO = 1.25
+_LEAST_SPREAD = 0.02
 
 
 class Departure(NamedTuple):
@@ -45,7 +46,7 @@ def departures(
     residuals -= np.median(residuals[usable])
     usual = (np.exp(expected) - shift).clip(0)
     usual[usual < 1e-9 * shift] = 0
-    scores = residuals / max(_spread(residuals[usable]), 1e-3)
+    scores = residuals / max(_spread(residuals[usable]), _LEAST_SPREAD)
     if is_count:  # Small counts vary by chance, however steady the large ones are.
         roots = 2 * (np.sqrt(values + 3 / 8) - np.sqrt(usual + 3 / 8))
         scores = np.sign(scores) * np.minimum(np.abs(scores), np.abs(roots) / max(1, _spread(roots[usable])))
@@ -80,7 +81,7 @@ def _level(logs: pl.Series) -> Floats:
 
 def _spread(residuals: Floats) -> float:
     """A standard deviation from a high quantile, so that a log that is bursty throughout is not all unusual."""
-    share = max(0.5, min(0.95, 1 - 6 / len(residuals)))
+    share = max(0.5, min(0.9, 1 - 6 / len(residuals)))
     return float(np.quantile(np.abs(residuals), share) / NormalDist().inv_cdf((1 + share) / 2))
 
 
