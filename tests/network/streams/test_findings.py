@@ -126,7 +126,7 @@ def test_a_cluster_gives_the_same_windows_though_a_worker_is_killed(bateia, save
         return submit(self, function, shared, worker)
 
     monkeypatch.setattr(cluster.Cluster, "_submit", watched)
-    settings = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard": False}}
+    settings = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
     with distributed.LocalCluster(n_workers=2, threads_per_worker=1, silence_logs=50, **settings) as local:
         assert bateia(*line, "--cluster", local.scheduler_address).out == alone
     assert {*tasks} == {"_count", "_measure"}

@@ -2,6 +2,7 @@
 
 import io
 import re
+import sys
 from collections.abc import Generator, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -55,6 +56,7 @@ class Blocks:
     def of_path(self, path: str) -> Iterator[Batch]:
         """Plain blocks go the quick way. From the first that is not, the general reader takes over."""
         with open_bytes(path) as stream:
+            _widen_pipe(stream)
             head = b"" if stream.peek(4).startswith(b"PAR1") else stream.read(BLOCK_BYTES)
             found = self._probe(head, path) if len(head) == BLOCK_BYTES else None
             if found is None:
@@ -183,6 +185,15 @@ def _on_clock(times: Ints, shape: Shape, clock: Clock) -> Ints | None:
             return None
         times = moments.to_physical().to_numpy() // 10 ** (9 - shape.places)
     return times - clock.zero
+
+
+def _widen_pipe(stream: io.BufferedReader) -> None:
+    """A pipe holds so little that its writer would wait while each block is parsed."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with suppress(OSError, AttributeError):  # It is no pipe.
+            fcntl.fcntl(stream.fileno(), fcntl.F_SETPIPE_SZ, 1 << 20)
 
 
 class _Resumed(io.RawIOBase):

@@ -46,8 +46,8 @@ def periods(counts: Floats, seconds: Floats | None, every: float) -> list[Period
 
 def _means(counts: Floats, phases: Ints, size: int) -> Floats:
     known = ~np.isnan(counts)
-    sums: Floats = np.bincount(phases[known], counts[known], size).astype(float)
-    return sums / np.bincount(phases[known], minlength=size).clip(1)
+    sums = np.bincount(phases[known], counts[known], size)
+    return np.asarray(sums / np.bincount(phases[known], minlength=size).clip(1))
 
 
 def _is_clear(counts: Floats, phases: Ints, size: int, slot: int) -> bool:

@@ -130,7 +130,7 @@ class Tally:
 
 
 def in_lists(values: pl.Series, rows: Ints, count: int) -> pl.Series:
-    """A list for each of `count` rows, of the values that belong to it."""
-    lists = pl.DataFrame({"row": rows.astype(np.int64), "value": values}).group_by("row").agg("value")
-    every = pl.DataFrame({"row": np.arange(count)}).join(lists, on="row", how="left", maintain_order="left")
-    return every["value"].fill_null([])
+    """A list for each of `count` rows, of the values that belong to it. `rows` is sorted."""
+    sizes = np.bincount(rows, minlength=count)
+    frame = pl.DataFrame({"first": np.cumsum(sizes) - sizes, "size": sizes})
+    return frame.select(pl.lit(values.implode()).first().list.slice("first", "size")).to_series()
