@@ -3,13 +3,14 @@
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from bateia.core.arrays import Floats, Ints
-from bateia.network.rhythm import repeats
 from bateia.network.streams.frames import DAY, FIRST_MONDAY, HOUR, WEEK
 
 _SMALLEST_SWING = 1.25
 _LEAST_CORRELATION = 0.4
+_OUTLIER = 3
 
 
 class Period(NamedTuple):
@@ -45,8 +46,8 @@ def periods(counts: Floats, seconds: Floats | None, every: float) -> list[Period
 
 def _means(counts: Floats, phases: Ints, size: int) -> Floats:
     known = ~np.isnan(counts)
-    sums: Floats = np.bincount(phases[known], counts[known], size).astype(float)
-    return sums / np.bincount(phases[known], minlength=size).clip(1)
+    sums = np.bincount(phases[known], counts[known], size)
+    return np.asarray(sums / np.bincount(phases[known], minlength=size).clip(1))
 
 
 def _is_clear(counts: Floats, phases: Ints, size: int, slot: int) -> bool:
@@ -58,8 +59,21 @@ def _is_clear(counts: Floats, phases: Ints, size: int, slot: int) -> bool:
     sums, slots = sums[is_whole], slots[is_whole]
     if len(sums) < 2 * size or len(np.unique(slots[1:])) < size:
         return False
+    sums = _without_outliers(sums, slots)
     means = _means(sums, slots, size)
-    return bool(means.max() >= _SMALLEST_SWING * means.min() and repeats(sums, slots, size))
+    if means.max() < _SMALLEST_SWING * means.min():
+        return False
+    from bateia.network.rhythm import repeats  # It loads SciPy.
+
+    return repeats(sums, slots, size)
+
+
+def _without_outliers(counts: Floats, phases: Ints) -> Floats:
+    """One unusual window would hide the period against which it is to be found. It takes its place's median."""
+    usual = pl.DataFrame({"count": counts, "phase": phases}).select(pl.col("count").median().over("phase"))
+    medians = usual.to_series().to_numpy()
+    off = np.abs(np.log1p(counts) - np.log1p(medians))
+    return np.where(off > _OUTLIER * np.quantile(off, 0.8), medians, counts)
 
 
 def _likeliest_length(counts: Floats) -> int:
