@@ -12,7 +12,7 @@ from bateia.cli.common import InputFile, Output, deliver, report_folder
 if TYPE_CHECKING:
     from bateia.images import ImageSet
 
-app = App(name="images", help="Image classifiers: train one, use it, and find where it fails.")
+app = App(name="images")
 
 Activation = Literal["relu", "leaky", "prelu", "sigmoid", "tanh", "linear"]
 BatchNorm = Annotated[bool | None, Parameter(negative="--no-batch-norm")]

@@ -13,7 +13,6 @@ from pathlib import Path
 from cyclopts import App, CycloptsError, Parameter
 
 import bateia
-from bateia.cli import images, network, sports, table
 from bateia.cli.common import Output, deliver
 from bateia.core.errors import InputError
 
@@ -25,10 +24,15 @@ app = App(
     default_parameter=Parameter(negative=()),
     result_action="return_none",
 )
-app.command(network.app)
-app.command(sports.app)
-app.command(table.app)
-app.command(images.app)
+# An area's options are loaded only when it is asked for.
+_AREAS = {
+    "network": "Temporal networks: who contacted whom, and when.",
+    "sports": "Forecasts, odds and staking judged against the market; exchange and pitch data.",
+    "table": "Tables: what they hold, and explaining or predicting a column.",
+    "images": "Image classifiers: train one, use it, and find where it fails.",
+}
+for _area, _purpose in _AREAS.items():
+    app.command(f"bateia.cli.{_area}:app", name=_area, help=_purpose)
 
 
 @app.command

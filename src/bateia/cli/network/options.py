@@ -11,7 +11,7 @@ from bateia.cli.common import FileLayout
 if TYPE_CHECKING:
     from bateia.network import TemporalNetwork, Waiting
 
-app = App(name="network", help="Temporal networks: who contacted whom, and when.")
+app = App(name="network")
 
 From = Parameter(name="--from", allow_leading_hyphen=True)
 To = Parameter(name="--to", allow_leading_hyphen=True)

@@ -13,7 +13,7 @@ from bateia.core.errors import InputError, quoted
 if TYPE_CHECKING:
     from bateia.sports import Matches, Model
 
-app = App(name="sports", help="Match forecasts, odds and staking, judged against the market.")
+app = App(name="sports")
 
 OddsFormat = Literal["decimal", "fractional", "american"]
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from cyclopts import App, Parameter
 
-app = App(name="table", help="Tables: explaining and predicting a column from the others.")
+app = App(name="table")
 
 
 @Parameter(name="*", group="Columns")
