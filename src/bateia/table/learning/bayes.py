@@ -16,7 +16,7 @@ from bateia.table.preparation import cut_points
 
 MOST_VARIABLES = 50
 _MOST_BINS = 12
-# A table's row is drawn to the variable's chances in the class, as if by this many further rows.
+# A table's row is drawn to the variable's chances in the class, as if by this many further rows, or one a state.
 _SMOOTHING = 5.0
 
 
@@ -76,11 +76,11 @@ def _counts(given: Ints | int, layers: int, one: Ints | int, rows: int, other: I
 
 
 def _information(counts: Floats) -> float:
-    """Between the last two axes given the first, less what chance alone yields, which grows with the states."""
+    """Between the last two axes given the first, less Akaike's charge for the size of the table."""
     rows, columns, layers = counts.sum(axis=2), counts.sum(axis=1), counts.sum(axis=(1, 2))
     gain = sum(sign * xlogy(part, part).sum() for sign, part in ((1, counts), (-1, rows), (-1, columns), (1, layers)))
     freedom = ((rows > 0).sum(axis=1) - 1) @ ((columns > 0).sum(axis=1) - 1)
-    return float((gain - freedom / 2) / layers.sum())
+    return float((gain - freedom) / layers.sum())
 
 
 def _heaviest_tree(links: Floats) -> Ints:
@@ -99,6 +99,7 @@ def _log_chances(counts: Floats) -> Floats:
     """A row for each state of the parent and then of the variable, and a column for each class."""
     # The chances in a class are drawn in turn to those in all classes, so that no state is impossible.
     overall = counts.sum(axis=(0, 1)) + 0.5
-    in_class = counts.sum(axis=1, keepdims=True) + _SMOOTHING * overall / overall.sum()
-    smoothed = counts + _SMOOTHING * in_class / in_class.sum(axis=2, keepdims=True)
+    weight = max(_SMOOTHING, len(overall))
+    in_class = counts.sum(axis=1, keepdims=True) + weight * overall / overall.sum()
+    smoothed = counts + weight * in_class / in_class.sum(axis=2, keepdims=True)
     return np.log(smoothed / smoothed.sum(axis=2, keepdims=True)).reshape(len(counts), -1).T
