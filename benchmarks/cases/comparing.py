@@ -31,6 +31,7 @@ def cases():
         yield f"compare {name}", partial(beside_loop, name)
     for task in ("numbers", "classes"):
         yield f"compare command 1M by 20, {task}", partial(million, task)
+    yield "compare command 1M by 20, slowest winner", partial(million, "classes", "--models", "boosting")
     for size, rows in (("1k", 1_000), ("1M", 1_000_000)):
         yield f"compare command predict {size}", partial(predict_command, rows)
     yield "compare sports logistic", partial(walk_forward, "logistic")
@@ -71,7 +72,9 @@ def beside_loop(name):
     y, classes = plan.problem.target, len(plan.problem.classes)
 
     def sampled(rows, most):
-        return rows[draw(y[rows], most, np.random.default_rng(0))] if most else rows
+        rows = rows[draw(y[rows], most, np.random.default_rng(0))] if most else rows
+        # As in Bateia, a class's only row counts twice, or the estimators that stop early would refuse it.
+        return np.append(rows, rows[np.bincount(y[rows])[y[rows]] == 1]) if classes else rows
 
     def loop():
         warnings.simplefilter("ignore")
@@ -107,9 +110,9 @@ def generated(rows, task):
     return pl.DataFrame(columns | {"y": classes if task == "classes" else y.round(3)}).fill_nan(None)
 
 
-def million(task):
+def million(task, *options):
     generated(1_000_000, task).write_csv(scratch() / "million.csv")
-    return Contest(lambda: command("table", "compare", "million.csv", "--target", "y", "--out", "million"))
+    return Contest(lambda: command("table", "compare", "million.csv", "--target", "y", "--out", "million", *options))
 
 
 def predict_command(rows):

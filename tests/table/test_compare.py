@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from bateia import InputError, table
+from bateia import table
 from bateia.table.learning import learners, race, steps
 
 

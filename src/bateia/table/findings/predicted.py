@@ -60,7 +60,7 @@ def _classified(found: Predicted, model: PipelineModel) -> Findings:
         actual = without_missing_words(found.table, [column])[0].text(column)
         hits = (respelled(actual, model.classes) == picks).fill_null(False).filter(actual.is_not_null())
         if hits.any():
-            figures["accuracy"] = hits.sum() / len(hits)
+            figures["accuracy"] = int(hits.sum()) / len(hits)
             known = f"the {counted(len(hits), 'row')} where {model.target} is known"
             words.append(f"It is right on {percent(figures['accuracy'])} of {known}.")
     return Findings(

@@ -77,7 +77,7 @@ def confusion_chart(confusion: pl.DataFrame) -> Chart:
     }
     ticks = _rows_axis(classes) | {"showgrid": False}
     layout = {
-        "xaxis": ticks | {"title": {"text": "predicted"}, "range": ticks["range"][::-1]},
+        "xaxis": ticks | {"title": {"text": "predicted"}, "range": [-0.5, len(classes) - 0.5]},
         "yaxis": ticks | {"title": {"text": "actual"}},
     }
     note = "The test rows. The shade is the share of the actual class."

@@ -112,7 +112,7 @@ def method(found: Comparison) -> Iterator[str]:
 def _steps(found: Comparison) -> Iterator[str]:
     steps = found.steps
     if steps.sample:
-        yield f"a {steps.sampling} sample of at most {found.leaderboard['fitted_rows'].max():,} rows"  # type: ignore[str-bytes-safe]
+        yield f"a {steps.sampling} sample of at most {max(found.leaderboard['fitted_rows']):,} rows"
     if steps.bins:
         yield f"{steps.bins} {steps.binning} bins for each number"
     else:

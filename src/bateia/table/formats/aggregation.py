@@ -17,7 +17,7 @@ class Aggregation(NamedTuple):
 
         `identifiers` keep their value where the rows agree on it.
         """
-        parts = []
+        parts: list[pl.Expr] = []
         for name, dtype in rows.schema.items():
             column = pl.nth(rows.get_column_index(name))
             if name in identifiers:

@@ -58,8 +58,8 @@ def repeated_rows(rows: pl.DataFrame) -> Ints | None:
     if is_first.all():
         return None
     distinct = rows.filter(is_first).head(_SCREENED_ROWS)
-    matching = [((c.alias("").value_counts()["count"] / len(c)) ** 2).sum() for c in distinct]
-    if np.prod(matching) * is_first.sum() > 0.01:
+    matching = [((c.unique_counts().to_numpy() / len(c)) ** 2).sum() for c in distinct]
+    if np.prod(matching) * int(is_first.sum()) > 0.01:
         return None
     # Hashes change between versions of Polars, so the codes follow each row's first copy.
     return codes_of(hashes.to_frame("hash").with_row_index().select(pl.first("index").over("hash")).to_series())

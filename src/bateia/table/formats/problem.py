@@ -15,6 +15,7 @@ from bateia.table.formats.aggregation import Aggregation, Summary
 from bateia.table.formats.categories import one_spelling
 from bateia.table.formats.columns import Columns, Typing, checked_values, type_columns
 from bateia.table.formats.encoding import Encoding
+from bateia.table.formats.roles import Kind
 from bateia.table.formats.target import Task, coded, target_values
 
 FEWEST_ROWS = 10
@@ -131,7 +132,7 @@ def read_problem(
 
 
 def _moments(typing: Typing, column: str) -> pl.Series:
-    kind = "date" if typing.kind(column) == "date" else "number"
+    kind: Kind = "date" if typing.kind(column) == "date" else "number"
     return checked_values(typing.table, column, kind, "--time takes a column of dates or numbers.")
 
 

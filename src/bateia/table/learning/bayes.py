@@ -54,7 +54,7 @@ def fit_network(features: Floats, labels: Ints, variables: Ints) -> Structure:
         links[one, other] = links[other, one] = _information(counts)
     parents = _heaviest_tree(links)
     tables = [
-        _log_chances(_counts(labels, classes, *((states[p], sizes[p]) if p >= 0 else (0, 1)), state, size))
+        _log_chances(_counts(labels, classes, states[p] if p >= 0 else 0, sizes[p] if p >= 0 else 1, state, size))
         for state, size, p in zip(states, sizes, parents, strict=True)
     ]
     starts = np.cumsum([0, *map(len, tables[:-1])])
@@ -102,4 +102,4 @@ def _log_chances(counts: Floats) -> Floats:
     weight = max(_SMOOTHING, len(overall))
     in_class = counts.sum(axis=1, keepdims=True) + weight * overall / overall.sum()
     smoothed = counts + weight * in_class / in_class.sum(axis=2, keepdims=True)
-    return np.log(smoothed / smoothed.sum(axis=2, keepdims=True)).reshape(len(counts), -1).T
+    return np.asarray(np.log(smoothed / smoothed.sum(axis=2, keepdims=True))).reshape(len(counts), -1).T

@@ -1,9 +1,10 @@
 """Measures of prediction, each with every row's influence on it, from which its standard error follows."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bateia.core.arrays import Bools, Floats, Ints
 
@@ -13,7 +14,8 @@ _LEAST_CHANCE = 1e-6
 class Tested(NamedTuple):
     """Predictions of rows that the model was not fitted to."""
 
-    actual: Floats | Ints
+    actual: NDArray[Any]
+    """Labels from 0, or numbers."""
     predicted: Floats
     """A column for each class, or one of numbers."""
     folds: Ints
@@ -26,7 +28,7 @@ class Tested(NamedTuple):
 
     @property
     def errors(self) -> Floats:
-        return self.actual - self.predicted[:, 0]
+        return np.asarray(self.actual - self.predicted[:, 0])
 
     @property
     def picks(self) -> Ints:
@@ -50,7 +52,7 @@ def standard_error(influence: Floats, units: Ints) -> float:
 
 def _mean(values: Floats | Bools) -> Score:
     mean = float(values.mean())
-    return Score(mean, values - mean)
+    return Score(mean, np.asarray(values - mean))
 
 
 def _ratio(above: Floats | Bools, below: Floats | Bools) -> Score:
@@ -155,7 +157,7 @@ def loss(tested: Tested, measure: str) -> Score:
 
 def scores_of(tested: Tested, measures: Sequence[str]) -> dict[str, float]:
     """Each measure, followed by its standard error as `accuracy_se` and so on."""
-    found = {}
+    found: dict[str, float] = {}
     for name in measures:
         value, influence = MEASURES[name](tested)
         found |= {name: value, f"{name}_se": standard_error(influence, tested.units)}

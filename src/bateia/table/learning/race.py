@@ -97,7 +97,7 @@ class Race:
         return entries(len(self.problem.classes))[name].cost * len(self.folds[0].fitted)
 
     def _units(self, name: str) -> int:
-        return np.count_nonzero(np.bincount(self.tested(name).units))
+        return int(np.count_nonzero(np.bincount(self.tested(name).units)))
 
     def _loss(self, name: str, folds: int | None = None) -> Score:
         return loss(self.tested(name, folds), self.measure)
