@@ -7,7 +7,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from bateia import table
-from bateia.table.learning import learners, race, steps
+from bateia.table.learning import learners, race, stages, steps
 
 
 def shop(rows=300, seed=0):
@@ -161,7 +161,7 @@ def test_a_column_that_gives_the_target_away_is_named_and_left_out(target, leak)
     rows = shop().select("age", "town", "income", target, late=leak)
     rows = rows.filter(pl.col("late").is_not_null() | (pl.col("age") % 2 == 0))
     found = table.findings.compare(rows, target, models="tree")
-    assert found.sentences[1].startswith(f"Leak: column 'late' gives '{target}' away")
+    assert found.sentences[1].startswith(f"Likely leak: column 'late' gives '{target}' away")
     assert "late" not in found.tables["importance"]["column"]
     asked = table.findings.compare(rows, target, models="tree", features=".,late")
     assert asked.sentences[1].startswith("Possible leak: 'late'")
@@ -223,6 +223,13 @@ def test_quadratic_models_run_on_a_stated_sample(monkeypatch):
     found = table.findings.compare(shop(), "buys", exclude="spent", models="svm")
     assert "svm to 50 rows" in " ".join(found.assumptions)
     assert len(table.compare(shop(), "buys", exclude="spent", models="svm").model.chain[0].centres) <= 50
+
+
+def test_cubic_models_take_the_likeliest_features_of_a_wide_table():
+    x = np.random.default_rng(0).normal(size=(400, 130))
+    chain = learners.fit("entropy", x, 3 * x[:, 120] + 1, 0, 0)
+    assert chain[0].weights.shape == (130, 100)
+    assert stages.run(chain, x[:5] + 1)[:, 0] == pytest.approx(3 * x[:5, 120] + 4)
 
 
 def test_rare_classes_are_kept_and_named():

@@ -70,7 +70,8 @@ def read_problem(
     answers = target_values(typing, name, task, notes, summed="--aggregate" in keys)
     is_automatic = group is None and time is None
     # An excluded name still ties its rows together.
-    entities = leaks.entity_columns(type_columns(table, reserved={name}, categories=categories) if exclude else typing)
+    skipped = {name, *(c.name for c in table.frame if c.dtype.is_nested() or c.dtype == pl.Object)}
+    entities = leaks.entity_columns(type_columns(table, reserved=skipped, categories=categories) if exclude else typing)
     typing = replace(typing, labels=[*typing.labels, *entities])
     columns = typing.chosen(features, notes, answers.is_not_null())
     asked = set() if features is None else set(replace(typing, kinds={}).chosen(features, []))
@@ -171,7 +172,7 @@ def _giveaways(
     left_out = [column for column in telling if column not in asked and 2 * len(telling) <= len(shares)]
     kept = [column for column, share in shares.items() if share >= suspected and column not in left_out]
     warnings = [
-        f"Leak: column {quoted(column)} gives {quoted(name)} away by itself, so it is left out. "
+        f"Likely leak: column {quoted(column)} gives {quoted(name)} away by itself, so it is left out. "
         "If it is truly known in advance, name it in --features."
         for column in left_out
     ]

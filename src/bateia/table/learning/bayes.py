@@ -32,7 +32,7 @@ def fit_network(features: Floats, labels: Ints, variables: Ints) -> Structure:
     """`labels` count from 0. Features with one number in `variables` are the 0/1 states of one variable."""
     classes = int(labels.max()) + 1
     members = [np.flatnonzero(variables == variable) for variable in np.unique(variables)]
-    bins = int(np.clip(len(labels) ** (1 / 3) / 2, 2, _MOST_BINS))
+    bins = int(np.clip(0.8 * len(labels) ** (1 / 3), 3, _MOST_BINS))
     cuts = [np.arange(len(own)) + 0.5 if len(own) > 1 else _cuts(features[:, own[0]], bins) for own in members]
     states = [
         np.searchsorted(edges, features[:, own] @ np.arange(1.0, len(own) + 1)).astype(np.int32)

@@ -9,9 +9,12 @@ class Entry(NamedTuple):
     """The rough order of fitting time, so that slow fits start first and cheap ones are never dropped."""
     most_rows: int | None = None
     """Past this many training rows, the model is fitted to a sample of that size."""
+    is_narrow: bool = False
+    """Whether its time grows with the cube of the features, so that it takes at most `MOST_NARROW_FEATURES`."""
 
 
 BASELINE = "baseline"
+MOST_NARROW_FEATURES = 100
 
 CLASSIFIERS = {
     BASELINE: Entry("the share of each class", 0),
@@ -27,8 +30,8 @@ CLASSIFIERS = {
 REGRESSORS = {
     BASELINE: Entry("the mean", 0),
     "least-squares": Entry("least squares", 0),
-    "least-absolute": Entry("least absolute error", 3, 5_000),
-    "entropy": Entry("minimum error entropy", 1),
+    "least-absolute": Entry("least absolute error", 3, 5_000, is_narrow=True),
+    "entropy": Entry("minimum error entropy", 1, is_narrow=True),
     "bayesian-linear": Entry("Bayesian linear regression", 0),
     "tree": Entry("a regression tree", 1),
     "boosting": Entry("gradient boosting", 2),

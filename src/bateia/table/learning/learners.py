@@ -14,10 +14,11 @@ from bateia.core.arrays import Floats, Ints
 from bateia.core.chunks import map_chunks
 from bateia.table.learning.bayes import fit_network
 from bateia.table.learning.calibration import calibrate
-from bateia.table.learning.catalogue import BASELINE, entries
+from bateia.table.learning.catalogue import BASELINE, MOST_NARROW_FEATURES, entries
 from bateia.table.learning.exporting import stages_of
 from bateia.table.learning.splits import draw
 from bateia.table.learning.stages import Dense, Stage, run
+from bateia.table.learning.steps import select
 from bateia.table.preparation import fit_preparation
 
 Job = TypeVar("Job")
@@ -105,12 +106,16 @@ def fit(
     `variables` are those of `fit_network`. `calibrated` mends the chances of any classifier on held-out rows, which
     is always done for those that give only scores.
     """
-    most = entries(classes)[name].most_rows
+    _, _, most, is_narrow = entries(classes)[name]
     if most and len(target) > most:
         rows = draw(target, most, np.random.default_rng(seed))
         features, target = features[rows], target[rows]
     if name == BASELINE or target.min() == target.max() or not features.size:
         return _constant(features, np.bincount(target, minlength=classes) / len(target) if classes else [target.mean()])
+    if is_narrow and features.shape[1] > MOST_NARROW_FEATURES:
+        kept = select(features, target, "filter", MOST_NARROW_FEATURES, seed)
+        picking = Dense((np.arange(features.shape[1])[:, None] == kept).astype(float), np.zeros(len(kept)))
+        return [picking, *fit(name, features[:, kept], target, classes, seed)]
     if not classes:
         centre, scale = target.mean(), target.std()
         stages = _learn(name, features, (target - centre) / scale, 0, seed, variables)

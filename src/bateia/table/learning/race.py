@@ -110,7 +110,8 @@ class Race:
         own, best = self._loss(name), self._loss(leader, count)
         gap, doubt = own.value - best.value, standard_error(own.influence - best.influence, units)
         final_error = standard_error(best.influence, units) * (count / len(self.folds)) ** 0.5
-        return bool(gap >= 0 and gap - 2 * doubt > -final_error)
+        has_collapsed = self._loss(leader).value > own.value + 2 * standard_error(own.influence, units)
+        return bool(gap >= 0 and gap - 2 * doubt > -final_error and not has_collapsed)
 
 
 def _moved(
