@@ -187,7 +187,7 @@ def test_aggregation_is_repeated_on_new_rows():
 
 
 def test_hopeless_models_are_dropped_without_changing_the_ranking():
-    rows = shop(1500).drop("buys")
+    rows = shop(1700).drop("buys")
     quick, full = (table.compare(rows, "spent", models="least-squares,tree", thorough=t).leaderboard for t in (0, 1))
     assert quick.select("model", "folds").rows() == [("least-squares", 5), ("tree", 1), ("baseline", 5)]
     assert full["folds"].to_list() == [5, 5, 5]
@@ -203,7 +203,7 @@ def test_folds_stop_once_the_choice_is_settled_unless_they_were_asked_for():
 
 
 def test_a_dropped_model_returns_when_the_leader_falls_back(monkeypatch):
-    plan = table.compare(shop(1500).drop("buys"), "spent", models="baseline")
+    plan = table.compare(shop(1700).drop("buys"), "spent", models="baseline")
     first = plan.problem.target[plan.splits.folds[0].fitted]
 
     def fit(name, features, target, *more, **options):
@@ -225,10 +225,11 @@ def test_quadratic_models_run_on_a_stated_sample(monkeypatch):
     assert len(table.compare(shop(), "buys", exclude="spent", models="svm").model.chain[0].centres) <= 50
 
 
-def test_cubic_models_take_the_likeliest_features_of_a_wide_table():
-    x = np.random.default_rng(0).normal(size=(400, 130))
-    chain = learners.fit("entropy", x, 3 * x[:, 120] + 1, 0, 0)
-    assert chain[0].weights.shape == (130, 100)
+@pytest.mark.parametrize(("name", "rows", "width"), [("entropy", 400, 100), ("least-absolute", 40, 20)])
+def test_cubic_models_take_the_likeliest_features_of_a_wide_table(name, rows, width):
+    x = np.random.default_rng(0).normal(size=(rows, 130))
+    chain = learners.fit(name, x, 3 * x[:, 120] + 1, 0, 0)
+    assert chain[0].weights.shape == (130, width)
     assert stages.run(chain, x[:5] + 1)[:, 0] == pytest.approx(3 * x[:5, 120] + 4)
 
 

@@ -15,14 +15,14 @@ _FIRST_FIT = 100
 _GROWTH = 1.25
 _MOST_RESULTS = 10_000
 _LEAST_SHARE = 0.01
-# Totals mostly tell how old the season is, so their means per game stand for them.
-_COMPARED = ("elo", "pi", "form", "rest_days")
+# A longer form stands for the season's record, which starts empty each year and is unknown for an added fixture.
+_LONG_FORM = 4
 _LONGEST_REST = 14
 
 
 @dataclass(frozen=True)
 class Classifier:
-    """A classifier of results, on the home side's lead in each pre-match feature and on the venue.
+    """A classifier of results, on the home side's lead in ratings, form and rest, and on the venue.
 
     It is fitted anew whenever the results of earlier days have grown by a quarter, to the latest 10,000 of them, and
     its chances are calibrated on a held-out part. Before 100 results it gives their base rates.
@@ -32,7 +32,7 @@ class Classifier:
     name
         One of `table.CLASSIFIERS`.
     form
-        How many of a side's last matches make its form.
+        How many of a side's last matches make its form. Four times as many make its longer form.
     """
 
     name: str
@@ -68,10 +68,11 @@ class Classifier:
 
     def _leads(self, matches: Matches) -> Floats:
         """A column for each feature, and the venue last."""
-        values = side_features(matches, self.form)
-        values["rest_days"] = np.minimum(values["rest_days"], _LONGEST_REST)
-        names = [name for name in values if name in _COMPARED or name.startswith("recent") or name.endswith("per_game")]
-        leads = np.column_stack([np.subtract(*values[name].reshape(2, -1)) for name in names])
+        short, long = (side_features(matches, form) for form in (self.form, _LONG_FORM * self.form))
+        recent = [name for name in short if name == "form" or name.startswith("recent")]
+        values = [short[name] for name in ("elo", "pi", *recent) if name in short] + [long[name] for name in recent]
+        values.append(np.minimum(short["rest_days"], _LONGEST_REST))
+        leads = np.column_stack([np.subtract(*sides.reshape(2, -1)) for sides in values])
         return np.column_stack([leads, matches.schedule.venue])
 
 

@@ -6,7 +6,7 @@ import polars as pl
 
 from bateia.core.words import counted, listed, percent, rounded
 from bateia.table.comparison import Comparison
-from bateia.table.learning.catalogue import BASELINE, MOST_NARROW_FEATURES, entries
+from bateia.table.learning.catalogue import BASELINE, entries, narrow_width
 from bateia.table.learning.explanation import MOST_PERMUTED
 from bateia.table.learning.measures import loss, standard_error
 
@@ -104,8 +104,8 @@ def method(found: Comparison) -> Iterator[str]:
         sizes = listed([f"{name} to {rows:,} rows" for name, rows in sampled.iter_rows()])
         yield f"Fitted to a stratified sample, as their time grows too fast: {sizes}."
     narrow = [name for name in board["model"] if entries(len(problem.classes))[name].is_narrow]
-    if narrow and len(found.model.preparation.sources) > MOST_NARROW_FEATURES:
-        yield f"Given at most the {MOST_NARROW_FEATURES} features with the largest F statistics: {listed(narrow)}."
+    if narrow and len(found.model.preparation.sources) > (width := narrow_width(max(board["fitted_rows"]))):
+        yield f"Given at most the {counted(width, 'feature')} with the largest F statistics: {listed(narrow)}."
     if not problem.classes and (zeros := int((problem.target == 0).sum())):
         yield f"MPE and MAPE leave out the {counted(zeros, 'row')} where {problem.target_name} is 0."
     if len(found.model.encoding.kinds) > MOST_PERMUTED:

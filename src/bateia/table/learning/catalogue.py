@@ -10,11 +10,10 @@ class Entry(NamedTuple):
     most_rows: int | None = None
     """Past this many training rows, the model is fitted to a sample of that size."""
     is_narrow: bool = False
-    """Whether its time grows with the cube of the features, so that it takes at most `MOST_NARROW_FEATURES`."""
+    """Whether its time grows with the cube of the features, so that it takes at most `narrow_width` of them."""
 
 
 BASELINE = "baseline"
-MOST_NARROW_FEATURES = 100
 
 CLASSIFIERS = {
     BASELINE: Entry("the share of each class", 0),
@@ -37,6 +36,10 @@ REGRESSORS = {
     "boosting": Entry("gradient boosting", 2),
     "mlp": Entry("a multilayer perceptron", 6),
 }
+
+
+def narrow_width(rows: int) -> int:
+    return max(min(100, rows // 2), 1)
 
 
 def entries(classes: int) -> dict[str, Entry]:

@@ -14,7 +14,7 @@ from bateia.core.arrays import Floats, Ints
 from bateia.core.chunks import map_chunks
 from bateia.table.learning.bayes import fit_network
 from bateia.table.learning.calibration import calibrate
-from bateia.table.learning.catalogue import BASELINE, MOST_NARROW_FEATURES, entries
+from bateia.table.learning.catalogue import BASELINE, entries, narrow_width
 from bateia.table.learning.exporting import stages_of
 from bateia.table.learning.splits import draw
 from bateia.table.learning.stages import Dense, Stage, run
@@ -45,7 +45,8 @@ def estimator(name: str, rows: int, width: int, classes: int, seed: int) -> Any:
         case "least-squares":
             return linear_model.LinearRegression()
         case "least-absolute":
-            return linear_model.QuantileRegressor(alpha=1e-9, solver="highs-ipm")
+            # The interior-point method is faster on many rows, but can fail where they barely outnumber the features.
+            return linear_model.QuantileRegressor(alpha=0, solver="highs-ipm" if rows > 10 * width else "highs-ds")
         case "bayesian-linear":
             return linear_model.BayesianRidge()
         case "entropy":
@@ -112,8 +113,8 @@ def fit(
         features, target = features[rows], target[rows]
     if name == BASELINE or target.min() == target.max() or not features.size:
         return _constant(features, np.bincount(target, minlength=classes) / len(target) if classes else [target.mean()])
-    if is_narrow and features.shape[1] > MOST_NARROW_FEATURES:
-        kept = select(features, target, "filter", MOST_NARROW_FEATURES, seed)
+    if is_narrow and features.shape[1] > narrow_width(len(target)):
+        kept = select(features, target, "filter", narrow_width(len(target)), seed)
         picking = Dense((np.arange(features.shape[1])[:, None] == kept).astype(float), np.zeros(len(kept)))
         return [picking, *fit(name, features[:, kept], target, classes, seed)]
     if not classes:
