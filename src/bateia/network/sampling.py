@@ -16,10 +16,13 @@ class Estimate(NamedTuple):
     error: Floats | None = None
 
 
-def sample_nodes(net: TemporalNetwork, count: int, seed: int = 0) -> Ints:
-    """Up to `count` nodes at random. Which are drawn depends on their events, and not on their names."""
+def sample_nodes(net: TemporalNetwork, count: int, seed: int = 0, *, shuffled: bool = False) -> Ints:
+    """Up to `count` nodes at random. Which are drawn depends on their events, and not on their names.
+
+    If that is all of them, they come in order unless `shuffled`.
+    """
     require_seed(seed)
-    if count >= net.node_count:
+    if count >= net.node_count and not shuffled:
         return np.arange(net.node_count)
     source, target, start, end = net.events
     when = _scrambled(start.view(np.uint64) + _scrambled(end.view(np.uint64)))
@@ -52,5 +55,8 @@ def estimate_ratio(above: Floats, below: Floats, population: int) -> tuple[float
 
 
 def _scrambled(values: Ints) -> Ints:
-    mixed = (values + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
-    return np.asarray((mixed ^ (mixed >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9))
+    mixed = values + np.uint64(1)
+    mixed *= np.uint64(0x9E3779B97F4A7C15)
+    mixed ^= mixed >> np.uint64(29)
+    mixed *= np.uint64(0xBF58476D1CE4E5B9)
+    return mixed

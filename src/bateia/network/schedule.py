@@ -14,6 +14,7 @@ import polars as pl
 from bateia.core.arrays import Ints
 from bateia.core.kernel import kernel
 from bateia.network.arcs import Arcs
+from bateia.network.prefetching import AHEAD, CACHED_NODES, prefetch
 
 
 class Schedule(NamedTuple):
@@ -33,11 +34,14 @@ class Schedule(NamedTuple):
     rows: int
 
 
-def chain_keys(arcs: Arcs, *, backward: bool = False) -> tuple[Ints, Ints]:
+def chain_keys(arcs: Arcs, *, backward: bool = False, same_instant: bool = False) -> tuple[Ints, Ints]:
     """Keys `leaves` and `ready`, such that edge f can follow edge e exactly if `ready[e] <= leaves[f]`.
 
-    What arrives after travel may leave at once; what arrives by a contact must wait for a later instant.
+    What arrives after travel may leave at once; what arrives by a contact must wait for a later instant,
+    unless `same_instant` lifts that.
     """
+    if same_instant:
+        return arcs.departure, arcs.arrival
     is_contact = arcs.departure == arcs.arrival
     leaves, ready = 2 * arcs.departure, 2 * arcs.arrival
     return (leaves - is_contact, ready) if backward else (leaves, ready + is_contact)
@@ -76,6 +80,12 @@ def _plan(
         version_of_node[node], row_of[node], readers[node], first_use[node] = node, node, 0, count
     versions, rows, free, departed = nodes, nodes, 0, 0
     for op in range(count):
+        if nodes > CACHED_NODES and op + AHEAD < count:
+            for node in (arcs.tail[by_arrival[op + AHEAD]], arcs.head[by_arrival[op + AHEAD]]):
+                prefetch(version_of_node, node)
+                prefetch(readers, node)
+                prefetch(row_of, node)
+            prefetch(first_use, arcs.tail[by_arrival[op + AHEAD]])
         arc = by_arrival[op]
         while departed < count and leaves[by_departure[departed]] < ready[arc]:
             version = version_of_node[arcs.tail[by_departure[departed]]]

@@ -1,6 +1,7 @@
 """All that a report measures, within a budget of work: exactly where it can, from samples where it must."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -9,10 +10,11 @@ from bateia.core.arrays import Floats, Ints
 from bateia.core.spans import Span
 from bateia.network import bridging, proximity, reachability, static
 from bateia.network.arcs import describe_coarsening
-from bateia.network.courses import Course, backward_course, counting_schedule, course_of
+from bateia.network.courses import counting_schedule, course_of
 from bateia.network.intervals import IntervalIndex
 from bateia.network.measures import Measurer
-from bateia.network.sampling import Estimate, estimate_ratio, estimate_total, sample_nodes
+from bateia.network.prefetching import CACHED_NODES
+from bateia.network.sampling import Estimate, estimate_ratio, sample_nodes
 from bateia.network.temporal import TemporalNetwork
 
 # Sources times edges that each measure may take: some seconds on a laptop. Work, unlike time, is repeatable.
@@ -21,13 +23,10 @@ BUDGETS = {
     "closeness": 3e10,
     "betweenness": 2e9,
     "static paths": 5e8,
-    "static betweenness": 2e8,
     "reach over long intervals": 1e8,
     "closeness over long intervals": 3e7,
 }
 _SMALLEST_SAMPLE = 64
-# The state of more nodes than this no longer fits in a processor's cache, and each edge costs more.
-_CACHED_NODES = 30_000
 _CACHE_MISS_COST = 6
 _EDGES_PER_NODE = 4  # What a node costs, for sparse networks.
 
@@ -55,7 +54,7 @@ class _Surveyor:
         self.measurer = Measurer(net, scale=scale)
         self.course = course_of(net)
         self.sampled: dict[str, int] = {}
-        self._shuffled: Ints | None = None
+        self.is_reach_estimated = False
 
     def run(self) -> Survey:
         net = self.net
@@ -63,33 +62,34 @@ class _Surveyor:
         influence, sources = self._reach()
         schedule = counting_schedule(net)
         census = bridging.census(schedule, "fastest", self._sample("betweenness", len(schedule.tail)))
-        links = len(net.pairs[0])
-        drawn = self._sample("static betweenness", links)
-        static_bridges = static.static_betweenness(net, net.node_count if drawn is None else len(drawn), self.seed)
+        drawn = self._sample("static paths", len(net.pairs[0]))
+        paths = static.static_census(net, drawn)
         estimates = {
             "influence": influence,
             "sources": sources,
             "closeness": closeness,
             "betweenness": census.betweenness,
-            "static_betweenness": static_bridges,
+            "static_betweenness": paths.betweenness,
         }
         values = {name: estimate.value for name, estimate in estimates.items()}
         errors = {f"{name}_error": e.error for name, e in estimates.items() if e.error is not None}
         cheap = self.measurer.table("pagerank,katz,degree,activity,burstiness").drop("node")
         nodes = net.per_node(**values, **cheap.to_dict(), **errors)
-        comparison = self._compare(nodes, census, self._sample("static paths", links))
+        comparison = self._compare(nodes, census, paths, drawn)
         return Survey(nodes, comparison, self.measurer.settings, self._notes())
+
+    @cached_property
+    def _shuffled(self) -> Ints:
+        return sample_nodes(self.net, self.net.node_count, self.seed, shuffled=True)
 
     def _sample(self, measure: str, edges: int, budget: str | None = None) -> Ints | None:
         """As many random nodes as the measure's budget allows, or None if it allows them all."""
         nodes = self.net.node_count
-        cost = (edges + _EDGES_PER_NODE * nodes) * np.clip(nodes / _CACHED_NODES, 1, _CACHE_MISS_COST)
+        cost = (edges + _EDGES_PER_NODE * nodes) * np.clip(nodes / CACHED_NODES, 1, _CACHE_MISS_COST)
         affordable = int(BUDGETS[budget or measure] / cost)
         count = max(1, affordable // _SMALLEST_SAMPLE) * _SMALLEST_SAMPLE
         if self.exact or 1.25 * count >= nodes:
             return None
-        if self._shuffled is None:
-            self._shuffled = sample_nodes(self.net, nodes - 1, self.seed)
         self.sampled[measure] = count
         return self._shuffled[:count]
 
@@ -110,25 +110,23 @@ class _Surveyor:
 
     def _reach(self) -> tuple[Estimate, Estimate]:
         sample = self._course_sample("reach")
-        if sample is None:
+        is_searched = isinstance(self.course, IntervalIndex)
+        if not is_searched:
+            self.sampled.pop("reach", None)  # Sweeps estimate it from pools of all the nodes.
+        if sample is None or not (is_searched or reachability.is_worth_estimating(self.course)):
             influence, sources = reachability.reach_counts(self.course)
             return Estimate(influence), Estimate(sources)
-
-        def reached_by(course: Course) -> Estimate:
-            hits = reachability.reach_counts(course, sample)[1].astype(float)
-            return estimate_total(hits, hits, len(sample), self.net.node_count)
-
-        return reached_by(backward_course(self.net)), reached_by(self.course)
+        self.is_reach_estimated = True
+        return reachability.estimate_reach(self.net, self._shuffled, len(sample), self.seed)
 
     def _compare(
-        self, nodes: pl.DataFrame, census: bridging.Census, sample: Ints | None
+        self, nodes: pl.DataFrame, census: bridging.Census, paths: static.StaticCensus, sample: Ints | None
     ) -> dict[str, tuple[Mean, Mean]]:
         net, count = self.net, self.net.node_count
         sources = np.arange(count) if sample is None else sample
-        paths = static.static_paths(net, sources)
         in_time = (
             nodes["influence"].to_numpy()
-            if "reach" not in self.sampled
+            if not self.is_reach_estimated
             else reachability.reach_counts(self.course, sources)[0]
         )
         others, between, absent = max(count - 1, 1), bridging.other_pairs(net), (None, None)
@@ -165,6 +163,8 @@ class _Surveyor:
         notes = list(self.measurer.notes)
         if describe_coarsening(self.net):
             notes.append("Mean temporal path length and duration use the same coarser grid as betweenness.")
+        if self.is_reach_estimated and "reach" not in self.sampled:
+            notes.append("To save time, influence and sources are estimated from random pools of nodes.")
         if self.sampled:
             sizes = ", ".join(f"{measure} {count:,}" for measure, count in self.sampled.items())
             notes.append(
