@@ -46,7 +46,7 @@ def held_out(classes, rng, rows=400):
     actual = rng.integers(classes, size=rows) if classes else rng.lognormal(size=rows)
     signal = np.eye(classes)[actual] if classes else actual[:, None]
     guesses = (signal + rng.normal(size=signal.shape)).round(1)
-    return measures.Tested(actual, stages.softmax(guesses) if classes else guesses, np.zeros(rows), np.arange(rows))
+    return measures.HeldOut(actual, stages.softmax(guesses) if classes else guesses, np.zeros(rows), np.arange(rows))
 
 
 @pytest.mark.parametrize("classes", [0, 2, 3])
@@ -79,7 +79,7 @@ def test_standard_errors_are_the_jackknifes_over_units(name):
     tested = held_out(3 * (name in measures.FOR_CLASSES), np.random.default_rng(2))._replace(units=np.arange(400) // 4)
     if name == "r2":  # A linear approximation needs light tails.
         tested = tested._replace(actual=np.log(tested.actual), predicted=np.tanh(tested.predicted))
-    parts = [measures.Tested._make(array[tested.units != unit] for array in tested) for unit in range(100)]
+    parts = [measures.HeldOut._make(array[tested.units != unit] for array in tested) for unit in range(100)]
     jackknife = np.std([measures.MEASURES[name](part).value for part in parts]) * 99**0.5
     assert measures.scores_of(tested, [name])[f"{name}_se"] == pytest.approx(jackknife, rel=0.05)
 

@@ -17,7 +17,7 @@ from bateia.table.formats.target import Task
 from bateia.table.learning import explanation, measures, scoreboard, splits
 from bateia.table.learning.catalogue import BASELINE, entries
 from bateia.table.learning.learners import fit, in_parallel
-from bateia.table.learning.measures import Tested
+from bateia.table.learning.measures import HeldOut
 from bateia.table.learning.race import Race
 from bateia.table.learning.splits import Splits, Validation
 from bateia.table.learning.stages import Chain, run
@@ -68,8 +68,8 @@ class Comparison:
     steps: Steps
     problem: Problem
     splits: Splits
-    tested: Tested
-    tested_baseline: Tested
+    tested: HeldOut
+    tested_baseline: HeldOut
 
     @property
     def winner(self) -> str:
@@ -235,10 +235,10 @@ def _concluded(race: Race, parts: Splits, names: Sequence[str]) -> Comparison:
     final, chain, tree, network = in_parallel(lambda job: job(), jobs, "Testing the winner")
     unseen = chosen.apply(problem.cells[rows])
     tested, baseline = (
-        Tested(problem.target[rows], run(each, unseen), 0 * rows, problem.units[rows])
+        HeldOut(problem.target[rows], run(each, unseen), 0 * rows, problem.units[rows])
         for each in (chain, fitted(BASELINE, chosen))
     )
-    held_out = Tested.joined([*race.results[winner], tested])
+    held_out = HeldOut.joined([*race.results[winner], tested])
     bands = None if problem.classes else Bands.of(held_out.predicted[:, 0], held_out.errors)
     test = scoreboard.final_scores(tested, baseline, names)
     return Comparison(

@@ -63,6 +63,7 @@ def _classified(found: Predicted, model: PipelineModel) -> Findings:
             figures["accuracy"] = int(hits.sum()) / len(hits)
             known = f"the {counted(len(hits), 'row')} where {model.target} is known"
             words.append(f"It is right on {percent(figures['accuracy'])} of {known}.")
+            words.append("That is a fair score only if the model was not fitted to these rows.")
     return Findings(
         title=f"Predictions of {model.target}: {found.table.origin.title}",
         sentences=words,

@@ -8,7 +8,7 @@ import polars as pl
 from bateia.report import NEUTRAL, PALETTE, SEQUENTIAL, Chart
 from bateia.table.comparison import Comparison
 from bateia.table.findings.verdicts import TITLES
-from bateia.table.learning.measures import RANKINGS, Tested
+from bateia.table.learning.measures import RANKINGS, HeldOut
 
 _DRAWN_ROWS = 2000
 _DRAWN_COLUMNS = 20
@@ -106,7 +106,7 @@ def roc_chart(roc: pl.DataFrame, by_class: pl.DataFrame) -> Chart:
     return Chart("ROC curves", "A class against the rest. Chance is the dotted line.", traces, layout, height=420)
 
 
-def prediction_chart(tested: Tested, target: str) -> Chart:
+def prediction_chart(tested: HeldOut, target: str) -> Chart:
     rows = np.random.default_rng(0).permutation(len(tested.actual))[:_DRAWN_ROWS]
     predicted = tested.predicted[rows, 0]
     low, high = predicted.min(), predicted.max()

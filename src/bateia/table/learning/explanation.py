@@ -10,7 +10,7 @@ from bateia.core.arrays import Ints
 from bateia.table.formats.problem import Problem
 from bateia.table.learning.bayes import fit_network
 from bateia.table.learning.learners import estimator, in_parallel
-from bateia.table.learning.measures import Tested, loss, standard_error
+from bateia.table.learning.measures import HeldOut, loss, standard_error
 from bateia.table.learning.splits import draw
 from bateia.table.learning.stages import Chain, run
 from bateia.table.learning.steps import Prepared, select
@@ -37,7 +37,7 @@ def importance(problem: Problem, prepared: Prepared, chain: Chain, rows: Ints, m
     def loss_without(column: int) -> Any:
         changed = features.copy()
         changed[:, sources == column] = features[:, sources == column][shuffled]
-        return loss(Tested(problem.target[rows], run(whole, changed), 0 * rows, problem.units[rows]), measure)
+        return loss(HeldOut(problem.target[rows], run(whole, changed), 0 * rows, problem.units[rows]), measure)
 
     intact, *others = in_parallel(loss_without, [-1, *columns], "Explaining")
     names = list(problem.encoding.kinds)

@@ -11,7 +11,7 @@ from bateia.core.arrays import Bools, Floats, Ints
 _LEAST_CHANCE = 1e-6
 
 
-class Tested(NamedTuple):
+class HeldOut(NamedTuple):
     """Predictions of rows that the model was not fitted to."""
 
     actual: NDArray[Any]
@@ -23,7 +23,7 @@ class Tested(NamedTuple):
     """Rows of one unit, such as a player or a day, need not be independent."""
 
     @classmethod
-    def joined(cls, parts: Sequence["Tested"]) -> "Tested":
+    def joined(cls, parts: Sequence["HeldOut"]) -> "HeldOut":
         return cls._make(np.concatenate(arrays) for arrays in zip(*parts, strict=True))
 
     @property
@@ -67,12 +67,12 @@ def _average(scores: Sequence[Score]) -> Score:
     return Score(sum(s.value for s in known) / len(known), np.asarray(sum(s.influence for s in known)) / len(known))
 
 
-def class_f1(tested: Tested, label: int, picks: Ints) -> Score:
+def class_f1(tested: HeldOut, label: int, picks: Ints) -> Score:
     is_actual, is_picked = tested.actual == label, picks == label
     return _ratio(2.0 * (is_actual & is_picked), is_actual + is_picked.astype(float))
 
 
-def class_auc(tested: Tested, label: int) -> Score:
+def class_auc(tested: HeldOut, label: int) -> Score:
     """The chance that a row of the class scores above another row, after DeLong et al. (1988).
 
     Rows are compared within a fold, because the scores of two fits need not be on one scale.
@@ -92,36 +92,36 @@ def class_auc(tested: Tested, label: int) -> Score:
     return Score(total / rows_counted, influence * len(influence) / rows_counted)
 
 
-def _f1(tested: Tested) -> Score:
+def _f1(tested: HeldOut) -> Score:
     picks = tested.picks
     return _average([class_f1(tested, label, picks) for label in range(tested.predicted.shape[1])])
 
 
-def _auc(tested: Tested) -> Score:
+def _auc(tested: HeldOut) -> Score:
     classes = tested.predicted.shape[1]
     return _average([class_auc(tested, label) for label in range(classes == 2, classes)])
 
 
-def _log_loss(tested: Tested) -> Score:
+def _log_loss(tested: HeldOut) -> Score:
     return _mean(-np.log(tested.predicted[np.arange(len(tested.actual)), tested.actual].clip(_LEAST_CHANCE, 1)))
 
 
-def _rmse(tested: Tested) -> Score:
+def _rmse(tested: HeldOut) -> Score:
     squared = _mean(tested.errors**2)
     return Score(squared.value**0.5, squared.influence / (2 * squared.value**0.5 or 1))
 
 
-def _r2(tested: Tested) -> Score:
+def _r2(tested: HeldOut) -> Score:
     unexplained = _ratio(tested.errors**2, (tested.actual - tested.actual.mean()) ** 2 * bool(np.ptp(tested.actual)))
     return Score(1 - unexplained.value, -unexplained.influence)
 
 
-def _relative(tested: Tested, size: Callable[[Floats], Floats]) -> Score:
+def _relative(tested: HeldOut, size: Callable[[Floats], Floats]) -> Score:
     is_known = tested.actual != 0
     return _ratio(size(tested.errors / np.where(is_known, tested.actual, np.inf)), is_known)
 
 
-Measure = Callable[[Tested], Score]
+Measure = Callable[[HeldOut], Score]
 
 FOR_CLASSES: dict[str, Measure] = {
     "accuracy": lambda tested: _mean(tested.picks == tested.actual),
@@ -149,13 +149,13 @@ RANGES = (
 RANKINGS = {"accuracy": -1, "f1": -1, "auc": -1, "log_loss": 1, "rmse": 1, "mae": 1, "mape": 1}
 
 
-def loss(tested: Tested, measure: str) -> Score:
+def loss(tested: HeldOut, measure: str) -> Score:
     """A ranking measure, turned so that lower is better."""
     value, influence = MEASURES[measure](tested)
     return Score(RANKINGS[measure] * value, RANKINGS[measure] * influence)
 
 
-def scores_of(tested: Tested, measures: Sequence[str]) -> dict[str, float]:
+def scores_of(tested: HeldOut, measures: Sequence[str]) -> dict[str, float]:
     """Each measure, followed by its standard error as `accuracy_se` and so on."""
     found: dict[str, float] = {}
     for name in measures:

@@ -9,7 +9,7 @@ from bateia.core.arrays import Floats
 from bateia.table.formats.problem import Problem
 from bateia.table.learning.catalogue import entries
 from bateia.table.learning.learners import fit, in_parallel
-from bateia.table.learning.measures import RANGES, Score, Tested, loss, scores_of, standard_error
+from bateia.table.learning.measures import RANGES, HeldOut, Score, loss, scores_of, standard_error
 from bateia.table.learning.splits import Fold
 from bateia.table.learning.stages import run
 from bateia.table.learning.steps import Prepared, Steps, prepare
@@ -27,7 +27,7 @@ class Race:
     steps: Steps
     measure: str
     seed: int
-    results: dict[str, list[Tested]] = field(default_factory=dict)
+    results: dict[str, list[HeldOut]] = field(default_factory=dict)
     """For each model, its first so many folds."""
 
     def run(self, models: Sequence[str], *, thorough: bool = False, may_stop: bool = False) -> None:
@@ -59,8 +59,8 @@ class Race:
 
         return min((name for name, parts in self.results.items() if len(parts) == most), key=standing)
 
-    def tested(self, name: str, folds: int | None = None) -> Tested:
-        return Tested.joined(self.results[name][:folds])
+    def tested(self, name: str, folds: int | None = None) -> HeldOut:
+        return HeldOut.joined(self.results[name][:folds])
 
     def scores(self, measures: Sequence[str]) -> dict[str, dict[str, float]]:
         """Each model's measures over the folds that the winner ran.
@@ -82,10 +82,10 @@ class Race:
             prepared = prepare(problem, self.folds[number].fitted, self.steps, self.seed)
             return prepared, prepared.apply(problem.cells[self.folds[number].scored])
 
-        def test(job: tuple[str, int]) -> Tested:
+        def test(job: tuple[str, int]) -> HeldOut:
             (prepared, unseen), rows = shared[job[1]], self.folds[job[1]].scored
             chain = fit(job[0], prepared.features, prepared.target, classes, self.seed, variables=prepared.variables)
-            return Tested(problem.target[rows], run(chain, unseen), np.full(len(rows), job[1]), problem.units[rows])
+            return HeldOut(problem.target[rows], run(chain, unseen), np.full(len(rows), job[1]), problem.units[rows])
 
         label = f"Comparing on fold {numbers[-1] + 1} of {len(self.folds)}"
         shared = dict(zip(numbers, in_parallel(share, numbers, label), strict=True))

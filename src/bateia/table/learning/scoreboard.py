@@ -7,7 +7,7 @@ import polars as pl
 
 from bateia.core.intervals import mean_interval, share_interval
 from bateia.table.learning.catalogue import BASELINE, entries
-from bateia.table.learning.measures import MEASURES, RANGES, RANKINGS, Tested, class_auc, class_f1, standard_error
+from bateia.table.learning.measures import MEASURES, RANGES, RANKINGS, HeldOut, class_auc, class_f1, standard_error
 from bateia.table.learning.race import Race
 
 _CURVE_POINTS = 200
@@ -36,7 +36,7 @@ def by_fold(race: Race, measures: Sequence[str]) -> pl.DataFrame:
     return pl.DataFrame(rows).fill_nan(None)
 
 
-def final_scores(tested: Tested, baseline: Tested, measures: Sequence[str]) -> pl.DataFrame:
+def final_scores(tested: HeldOut, baseline: HeldOut, measures: Sequence[str]) -> pl.DataFrame:
     rows = []
     for name in measures:
         value, influence = MEASURES[name](tested)
@@ -53,14 +53,14 @@ def final_scores(tested: Tested, baseline: Tested, measures: Sequence[str]) -> p
     return pl.DataFrame(rows, ["measure", "value", "std_error", "low", "high", "baseline"], orient="row").fill_nan(None)
 
 
-def confusion(tested: Tested, classes: Sequence[str]) -> pl.DataFrame:
+def confusion(tested: HeldOut, classes: Sequence[str]) -> pl.DataFrame:
     """`actual, predicted, rows`, for every pair of classes."""
     counts = np.bincount(tested.actual * len(classes) + tested.picks, minlength=len(classes) ** 2)
     pairs = {"actual": np.repeat(classes, len(classes)).tolist(), "predicted": list(classes) * len(classes)}
     return pl.DataFrame({**pairs, "rows": counts})
 
 
-def by_class(tested: Tested, classes: Sequence[str]) -> pl.DataFrame:
+def by_class(tested: HeldOut, classes: Sequence[str]) -> pl.DataFrame:
     picks, rows = tested.picks, []
     for label, name in enumerate(classes):
         is_actual, is_picked = tested.actual == label, picks == label
@@ -70,7 +70,7 @@ def by_class(tested: Tested, classes: Sequence[str]) -> pl.DataFrame:
     return pl.DataFrame(rows, ["class", "rows", "precision", "recall", "f1", "auc"], orient="row").fill_nan(None)
 
 
-def roc(tested: Tested, classes: Sequence[str]) -> pl.DataFrame:
+def roc(tested: HeldOut, classes: Sequence[str]) -> pl.DataFrame:
     """Each class against the rest, when rows are picked from a chance of `threshold`. Long curves are thinned."""
     from sklearn.metrics import roc_curve
 
