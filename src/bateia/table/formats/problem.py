@@ -15,6 +15,7 @@ from bateia.table.formats.aggregation import Aggregation, Summary
 from bateia.table.formats.categories import one_spelling
 from bateia.table.formats.columns import Columns, Typing, checked_values, type_columns
 from bateia.table.formats.encoding import Encoding
+from bateia.table.formats.roles import Kind
 from bateia.table.formats.target import Task, coded, target_values
 
 FEWEST_ROWS = 10
@@ -69,7 +70,8 @@ def read_problem(
     answers = target_values(typing, name, task, notes, summed="--aggregate" in keys)
     is_automatic = group is None and time is None
     # An excluded name still ties its rows together.
-    entities = leaks.entity_columns(type_columns(table, reserved={name}, categories=categories) if exclude else typing)
+    skipped = {name, *(c.name for c in table.frame if c.dtype.is_nested() or c.dtype == pl.Object)}
+    entities = leaks.entity_columns(type_columns(table, reserved=skipped, categories=categories) if exclude else typing)
     typing = replace(typing, labels=[*typing.labels, *entities])
     columns = typing.chosen(features, notes, answers.is_not_null())
     asked = set() if features is None else set(replace(typing, kinds={}).chosen(features, []))
@@ -131,7 +133,7 @@ def read_problem(
 
 
 def _moments(typing: Typing, column: str) -> pl.Series:
-    kind = "date" if typing.kind(column) == "date" else "number"
+    kind: Kind = "date" if typing.kind(column) == "date" else "number"
     return checked_values(typing.table, column, kind, "--time takes a column of dates or numbers.")
 
 
@@ -170,7 +172,7 @@ def _giveaways(
     left_out = [column for column in telling if column not in asked and 2 * len(telling) <= len(shares)]
     kept = [column for column, share in shares.items() if share >= suspected and column not in left_out]
     warnings = [
-        f"Leak: column {quoted(column)} gives {quoted(name)} away by itself, so it is left out. "
+        f"Likely leak: column {quoted(column)} gives {quoted(name)} away by itself, so it is left out. "
         "If it is truly known in advance, name it in --features."
         for column in left_out
     ]
