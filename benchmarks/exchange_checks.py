@@ -16,7 +16,7 @@ from benchmarks.contest import data_file, scratch
 GREYHOUNDS, CRICKET, BASIC = (
     f"sports/betfair/{name}.gz" for name in ("1.197931750", "1.200806927", "BASIC-1.132153978")
 )
-DEPARTURES = ("taken", "passed", "revalued")
+DEPARTURES = ("taken", "passed", "revalued", "gathered")
 
 
 def random_script(path, orders, seed):
@@ -63,7 +63,10 @@ class Scripted:
 @contextmanager
 def without(*departures):
     """Undo rules by which Bateia departs from flumine."""
-    take = matching.Matcher._take
+    take, approach = matching.Matcher._take, matching.Matcher.approach
+
+    def plain_approach(matcher, update, step_ms):
+        approach(matcher, update, 0 if "gathered" in departures else step_ms)
 
     def plain_take(matcher, order, limit, *, arriving):
         if arriving or "passed" not in departures:
@@ -72,7 +75,11 @@ def without(*departures):
             matcher.taken.clear()
 
     fewest = np.inf if "revalued" in departures else book._FEWEST_REVALUED
-    with mock.patch.object(matching.Matcher, "_take", plain_take), mock.patch.object(book, "_FEWEST_REVALUED", fewest):
+    with (
+        mock.patch.object(matching.Matcher, "_take", plain_take),
+        mock.patch.object(matching.Matcher, "approach", plain_approach),
+        mock.patch.object(book, "_FEWEST_REVALUED", fewest),
+    ):
         yield
 
 

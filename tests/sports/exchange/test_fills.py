@@ -58,6 +58,32 @@ def test_an_offer_may_be_gone_when_the_order_arrives(run, latency, matched):
     assert replayed.orders["matched"].item() == matched
 
 
+def every_second(update):
+    """A file with a step of a second, in which `update` comes at 30 s."""
+    return OPENING, *((at, change(3)) for at in range(1, 30)), (30, update), (31, change(3)), (40, closed())
+
+
+@pytest.mark.parametrize(
+    ("act", "update", "latency", "expected"),
+    [
+        (back(2, 5), change(atb=[[2, 0]]), "200ms", []),
+        (back(2, 5), change(atb=[[2, 0]]), "0ms", [(2, 5)]),
+        (back(1.5, 5), change(atb=[[2, 0]]), "200ms", [(1.99, 5)]),
+        (back(1.5, 5), change(atb=[[3, 99]], atl=[[2.02, 0]]), "200ms", [(2, 5)]),
+        (lay(9, 5), change(atl=[[1.5, 99]], atb=[[2, 0], [1.99, 0]]), "200ms", [(2.02, 5)]),
+        (back(2.1, 5), change(atb=[[3, 99]], atl=[[2.02, 0]]), "200ms", [(2.1, 5)]),
+        (back(2.1, 5), change(trd=[[2.1, 99]]), "200ms", []),
+    ],
+)
+def test_latency_counts_though_it_is_under_the_files_step(run, act, update, latency, expected):
+    assert bets(run({29: act}, *every_second(update), latency=latency)) == expected
+
+
+def test_a_cancellation_does_not_outrun_the_trades_of_its_second(run):
+    acts = {5: back(2.1, 5), 29: lambda market, runner: market.cancel(*market.open_orders(runner))}
+    assert bets(run(acts, *every_second(change(trd=[[2.1, 6]])))) == [(2.1, 3)]
+
+
 @pytest.mark.parametrize(("gone", "matched"), [(5.1, 0), (5.3, 5)])
 def test_orders_in_play_wait_out_the_delay(run, gone, matched):
     opening = 0, OPENING[1] | define(inPlay=True, betDelay=5)

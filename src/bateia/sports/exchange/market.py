@@ -3,9 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 
 from bateia.sports.exchange.book import Book, Depth, RunnerKey, key_of
 from bateia.sports.exchange.messages import Definition, MarketChange, levels_in
+
+_FEWEST_GAPS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +43,13 @@ class Market:
             elif depth == "none" and (levels_in(runner.bdatb, self.id) or levels_in(runner.bdatl, self.id)):
                 depth = "displayed"
         return depth
+
+    @cached_property
+    def step_ms(self) -> int:
+        """The span whose changes one update gathers, such as a second in ADVANCED files. 0 if too few tell it."""
+        times = [time for time, change in zip(self.times, self.changes, strict=True) if not change.definition]
+        gaps = sorted(later - time for time, later in pairwise(times) if later > time)
+        return gaps[len(gaps) // _FEWEST_GAPS] if len(gaps) >= _FEWEST_GAPS and self.depth != "none" else 0
 
     @cached_property
     def definitions(self) -> list[Definition]:

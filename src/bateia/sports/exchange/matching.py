@@ -20,6 +20,7 @@ class Matcher:
         """A heap of instructions on their way: arrival, sequence, whether it cancels, and its order."""
         self.taken: dict[Runner, dict[tuple[str, float], float]] = {}
         """What the strategy has had of offers that the file goes on showing, by side and price."""
+        self._best_prices: dict[Order, float] = {}
         self._sequence = count()
         self._removed: set[Runner] = set()
         self._state = ("INACTIVE", False)
@@ -38,8 +39,21 @@ class Matcher:
             arrives = max(self.book.time + self.latency_ms, order.arrives)
             heapq.heappush(self.travelling, (arrives, next(self._sequence), True, order))
 
+    def approach(self, update: int, step_ms: int) -> None:
+        """Carry out the instructions that arrive before the changes that the next update gathers.
+
+        Those that arrive among them are left until after it, or any latency under the file's step would be none.
+        Such an order gets no better price than it would have had before the update.
+        """
+        self.deliver(before=min(update, update - step_ms + 1))
+        if self.travelling and self.travelling[0][0] < update:
+            for arrives, _, cancels, order in self.travelling:
+                if arrives < update and not cancels and order.price:
+                    best = _offers_for(order.runner, order.side).best or order.price
+                    self._best_prices[order] = (max if order.side == "back" else min)(best, order.price)
+
     def deliver(self, before: int) -> None:
-        """Carry out the instructions that arrive before the next update, on the book as it stands."""
+        """Carry out the instructions that arrive before a time, on the book as it stands."""
         while self.travelling and self.travelling[0][0] < before:
             _, _, cancels, order = heapq.heappop(self.travelling)
             accepted = self.book.definition.status == "OPEN" and order.runner.status == "ACTIVE"
@@ -112,7 +126,8 @@ class Matcher:
             if (stake := round(min(order.unmatched, size - had), 2)) > 0:
                 taken[order.side, price] = had + stake
                 if arriving:
-                    self._fill(order, order.arrives, price, stake, "took an offer")
+                    paid = sign * min(sign * price, sign * self._best_prices.get(order, price))
+                    self._fill(order, max(order.arrives, self.book.time), paid, stake, "took an offer")
                 else:
                     self._fill(order, self.book.time, limit, stake, "passed by the market")
 

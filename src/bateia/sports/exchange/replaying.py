@@ -134,7 +134,7 @@ class Replayer:
             strategy = chosen.afresh()
             for time, change in zip(market.times, market.changes, strict=True):
                 if matcher.travelling:
-                    matcher.deliver(before=time)
+                    matcher.approach(time, market.step_ms)
                 book.apply(time, change)
                 if matcher.open or matcher.taken:
                     matcher.follow_prices()
@@ -142,6 +142,8 @@ class Replayer:
                     matcher.follow_definition()
                     desk.redefine()
                     is_open = change.definition.status == "OPEN"
+                if matcher.travelling:
+                    matcher.deliver(before=time)
                 if is_open:
                     desk.consult(strategy)
         except Exception as error:
