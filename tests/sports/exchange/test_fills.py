@@ -67,7 +67,7 @@ def every_second(update):
     ("act", "update", "latency", "expected"),
     [
         (back(2, 5), change(atb=[[2, 0]]), "200ms", []),
-        (back(2, 5), change(atb=[[2, 0]]), "0ms", [(2, 5)]),
+        (back(2, 5), change(atb=[[2, 3]]), "1ms", [(2, 3)]),
         (back(1.5, 5), change(atb=[[2, 0]]), "200ms", [(1.99, 5)]),
         (back(1.5, 5), change(atb=[[3, 99]], atl=[[2.02, 0]]), "200ms", [(2, 5)]),
         (lay(9, 5), change(atl=[[1.5, 99]], atb=[[2, 0], [1.99, 0]]), "200ms", [(2.02, 5)]),
@@ -210,3 +210,40 @@ def test_bets_at_the_starting_price_need_no_ladders(run):
         ("matched", 5, -15),
         ("refused", 0, 0),
     ]
+
+
+def test_an_offer_that_leaves_the_visible_prices_is_not_had_twice(run):
+    opening = 0, define() | change(batb=[[0, 2, 10]], batl=[[0, 2.2, 5]])
+    updates = (1, change(batb=[[0, 2.1, 1]])), (2, change(batb=[[0, 2, 10]])), (9, closed())
+    assert bets(run({0: back(2, 10), 2: back(2, 10)}, opening, *updates)) == [(2, 10)]
+
+
+GONE = {"status": "REMOVED", "adjustmentFactor": 10}
+
+
+def test_totals_that_move_to_other_prices_are_not_trades(run):
+    opening = 0, define() | change(atb=[[2, 10]], trd=[[3, 100]])
+    updates = (1, change(trd=[[3, 0], [2.7, 100]])), (2, change(trd=[[2.7, 106]])), (9, closed())
+    assert fills(run({0: back(2.1, 10)}, opening, *updates)) == [(2, 2.1, 3)]
+
+
+def test_nothing_is_matched_while_the_market_is_suspended(run):
+    updates = (1, define("SUSPENDED")), (2, change(atb=[[3, 9]])), (3, change(atb=[[3, 0]])), (4, define())
+    assert bets(run({0: back(2.1, 5, keep=True)}, OPENING, *updates, (9, closed()))) == []
+
+
+@pytest.mark.parametrize(("status", "profit"), [("REMOVED_VACANT", 0), ("HIDDEN", None)])
+def test_a_lay_does_not_win_on_a_runner_that_never_ran(run, status, profit):
+    assert run({0: lay(2.02, 10)}, OPENING, (9, closed(status, "WINNER", "LOSER"))).results["profit"].item() == profit
+
+
+def test_a_runner_that_returns_and_is_removed_again_voids_its_new_bets(run):
+    acts = {2: lay(2.02, 10)}
+    updates = (1, define(runners=(GONE, "ACTIVE", "ACTIVE"))), (2, define()), (9, closed(GONE, "WINNER", "LOSER"))
+    assert run(acts, OPENING, *updates).orders["status", "gross"].row(0) == ("void", 0)
+
+
+def test_an_order_that_arrives_after_the_off_gets_no_starting_price(run):
+    ending = closed({"status": "WINNER", "bsp": 4.0}, "LOSER", "LOSER", inPlay=True)
+    replayed = run({0: lambda m, r: m.back_at_start(r, 10)}, OPENING, (0.1, define(inPlay=True)), (9, ending))
+    assert replayed.orders["status"].item() == "lapsed"

@@ -125,6 +125,29 @@ def test_each_market_gets_a_fresh_strategy(races):
     assert exchange.replay(files, [Once, Once()]).results["orders"].to_list() == [1] * 6
 
 
+def test_a_files_globals_do_not_carry_one_markets_future_into_the_next(market, save):
+    """The win and the place market of a race share their runners and their hours."""
+    code = """
+in_play_price = {}
+
+def strategy(market):
+    runner = market.runners[0]
+    if market.in_play:
+        in_play_price[runner.id] = runner.last
+    elif in_play_price.get(runner.id, 1000) < 1.1:
+        market.back(runner, 3, 10)
+"""
+    race = market(*ENTERED, (2, define(inPlay=True) | change(ltp=1.01)), (3, closed()))
+    assert exchange.replay([race, replace(race, id="1.2")], save(code, "mine.py")).orders.is_empty()
+
+
+def test_a_postponed_start_does_not_switch_off_a_stop_loss(market):
+    opening = 500, define() | book((4, 4.1), (6, 6.2), (9, 9.2))
+    later = 501, define(marketTime="2023-11-14T23:00:00.000Z") | quote(4.9, 5)
+    replayed = exchange.replay(market(opening, later, *idle(502, 503), (600, closed())), "dutching", stop_loss=5)
+    assert ("lay", 5, 4.8) in bets(replayed)
+
+
 @pytest.mark.parametrize(
     ("code", "message"),
     [

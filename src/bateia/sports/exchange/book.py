@@ -44,6 +44,10 @@ class Ladder:
         """Each price with its stake, best first."""
         return sorted(self.sizes.items(), reverse=self._pick is max)
 
+    def ends_before(self, price: float) -> bool:
+        """Whether there are offers, and all are better than this price."""
+        return bool(self.sizes) and (price < min(self.sizes) if self._pick is max else price > max(self.sizes))
+
     def change_prices(self, changes: PriceChanges) -> None:
         sizes, best = self.sizes, self.best
         for price, size in changes:
@@ -105,7 +109,7 @@ class Runner:
 
     def change_totals(self, totals: PriceChanges) -> list[tuple[float, float]]:
         """Returns the amount newly matched at each price."""
-        traded, rises, slight = self.traded, [], []
+        traded, rises, slight, restated = self.traded, [], [], False
         if not totals:
             traded.clear()
             self.volume = 0.0
@@ -121,6 +125,10 @@ class Runner:
                 rises.append((price, rise))
             if abs(rise) <= _LARGEST_REVALUATION * before + 0.011:
                 slight.append(price)
+            elif rise < 0:
+                restated = True
+        if restated:  # Old bets were voided or given other prices, so a rise need not be new money.
+            return []
         if len(slight) >= _FEWEST_REVALUED and 2 * len(slight) >= len(traded):
             revalued = set(slight)
             return [rise for rise in rises if rise[0] not in revalued]

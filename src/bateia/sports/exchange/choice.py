@@ -23,6 +23,8 @@ _PACKAGE = str(Path(__file__).parents[2])
 class Chosen(NamedTuple):
     name: str
     strategy: Any
+    file: str | None = None
+    """The choice that it was loaded by, such as `mine.py:other`."""
 
     @property
     def needs_ladders(self) -> bool:
@@ -30,7 +32,8 @@ class Chosen(NamedTuple):
 
     def afresh(self) -> Strategy:
         """A copy for one market. Markets overlap in time, so what was learnt in one may be the future of the next."""
-        made: Strategy = self.strategy() if isinstance(self.strategy, type) else deepcopy(self.strategy)
+        strategy = _from_file(self.file)[1] if self.file else self.strategy  # Its globals start anew too.
+        made: Strategy = strategy() if isinstance(strategy, type) else strategy if self.file else deepcopy(strategy)
         return made
 
 
@@ -40,21 +43,23 @@ def choose(strategies: Choice | Iterable[Choice], settings: Mapping[str, Any]) -
         strategies = [name.strip() for name in strategies.split(",")]
     choices = [strategies] if isinstance(strategies, str | Path) or callable(strategies) else list(strategies)
     unused = {name for name, value in settings.items() if value is not None}
-    chosen: dict[str, Any] = {}
+    chosen: dict[str, tuple[Any, str | None]] = {}
     for choice in choices:
+        file = None
         if isinstance(choice, str) and choice in BUILT_IN:
             known = {field.name for field in fields(BUILT_IN[choice])}
             unused -= known
             name = choice
             strategy: Any = BUILT_IN[choice](**{k: v for k, v in settings.items() if k in known and v is not None})
         elif isinstance(choice, str | Path):
-            name, strategy = _from_file(str(choice))
+            file = str(choice)
+            name, strategy = _from_file(file)
         else:
             name, strategy = getattr(choice, "__name__", type(choice).__name__.lower()), choice
-        chosen[f"{name} {len(chosen) + 1}" if name in chosen else name] = strategy
+        chosen[f"{name} {len(chosen) + 1}" if name in chosen else name] = strategy, file
     for setting in sorted(unused):
         raise InputError(f"--{setting.replace('_', '-')} is not a setting of any strategy that was chosen by name.")
-    return [Chosen(*pair) for pair in chosen.items()]
+    return [Chosen(name, *rest) for name, rest in chosen.items()]
 
 
 def failure(error: BaseException) -> str:

@@ -67,20 +67,24 @@ class Matcher:
                 self._end(order, "lapsed")
 
     def follow_prices(self) -> None:
+        trading = "OPEN" in (self._state[0], self.book.definition.status)
         for runner in self.book.changed:
-            if runner in self.open:
+            if trading and runner in self.open:
                 self._match_waiting(runner)
             if taken := self.taken.get(runner):
                 for (side, price), stake in list(taken.items()):
-                    if standing := _offers_for(runner, side).sizes.get(price):
+                    offers = _offers_for(runner, side)
+                    if standing := offers.sizes.get(price):
                         taken[side, price] = min(stake, standing)
-                    else:
+                    elif self._shows(offers, price):
                         del taken[side, price]
 
     def follow_definition(self) -> None:
         definition = self.book.definition
         for runner in self.book.runners.values():
-            if runner.status == "REMOVED" and runner not in self._removed:
+            if runner.status != "REMOVED":
+                self._removed.discard(runner)
+            elif runner not in self._removed:
                 self._remove(runner)
         (status, in_play), self._state = self._state, (definition.status, definition.in_play)
         stopped = (status == "OPEN" and definition.status != "OPEN") or in_play != definition.in_play
@@ -92,7 +96,7 @@ class Matcher:
             elif (price := order.runner.starting_price) and order.status == "waiting":
                 stake = order.unmatched if order.side == "back" else round(order.unmatched / (price - 1), 2)
                 self._fill(order, self.book.time, price, stake, "starting price")
-            elif over or price:
+            elif over or price or (definition.in_play and order.status == "sent"):
                 self._end(order, "lapsed")
 
     def _arrive(self, order: Order) -> None:
@@ -104,14 +108,11 @@ class Matcher:
 
     def _queue_at(self, order: Order, price: float) -> float:
         """Endless for as long as a file with the best few prices does not show this one."""
-        rivals = (order.runner.to_lay if order.side == "back" else order.runner.to_back).sizes
-        if (
-            self.book.depth != "full"
-            and rivals
-            and (price > max(rivals) if order.side == "back" else price < min(rivals))
-        ):
-            return math.inf
-        return rivals.get(price, 0.0)
+        rivals = order.runner.to_lay if order.side == "back" else order.runner.to_back
+        return rivals.sizes.get(price, 0.0) if self._shows(rivals, price) else math.inf
+
+    def _shows(self, ladder: Ladder, price: float) -> bool:
+        return self.book.depth == "full" or not ladder.ends_before(price)
 
     def _take(self, order: Order, limit: float, *, arriving: bool) -> None:
         """Meet the offers at `limit` or better. A waiting order is the one that is taken, so it gets its own price."""

@@ -36,6 +36,10 @@ class RunnerDefinition(Struct, rename="camel", gc=False):
     adjustment_factor: Annotated[float, Meta(ge=0, le=100)] | None = None
     bsp: float | Literal["NaN", "Infinity"] | None = None
 
+    def __post_init__(self) -> None:
+        if self.status == "REMOVED_VACANT":  # An empty trap in a greyhound race.
+            self.status = "REMOVED"
+
 
 class Definition(Struct, rename="camel", gc=False):
     status: str

@@ -30,8 +30,11 @@ def reduced_liability(order: Order, factor: float, definition: Definition) -> fl
 
 
 def winning_shares(final: Definition) -> dict[RunnerKey, float] | None:
-    """The share of each runner's bets that is paid as a winner. None where the file does not settle that."""
-    statuses = {key_of(runner): runner.status for runner in final.runners}
+    """The share of each runner's bets that is paid as a winner. None where the file does not settle that.
+
+    Hidden runners have no result, and are left out.
+    """
+    statuses = {key_of(runner): runner.status for runner in final.runners if runner.status != "HIDDEN"}
     winners = sum(status == "WINNER" for status in statuses.values())
     dead_heat = 0 < final.number_of_winners < winners
     # In a dead heat for a place, the file does not say who shared it.

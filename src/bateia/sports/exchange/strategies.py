@@ -166,10 +166,11 @@ class _Cover(_Trader):
         self._finished = False
 
     def __call__(self, market: Desk) -> None:
-        if self._finished or market.seconds_to_start > self._begin:
+        if self._finished:
             return
         if not self._orders:
-            self._orders = [] if self._is_late(market) else self._open(market)
+            if market.seconds_to_start <= self._begin and not self._is_late(market):
+                self._orders = self._open(market)
         elif not market.has_ladders or self._is_whole(market):
             self._finished = True
         elif (self.hedge_out and self._is_late(market)) or any(
