@@ -53,6 +53,14 @@ def test_hedging_out_before_the_start(market, options, hedged):
     assert bets(exchange.replay(read, "scalping", **options))[1:] == [("lay", 3.05, 10)] * hedged
 
 
+@pytest.mark.parametrize("turns", [False, True])
+def test_in_play_still_hedges_out_of_a_market_that_ends_at_the_off(market, turns):
+    read = market(*ENTERED, (2, define(turnInPlayEnabled=turns) | quote(3, 3.05)), *idle(5, 6, 7), (9, closed()))
+    assert bets(exchange.replay(read, "scalping", hedge_out="595s", in_play=True))[1:] == [("lay", 3.05, 10)] * (
+        not turns
+    )
+
+
 @pytest.mark.parametrize(
     ("moved", "entry", "goal"), [((2.9, 2.92), ("back", 2.9), 2.8), ((3.2, 3.25), ("lay", 3.25), 3.5)]
 )

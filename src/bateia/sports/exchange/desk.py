@@ -49,6 +49,11 @@ class Desk:
         return self._book.definition.number_of_winners
 
     @property
+    def turns_in_play(self) -> bool:
+        """False where trading is to end at the off, as for greyhounds."""
+        return self.in_play or self._book.definition.turn_in_play_enabled
+
+    @property
     def trades(self) -> dict[Runner, list[tuple[float, float]]]:
         """What this update matched: by runner, each price with its amount."""
         return self._book.trades

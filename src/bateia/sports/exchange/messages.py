@@ -45,6 +45,7 @@ class Definition(Struct, rename="camel", gc=False):
     status: str
     runners: Annotated[tuple[RunnerDefinition, ...], Meta(max_length=MOST_RUNNERS)] = ()
     in_play: bool = False
+    turn_in_play_enabled: bool = True
     bet_delay: Annotated[int, Meta(ge=0, le=3600)] = 0
     market_time: Annotated[datetime, Meta(tz=True)] | None = None
     market_base_rate: Annotated[float, Meta(ge=0, le=99)] = 5

@@ -63,7 +63,7 @@ class _Trader:
 class _RoundTrips(_Trader):
     """One trade at a time, on the favourite: open it, offer the hedge `target` ticks better, and wait.
 
-    With `in_play`, it goes on to the end of the market instead of hedging out.
+    With `in_play`, it goes on to the end of a market that turns in play, instead of hedging out.
     """
 
     target: int
@@ -78,7 +78,7 @@ class _RoundTrips(_Trader):
         self._leaving = False
 
     def __call__(self, market: Desk) -> None:
-        late = not self.in_play and self._is_late(market)
+        late = not (self.in_play and market.turns_in_play) and self._is_late(market)
         if self._entry is not None:
             self._manage(market, self._entry, late)
         elif not late and (market.in_play or market.seconds_to_start <= self._begin):
