@@ -155,3 +155,8 @@ def test_the_real_files(bateia, data):
     assert (markets["1.132153978"]["winner"], markets["1.132153978"]["removed"]) == ("Brother Mcgonagall", 2)
     refused = bateia("sports", "exchange", data / checks.BASIC, "--strategy", "scalping")
     assert (refused.status, "last traded prices only" in refused.err) == (2, True)
+
+
+def test_a_file_that_ends_before_the_off_does_not_tell_of_it(market):
+    findings = sports.findings.exchange([market((0, define() | change(ltp=2)))], "none")
+    assert "At the last update, 1 was the favourite at 2" in repr(vars(findings))

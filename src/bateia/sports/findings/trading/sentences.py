@@ -41,13 +41,15 @@ def _on_market(market: Mapping[str, Any], runners: pl.DataFrame, timeline: Timel
         if runner.status == "REMOVED"
     ]:
         words += f" Removed: {listed(removed) if len(removed) <= 4 else counted(len(removed), 'runner')}."
+    final = timeline.market.final
+    when = "At the last update" if final.status == "OPEN" and not final.in_play else "At the off"
     ran = runners.filter(pl.col("result").ne_missing("removed"), pl.col("at_off").is_not_null())
     for favourite in ran.sort("at_off").head(timeline.market.has_plain_odds).rows(named=True):
         spread = favourite["spread"]
-        words += f" At the off, {favourite['runner']} was the favourite at {favourite['at_off']:g}"
+        words += f" {when}, {favourite['runner']} was the favourite at {favourite['at_off']:g}"
         words += "" if spread is None else f", with a spread of {counted(int(spread), 'tick')}"
         words += "." if market["overround"] is None else f", and the overround was {market['overround']:.1%}."
-    if timeline.market.final.status != "CLOSED":
+    if final.status != "CLOSED":
         return f"{words} The file ends before the result."
     return words + (f" Won by {market['winner']}." if market["winner"] else "")
 
