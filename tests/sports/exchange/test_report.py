@@ -159,4 +159,4 @@ def test_the_real_files(bateia, data):
 
 def test_a_file_that_ends_before_the_off_does_not_tell_of_it(market):
     findings = sports.findings.exchange([market((0, define() | change(ltp=2)))], "none")
-    assert "At the last update, 1 was the favourite at 2" in repr(vars(findings))
+    assert "At the last update, 1 was the favourite at 2" in findings.sentences[0]
