@@ -49,10 +49,69 @@ def test_summaries_and_footers_are_left_out_and_named(save, text):
         "rating,votes\nGood,10\nPoor,30\nFine,4\nAverage,7\n",
         "a,b\n1,1\n1,1\n1,1\n1,1\n1,1\n5,5\n",
         "who,text\nann,hi\nbo,yes\ncy,no\nNote: x,ok\n",
+        "firm,revenue,staff\nBP,210,67000\nShell,316,103000\nEni,102,32000\nTotal,218,102000\n",
+        "from,to,time\nBP,1,10\nShell,2,11\nEni,1,12\nTotal,2,13\n",
+        "city,people\nIzmir,4400\nBursa,3100\nSoma,110\n",
+        "extent,age,dead\nTotal,50,0\nSubtotal,61,1\nPartial,44,1\nSubtotal,70,0\nTotal,39,0\n",
+        "operation,n\nBypass,4\nSubtotal gastrectomy,12\nSleeve,9\n",
+        "nutrient,g\nFat,3\nTotal fat,8\nSugar,9\n",
+        "sector,firms,growth\nBank,10,2\nOil,4,4\nRetail,30,3\nMedia,25,3\n",
+        "sector,firms,growth\nBank,10,2\nOil,4,4\nRetail,30,3\nMedia,25,\n",
+        "A,B,C\nB,B,A\nA,B,C\nA,C,C\nC,A,B\n",
+        "a,b,c\n1,1,1\n-1,1,-1\n1,-1,-1\n-1,-1,1\n1,1,-1\n-1,-1,1\n0,0,0\n",
+        "team,won,lost,note\nA,3,1,x\nB,2,2,\n* Cruzeiro,1,3,\n",
+        "a,strand,c\n,-,\n1,+,2\n",
     ],
 )
 def test_rows_that_only_resemble_them_stay(save, text):
     assert files.read_table(save(text)).frame.height == text.count("\n") - 1
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "a,3\nb,4\nc,5\nTotal,12\n",
+        "a,3\nb,4\nc,5\nTotal,90\n",
+        "a,3\nb,-4\nc,5\nSum,4\n",
+        "a,33.3%\nb,33.3%\nc,33.3%\nTotal,100%\n",
+        'a,"1,300.5"\nb,400\nc,500\nTotal,"2,200.5"\n',
+        "a,5.1\nb,7.3\nc,9.2\nTotal,7.5\n",
+        "a,1:30\nb,1:00\nc,2:00\nTotal,4:30\n",
+        "a,3\na,4\na Total,7\nb,5\nb Total,5\n",
+        "a,3\nb,4\nSubtotal,7\nc,5\nSubtotal,5\nTotal,12\n",
+    ],
+)
+def test_full_rows_of_totals_are_told_by_their_numbers(save, rows):
+    assert files.read_table(save("name,x\n" + rows)).frame.height == 3
+
+
+def test_a_last_row_called_total_is_named_when_it_stays(save):
+    notes = files.read_table(save("firm,x\nBP,210\nShell,316\nEni,102\nTotal,218")).origin.notes
+    assert "Kept as data" in notes[-1]
+    assert "'Total' in line 5" in notes[-1]
+
+
+@pytest.mark.parametrize("text", ["<p>good</p>,1\n<p>bad</p>,0\n<p>ok</p>,1\n", "My network\n1,2\n2,10\n10,1\n"])
+def test_two_columns_that_resemble_a_page_or_decimals(save, text):
+    assert files.read_table(save(text)).frame.shape == (3, 2)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a,x\nr,R$ 1.500\nr,R$ 950\n", "--decimal"),
+        ("a,x\nr,5€50\nr,3€20\n", "not a number"),
+        ("<table><tr><th>a<th>x<tr><td>r<td>10<sup>3</sup></table>", "'10\\^3' is not a number"),
+    ],
+)
+def test_amounts_are_not_guessed(save, text, message):
+    with pytest.raises(InputError, match=message):
+        files.numbers(files.read_table(save(text)), "x")
+
+
+def test_words_after_a_time_are_no_zone(save):
+    table = files.read_table(save("a,b\n1,2024-01-31 10:30 met Bob\n2,2024-02-01 11:30 left home\n"))
+    assert not files.looks_like_dates(table.frame["b"])
 
 
 @pytest.mark.parametrize(
@@ -63,6 +122,9 @@ def test_rows_that_only_resemble_them_stay(save, text):
         ("x\n1\n\n3\n4\n\n\n", [1, None, 3, 4]),
         ("x\r\r\n1\r\r\n2\r\r\n3\r\r\n", [1, 2, 3]),
         ("a;x\nr;R$ 1.234,50\nr;-R$ 2,00\nr;(R$ 3,00)\n", [1234.5, -2, -3]),
+        ("a,x\nr,$1.599\nr,($2.499)\nr,$-3\n", [1.599, -2.499, -3]),
+        ("a,x\nr,1.5 €\nr,(2 €)\n", [1.5, -2]),
+        ("ids\tx\n1,2\t1.234\n1,2,3\t2.345\n", [1.234, 2.345]),
         ("a,x\nr,12.5%\nr,7 %\n", [0.125, 0.07]),
         ("a,x\nr,1’234.5\nr,Err:502\nr,—\nr,<NA>\nr,\\N\nr,#N/D\nr,..\n", [1234.5, *[None] * 6]),
     ],

@@ -122,7 +122,9 @@ def looks_like_dates(values: pl.Series) -> bool:
 def is_date(text: str) -> bool:
     """Whether a text has the form of a date, with or without a time."""
     match = re.match(_DATE, text) if len(text) > 5 else None
-    return match is not None and all(part.isdecimal() or part.lower() in _MONTHS for part in match.group(1, 2))
+    if match is None or (match["place"] and not match["zone"] and not re.fullmatch("[A-Z]{2,5}|.*/.*", match["place"])):
+        return False  # Words after a time are no zone.
+    return all(part.isdecimal() or part.lower() in _MONTHS for part in match.group(1, 2))
 
 
 def is_time_of_day(text: str) -> bool:

@@ -149,6 +149,10 @@ def _is_one_column_with_commas(lines: Sequence[str]) -> bool:
         return False
     cells = [line.strip() for line in lines[1:] if not re.match(MISSING, line.strip())]
     with_commas = [cell for cell in cells if "," in cell]
+    # Decimals have either a fixed length or no zeros at their end, so 1,10 beside 2,3 is a pair.
+    ends = [cell.partition(",")[2] for cell in with_commas if re.fullmatch(r"\d+,\d+", cell)]
+    if len(ends) == len(cells) and len(set(map(len, ends))) > 1 and any(re.fullmatch(r"[1-9]\d*0", e) for e in ends):
+        return False
     return bool(with_commas) and all(map(_WITH_COMMA.fullmatch, with_commas)) and mostly_values(cells)
 
 

@@ -77,7 +77,12 @@ def number_text(table: Table, column: str) -> pl.Series:
     text = text.str.normalize("NFKC").str.replace_many({"−": "-", "’": "'"}).str.strip_chars()
     text = text.set(text.str.contains(MISSING).fill_null(False), None)
     is_percent = text.count() > 0 and text.str.contains(r"^[^eE]+%$").all()
-    text = text.str.strip_chars_end(" %") if is_percent else _without_currency(text)
+    if is_percent:
+        text = text.str.strip_chars_end(" %")
+    elif text.str.extract(f"({_CURRENCY})").drop_nulls().n_unique() == 1:
+        # R$ 1.500 and €1.500 are seldom one and a half.
+        points_may_group |= text.str.contains(r"R\$|€").any()
+        text = _without_currency(text)
     if _decimal_mark(table, column, text, settled, points_may_group) == "comma":
         text = text.str.replace_all(r"[. ']", "").str.replace(",", ".", literal=True)
     else:
@@ -90,7 +95,8 @@ def shows_decimal_commas(frame: pl.DataFrame) -> bool:
     head = frame.head(200).select(pl.col(pl.String))
     if not head.width or not pl.concat(head.get_columns()).str.contains(",", literal=True).any():
         return False
-    return any(c.str.contains(_DECIMAL_COMMA).any() and not c.str.contains(r"\p{L}{4}").any() for c in head)
+    # Words, or lists such as 1,2,3, show that 1,2 in their column is no number.
+    return any(c.str.contains(_DECIMAL_COMMA).any() and not c.str.contains(r"\p{L}{4}|,.*,").any() for c in head)
 
 
 def _may_group(table: Table) -> bool:
@@ -100,9 +106,8 @@ def _may_group(table: Table) -> bool:
 
 def _without_currency(text: pl.Series) -> pl.Series:
     """Amounts that are all in one currency, as bare numbers. Accountants write a loss as (5)."""
-    if text.str.extract(f"({_CURRENCY})").drop_nulls().n_unique() != 1:
-        return text
-    return text.str.replace(rf" *{_CURRENCY} *", "").str.replace(r"^\((.*)\)$", "-$1")
+    bare = text.str.replace(rf"^([-+(]?) *{_CURRENCY} *| *{_CURRENCY}(\)?)$", "${1}${2}")
+    return bare.str.replace(r"^\((.*)\)$", "-$1")
 
 
 def _all_plain(text: pl.Series) -> bool:

@@ -32,7 +32,9 @@ MOST_BYTES = 4 << 30
 _PARQUET_BLOCK_ROWS = 1_000_000
 # Some damage makes Polars panic.
 _DAMAGE = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
-_MARKUP = re.compile(r"<(\?xml|gexf|!doctype|!--|html|head|body|meta|table|div|style|section|main|h\d|p)\b|<!--", re.I)
+_MARKUP = re.compile(r"<(\?xml|gexf|!doctype|html)\b", re.I)
+# A cell of a CSV may start like this too.
+_FRAGMENT = re.compile(r"<(head|body|meta|table|div|style|section|main|h\d|p)\b|<!--", re.I)
 
 
 def read_table(source: Source, *, max_rows: int | None = None, **options: Unpack[FileOptions]) -> Table:
@@ -163,7 +165,7 @@ def stream_blocks(stream: io.BufferedReader, path: str, origin: Origin) -> Itera
 def _text_file_blocks(texts: Iterator[str], origin: Origin) -> Iterator[Table]:
     first = next(texts, "")
     opening = first[:2000].lstrip()
-    if _MARKUP.match(opening):
+    if _MARKUP.match(opening) or (_FRAGMENT.match(opening) and re.search(r"(?i)<(table|html|body)\b", first)):
         if opening.startswith(("<?xml", "<gexf")) and "<html" not in opening.lower():
             raise InputError(f"{origin.name} is XML, not a table. Save it as CSV, xlsx or Parquet.")
         from bateia.files.webpage import read_page

@@ -126,6 +126,9 @@ def _rows(table: Element, origin: Origin) -> Iterator[_Row]:
     for unseen in [*table.xpath(_HIDDEN), *table.xpath(_MARKS)]:
         unseen.clear(keep_tail=True)
     etree.strip_elements(table, "script", "style", with_tail=False)
+    for raised in table.iter("sup"):  # 10<sup>3</sup> is not 103.
+        if re.match(r"[-−]?[0-9]", _text(raised)):
+            raised.text = f"^{raised.text or ''}"
     for line_break in table.iter("br", "p", "div", "li"):
         line_break.tail = f" {line_break.tail or ''}"
     hanging: dict[int, tuple[str, int]] = {}  # By column: a text from above, and the last row that it covers.
