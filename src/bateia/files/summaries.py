@@ -169,7 +169,7 @@ def _amounts(block: Table, body: pl.DataFrame, cells: Cells) -> Iterator[tuple[f
 
 def _is_sum(stated: float, values: pl.Series) -> bool:
     """Up to what the rounding of the parts explains."""
-    return abs(stated - values.sum()) <= 0.02 * abs(stated)
+    return abs(stated - float(values.sum())) <= 0.02 * abs(stated)
 
 
 def _is_unlabelled_total(body: pl.DataFrame, cells: Cells) -> bool:
