@@ -49,9 +49,9 @@ def cluster(source: Source, **options: Any) -> Findings:
 
 def _sentences(found: Clustering) -> Iterator[str]:
     counts = found.trials["k"]
-    how = f"the number from 2 to {counts[-1]} with the highest silhouette" if len(counts) > 1 else "as asked"
+    how = f", the number from 2 to {counts[-1]} with the highest silhouette" * (len(counts) > 1)
     method = "k-means" if found.method == "k-means" else "Hierarchical merging"
-    yield f"{method} divides {found.rows.height:,} rows into {counted(found.k, 'cluster')}, {how}."
+    yield f"{method} divides {found.rows.height:,} rows into {counted(found.k, 'cluster')}{how}."
     scores = f"the silhouette is {found.silhouette:.2f}, and evenly spread rows would score {found.even_silhouette:.2f}"
     if found.is_distinct:
         yield f"The clusters stand apart: {scores}."
