@@ -4,6 +4,21 @@ from pathlib import Path
 
 import pytest
 
+from bateia.cli.common import report_folder
+
+
+@pytest.mark.parametrize(
+    ("file", "folder"),
+    [
+        ("data/calls.csv.gz", "calls-report"),
+        ("-", "stdin-report"),
+        ("https://example.org/calls.csv?key=a/secret", "calls-report"),
+        ("https://me:secret@example.org", "example-report"),
+    ],
+)
+def test_a_report_is_named_after_its_file_and_holds_no_secret(file, folder):
+    assert report_folder(file) == Path(folder)
+
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="This system has no device that is always full")
 def test_a_full_disk_under_standard_output_is_an_error():

@@ -1,6 +1,5 @@
 """The options that verbs share, and the delivery of their findings."""
 
-import re
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
-from bateia import report
+from bateia import files, report
 from bateia.core import progress
 
 if TYPE_CHECKING:
@@ -57,7 +56,5 @@ def deliver(analyse: Callable[[], "Findings"], output: Output | None, default_fo
 
 def report_folder(file: str) -> Path:
     """Where a `report` verb writes when no folder is given: `calls-report` for `data/calls.csv.gz`."""
-    if file.lower().startswith(("http://", "https://")):
-        file = re.sub(r"[?#].*", "", file)  # A query may hold a key.
-    stem = Path(Path(file).name.removesuffix(".gz")).stem
+    stem = Path(Path(files.display_name(file)).name.removesuffix(".gz")).stem
     return Path(f"{'stdin' if file == '-' else stem}-report")
