@@ -151,3 +151,19 @@ def test_passes_in_the_tracab_sample(data):
     assert found.by_player
     assert found.scores["f"][0] >= 0.8
     assert scores_of(held_out)["f"][0] >= 0.75
+
+
+def test_datafactory_own_goals_count_for_the_other_team():
+    (path,) = sample("datafactory")
+    scores = json.loads(path.read_bytes())["scoreStatus"]
+    teams = pitch.team_statistics(pitch.read(path).events)
+    assert teams["goals"].to_list() == [scores["282"]["score"], scores["279"]["score"]] == [4, 2]
+
+
+def test_wyscout_own_goals_count_for_the_other_team(save):
+    match = json.loads(sample("wyscout")[0].read_bytes())
+    for kind in (71, 72):  # A clearance and a touch.
+        event = next(e for e in match["events"] if e["subEventName"] == kind and e["teamId"] == 1631)
+        event["tags"] = [{"id": 102}, {"id": 1401}, {"id": 1802}]
+    teams = pitch.team_statistics(pitch.read(save(json.dumps(match), "match.json")).events)
+    assert teams.select("goals", "own_goals").rows() == [(5, 0), (2, 2)]

@@ -16,6 +16,8 @@ from bateia.sports.pitch.ground import Grid, Markings, Pitch
 from bateia.sports.pitch.tracking import Positions, Tracking, tracking_of
 
 _TYPES = {"foul_committed": "foul"}
+_DATAFACTORY_OWN_GOAL = 10
+_WYSCOUT_OWN_GOAL = 102
 
 
 def converted(dataset: Any, pitch: Pitch | None, turn: bool) -> Events | Tracking:
@@ -68,17 +70,34 @@ def _xy(point: Any) -> tuple[Any, Any]:
     return (None, None) if point is None else (point.x, point.y)
 
 
+def _is_own_goal(event: Any, provider: str) -> bool:
+    """kloppy takes DataFactory's for a goal of the player's team, and passes over the tag in Wyscout's version 2."""
+    raw = event.raw_event or {}
+    if provider == "DATAFACTORY":
+        return bool(event.event_type.name == "SHOT" and raw.get("type") == _DATAFACTORY_OWN_GOAL)
+    if provider == "WYSCOUT" and any(tag["id"] == _WYSCOUT_OWN_GOAL for tag in raw.get("tags", [])):
+        return bool(event.event_type.name != "BALL_OUT")
+    return bool(event.result and event.result.name == "OWN_GOAL")
+
+
 def _events(dataset: Any, names: _Names, grid: Grid, pitch: Pitch, notes: list[str], turn: bool) -> Events:
-    rows, leftward = [], []
+    rows, leftward, own_goals = [], [], set()
     for event in dataset.records:
-        if event.team is None or event.period is None or event.event_type.name == "GENERIC":
+        is_own_goal = _is_own_goal(event, dataset.metadata.provider.name)
+        if event.team is None or event.period is None or (event.event_type.name == "GENERIC" and not is_own_goal):
             continue
         kind, result = event.event_type.name.lower(), event.result and event.result.name.lower()
+        if is_own_goal:
+            # kloppy may make two events of one, such as an interception and a clearance.
+            if (event.period.id, event.timestamp) in own_goals:
+                continue
+            own_goals.add((event.period.id, event.timestamp))
+            kind = result = "own_goal"
         ends = (getattr(event, f"{name}_coordinates", None) for name in ("receiver", "end", "result"))
         rows.append(
             (
                 *(event.period.id, event.timestamp.total_seconds(), names.teams[event.team.team_id]),
-                *(names.of(event.player), "own_goal" if result == "own_goal" else _TYPES.get(kind, kind), result),
+                *(names.of(event.player), _TYPES.get(kind, kind), result),
                 *(*_xy(event.coordinates), *_xy(next(filter(None, ends), None))),
                 names.of(getattr(event, "receiver_player", None)),
                 next((figure.value for figure in event.statistics or [] if figure.name == "xG"), None),
