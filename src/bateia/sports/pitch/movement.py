@@ -18,6 +18,8 @@ _SMOOTHING_SECONDS = 0.2
 _SUSTAINED_SECONDS = 1.0
 _FASTEST = 11.5  # Metres a second. A track that moves faster has jumped to someone else.
 _JITTER = 1.0
+# Seconds. Players may each have their own rate, but sightings further apart than this are glimpses, not a rate.
+_SLOWEST_STEP = 1.0
 _TOTALS = ("minutes", "distance_m", "top_speed_kmh", "fast_m")
 _SPRINTS = {"row": pl.Int64, "frame": pl.Int64} | dict.fromkeys(("seconds", "distance_m", "top_speed_kmh"), pl.Float64)
 
@@ -45,7 +47,8 @@ def running(tracking: Tracking, sprint_speed: float = SPRINT_KMH) -> Running:
     named = [row for row, name in enumerate(players["player"]) if name is not None and len(tracks[row]) > 1]
     # Periods are set far apart, so that no step leads from one to the next.
     clock = tracking.frames.select(pl.col("time") + 1e5 * pl.col("period")).to_series().to_numpy()
-    runs = list(map_chunks(lambda row: _run(tracks[row], positions, clock, sprint_speed), named, "Running"))
+    slowest = max(tracking.step, _SLOWEST_STEP)
+    runs = list(map_chunks(lambda row: _run(tracks[row], positions, clock, slowest, sprint_speed), named, "Running"))
     jumps, steps = sum(run.jumps for run in runs), sum(len(tracks[row]) for row in named)
     if jumps > 0.3 * steps:
         raise InputError(
@@ -70,10 +73,10 @@ class _Run(NamedTuple):
     jumps: int
 
 
-def _run(rows: Ints, positions: Positions, clock: Floats, sprint_speed: float) -> _Run:
+def _run(rows: Ints, positions: Positions, clock: Floats, slowest: float, sprint_speed: float) -> _Run:
     frame = positions.frame[rows]
     track = np.array([positions.x[rows], positions.y[rows], clock[frame]])
-    step, (dx, dy, seconds) = usual_step(track[2]), np.diff(track)
+    step, (dx, dy, seconds) = min(usual_step(track[2]), slowest), np.diff(track)
     follows = seconds <= longest_step(step)
     joined = follows & (dx * dx + dy * dy <= (_FASTEST * seconds + _JITTER) ** 2)
     reach = round(_SMOOTHING_SECONDS / step)
