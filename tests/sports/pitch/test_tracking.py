@@ -27,7 +27,7 @@ def naive_shape(points):
 def test_shape_equals_scipy(tracked, players, on_a_lattice):
     rng = np.random.default_rng(players)
     # On a lattice, players share places and stand in lines.
-    places = rng.integers(0, 3, (200, players, 2)) * 3.3 if on_a_lattice else rng.uniform(-20, 30, (200, players, 2))
+    places = rng.integers(1, 4, (200, players, 2)) * 3.3 if on_a_lattice else rng.uniform(-20, 30, (200, players, 2))
     found = pitch.team_shape(tracked(places)).select(MEASURES).to_numpy()
     assert found == pytest.approx(np.array(list(map(naive_shape, places))), abs=1e-9)
 
@@ -145,8 +145,8 @@ def test_teams_with_other_names_are_paired_by_their_passes(tables, game):
 
 
 def test_a_ball_that_rolls_past_a_player_is_not_his(tracked):
-    places = np.tile([[0.0, 0], [10, 0.5], [20, 0]], (60, 1, 1))
+    places = np.tile([[0.0, 1], [10, 1.5], [20, 1]], (60, 1, 1))
     ball = np.clip(np.arange(60.0) - 20, 0, 20)
-    passes = pitch.detect(tracked(places, ball_x=ball, ball_y=0.0)).frame
+    passes = pitch.detect(tracked(places, ball_x=ball, ball_y=1.0)).frame
     assert passes.select("type", "player", "receiver", "result").rows() == [("pass", "0", "2", "complete")]
     assert passes["time"].item() == pytest.approx(2, abs=0.15)

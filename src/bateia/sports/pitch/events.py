@@ -62,7 +62,7 @@ def events_of(
     rows = rows.with_row_index("row")
     actions = _completed(rows.filter(IS_ACTION))
     frame = pl.concat([actions, rows.filter(~IS_ACTION)], how="diagonal").sort("row").drop("row")
-    if turn and (leftward := _leftward(actions)):
+    if turn and (leftward := attacking_left(actions)):
         frame = turned(frame, pl.any_horizontal((pl.col("team") == t) & (pl.col("period") == p) for t, p in leftward))
         which = listed([f"{team} in period {period}" for team, period in leftward])
         notes.append(f"Turned round, because their play runs to the left: the events of {which}. See --direction.")
@@ -97,7 +97,7 @@ def _completed(actions: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _leftward(actions: pl.DataFrame) -> list[tuple[str, int]]:
+def attacking_left(actions: pl.DataFrame) -> list[tuple[str, int]]:
     """The teams and periods whose possessions gain ground, and whose shots are taken, to the left."""
     x = pl.col("x")
     gain = pl.coalesce("end_x", x).last() - x.first() + 3 * x.filter(IS_SHOT).sum()

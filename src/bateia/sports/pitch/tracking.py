@@ -106,7 +106,7 @@ def tracking_of(
     for period in np.unique(periods[:played]) if turn else []:
         first, last = np.searchsorted(periods, [period, period + 1])
         rows = slice(*np.searchsorted(positions.frame, [first, last]))
-        if _attacks_left(positions.take(rows), sides):
+        if attacks_left(positions.take(rows), sides):
             signs[first:last] = -1
             notes.append(f"Period {period} was turned round, so that {teams[0]} attack to the right. See --direction.")
     frames = frames.with_columns(pl.col("ball_x", "ball_y") * pl.Series(signs))
@@ -121,7 +121,7 @@ def _sides(players: pl.DataFrame, teams: Sequence[str]) -> Ints:
     return (players["team"] != teams[0]).to_numpy().astype(np.int8)
 
 
-def _attacks_left(positions: Positions, sides: Ints) -> bool:
+def attacks_left(positions: Positions, sides: Ints) -> bool:
     """Each team stands nearer its own goal than the other does. Of a lone team, the outermost player does."""
     sums, counts = (np.bincount(positions.player, weights, len(sides)) for weights in (positions.x, None))
     by_side = np.bincount(sides, counts, 2)

@@ -1,6 +1,7 @@
 """What plain tables of events and of tracking share: the roles of columns, times, teams and positions."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -23,17 +24,31 @@ _ALIASES = {
     "team": "team team_name team_id side club equipe equipa clube",
     "player": "player player_name player_id name jersey jersey_number number track_id jogador atleta",
     "type": "type type_name event_type event event_name action databallpy_event tipo evento ação",
-    "result": "result result_name outcome outcome_name is_successful success resultado",
+    "result": "result result_name outcome outcome_name outcome_type is_successful success resultado",
+    "pass_result": "pass_outcome pass_outcome_name",
+    "shot_result": "shot_outcome shot_outcome_name is_goal",
+    "own_goal": "own_goal is_own_goal goal_own",
+    "qualifiers": "qualifiers",
+    "order": "index",
     "x": "x start_x x_start location_x pos_x coordinates_x x_m x1",
     "y": "y start_y y_start location_y pos_y coordinates_y y_m y1",
     "z": "z",
-    "end_x": "end_x x_end to_x end_coordinates_x pass_end_x x_final x2",
-    "end_y": "end_y y_end to_y end_coordinates_y pass_end_y y_final y2",
-    "receiver": "receiver recipient receiver_name receiver_player_id pass_recipient receptor recebedor",
+    "end_x": "end_x x_end to_x end_coordinates_x pass_end_x pass_end_location_x x_final x2",
+    "end_y": "end_y y_end to_y end_coordinates_y pass_end_y pass_end_location_y y_final y2",
+    "receiver": "receiver recipient receiver_name receiver_player_id pass_recipient pass_recipient_name "
+    "receptor recebedor",
     "xg": "xg expected_goals shot_statsbomb_xg",
     "in_play": "in_play ball_status ball_state",
 }
-_CLOCK = r"^(?:([0-9]+):)?([0-9]+):([0-9]{2}(?:[.,][0-9]+)?)$"
+_CLOCK = r"^(?:0 days )?(?:([0-9]+):)?([0-9]+):([0-9]{2}(?:[.,][0-9]+)?)$"
+# Columns whose cells are whole positions, as in "[61.0, 40.1]", and the roles that they fill.
+_POINTS = {"location": "", "pass_end_location": "end_"}
+_POINT = r"^[\[(] *([^ ,]+)[ ,]+([^ ,\])]+)[^\])]*[\])]$"
+_ORDINALS = {"first": "1", "second": "2", "primeir": "1", "segund": "2"}
+_NO_PLAY = 0
+# Opta numbers the time after a match 14, and that before it 16.
+_BREAK = r"(?i)(-[0-9]+|0|14|16)([.,]0+)?|(pre|post).?(match|game)|half.?time"
+_INTERVAL_SECONDS = 20 * 60  # Added time, and a break that the clock may have run through.
 _HOME = ("home", "hometeam", "h", "casa", "mandante")
 _OPTIONS = ("time", "period", "team", "player", "type", "result", "x", "y")
 
@@ -55,6 +70,7 @@ class Sheet:
 
     def __init__(self, table: Table, settings: Settings) -> None:
         self.settings, self.notes, self.name = settings, table.origin.notes, table.origin.name
+        table = _with_points_split(table)
         given = {role: table.column(column, f"--{role}") for role, column in settings.columns.items()}
         found = {role: table.find(aliases.split()) for role, aliases in _ALIASES.items()}
         self.roles = {role: name for role, name in found.items() if name and name not in given.values()} | given
@@ -115,12 +131,22 @@ class Sheet:
             self.table.reject(bad, column, "leaves a position with one coordinate. The row may be cut short.")
         return x, y
 
+    def _periods(self) -> pl.Series:
+        text = self.text("period")
+        numbers = {name: _period_of(name) for name in text.drop_nulls().unique()}
+        return text.replace_strict(numbers, default=None, return_dtype=pl.Int64)
+
     def moments(self) -> pl.DataFrame:
-        """The `period`, and the `time` in seconds into it."""
+        """The `period`, and the `time` in seconds into it. Rows outside the periods are left out of the table."""
         period = self._blank(pl.Int64).fill_null(1)
         if "period" in self.roles:
-            period = self.text("period").str.extract("^[^0-9-]*([1-9])(?:[.,]0+|[^0-9]*)$").cast(pl.Int64)
-            self.table.reject(period.is_null(), self.roles["period"], "is not the number of a period, such as 1.")
+            period = self._periods()
+            # A table that counts its halves from 0 has no second period.
+            bad = period.is_null() if 2 in period else period.is_null() | (self.text("period") == "0")
+            bad |= (period == _NO_PLAY).all()
+            self.table.reject(bad, self.roles["period"], "is not the number of a period, such as 1.")
+            self.keep(period != _NO_PLAY, "outside the periods of play")
+            period = period.filter(period != _NO_PLAY)
         else:
             self.notes.append("There is no column of periods, so the teams never change ends. See --period.")
         seconds, column, counts_from_kick_off = self._seconds()
@@ -158,6 +184,18 @@ class Sheet:
         # With hours from 3 on, it is the time of day.
         return 3600 * hours.fill_null(0) + 60 * minutes + seconds, column, not (hours.fill_null(0) >= 3).all()
 
+    def reject_change_of_ends(self, time: pl.Series, attacks_left: Callable[[pl.Series], object]) -> None:
+        """Without periods, the halves of a whole match would be laid over each other.
+
+        `attacks_left` tells who does so in the rows that it is given.
+        """
+        early, late = time < KICK_OFFS[2], time > KICK_OFFS[2] + _INTERVAL_SECONDS
+        if "period" not in self.roles and early.any() and late.any() and attacks_left(early) != attacks_left(late):
+            raise InputError(
+                f"The teams in {self.name} change ends, but it has no column of periods. "
+                "Add one, or name it with --period. If they do not, give --direction right."
+            )
+
     def teams(self, names: pl.Series) -> list[str]:
         """The home team first, or else the first to appear."""
         teams = names.drop_nulls().unique(maintain_order=True).to_list()
@@ -168,6 +206,35 @@ class Sheet:
 
     def _blank(self, dtype: type[pl.DataType]) -> pl.Series:
         return pl.repeat(None, self.table.frame.height, dtype=dtype, eager=True)
+
+
+def _period_of(name: str) -> int | None:
+    """From names such as 2, 2H, SecondHalf, E1 and 1º tempo."""
+    if re.fullmatch(_BREAK, name):
+        return _NO_PLAY
+    word = files.folded(re.sub(r"[.,]0+$", "", name))
+    if re.search("shootout|penalt|^p(so)?$", word):
+        return max(KICK_OFFS) + 1
+    digits = re.findall("[0-9]+", word) or [digit for ordinal, digit in _ORDINALS.items() if ordinal in word]
+    if len(digits) != 1 or len(digits[0]) != 1:
+        return None
+    is_extra = digits[0] in "12" and re.search("extra|overtime|prorrog|prolong|^(et?|ot)[12]|^[12](et?|ot)$", word)
+    return int(digits[0]) + (2 if is_extra else 0)
+
+
+def _with_points_split(table: Table) -> Table:
+    frame = table.frame
+    for alias, role in _POINTS.items():
+        if (column := table.find([alias])) and not table.find(_ALIASES[f"{role}x"].split()):
+            cells = frame[column]
+            if cells.dtype == pl.List:
+                cells = "[" + cells.cast(pl.List(pl.String)).list.join(", ") + "]"
+            if cells.dtype != pl.String or not cells.str.contains(_POINT).any():
+                continue
+            table.reject(~cells.str.contains(_POINT), column, "is not a position such as [61.0, 40.1].")
+            x, y = cells.str.extract_groups(_POINT).struct.unnest()
+            frame = frame.with_columns(x.alias(f"{alias}_x"), y.alias(f"{alias}_y"))
+    return Table(frame, table.lines, table.origin)
 
 
 def _rows_of(table: Table, rows: pl.Series) -> Table:

@@ -1,13 +1,16 @@
 """A plain table with a row for each event."""
 
+from dataclasses import replace
+
 import polars as pl
 
 from bateia.core.errors import InputError, quoted
 from bateia.core.words import counted, listed
 from bateia.files import folded
-from bateia.sports.pitch.events import ACTIONS, IS_PASS, IS_SHOT, Events, events_of
+from bateia.sports.pitch.events import ACTIONS, IS_PASS, IS_SHOT, Events, attacking_left, events_of
 from bateia.sports.pitch.formats.columns import Sheet
 from bateia.sports.pitch.formats.units import grid_of
+from bateia.sports.pitch.ground import LAWS
 
 
 def _meanings(**spellings: str) -> dict[str, str]:
@@ -15,10 +18,14 @@ def _meanings(**spellings: str) -> dict[str, str]:
 
 
 _TYPES = _meanings(
-    **{"pass": "passe cross cruzamento throw_in corner goal_kick escanteio lateral lançamento"},
+    **{
+        "pass": "passe cross cruzamento throw_in corner goal_kick escanteio lateral lançamento "
+        "corner_crossed corner_short freekick_crossed freekick_short"
+    },
     carry="condução",
     take_on="dribble drible",
-    shot="chute finalização remate goal gol golo miss post attempt_saved saved_shot missed_shots shot_on_post",
+    shot="chute finalização remate goal gol golo miss post attempt_saved saved_shot missed_shots shot_on_post "
+    "shot_penalty shot_freekick free_kick_shot penalty_goal blocked_shot shot_on_target shot_off_target",
     own_goal="own_goal_against gol_contra autogolo",
     duel="tackle aerial duelo desarme",
     interception="interceptação",
@@ -39,28 +46,34 @@ _PASS_RESULTS = _meanings(
     offside="pass_offside impedimento",
 )
 _SHOT_RESULTS = _meanings(
-    goal=f"{_SUCCESS} gol golo scored",
-    saved="on_target attempt_saved saved_shot saved_to_post defendido defesa",
-    off_target="off_t wayward wide miss missed missed_shots saved_off_target out fora",
+    goal=f"{_SUCCESS} gol golo scored penalty_goal",
+    saved="on_target shot_on_target attempt_saved saved_shot saved_to_post defendido defesa",
+    off_target="off_t shot_off_target wayward wide miss missed missed_shots saved_off_target out fora",
     post="shot_on_post woodwork trave",
     blocked="blocked_shot bloqueado",
     no_goal=_FAILURE,
 )
+# Types that are shots only where the result says so.
+_MAYBE_SHOTS = ["penalty", "penaltykick", "penalti", "freekick", "header", "cabeceio"]
+_ONLY_OF_SHOTS = sorted(_SHOT_RESULTS.keys() - _PASS_RESULTS.keys())
+_OWN_GOALS = [word for word, meaning in _TYPES.items() if meaning == "own_goal"]
 _SAME_SHOT_SECONDS = 3
 
 
 def read_events(sheet: Sheet, *, turn: bool) -> Events:
     sheet.keep(sheet.text("type").is_not_null(), "without a type of event")
+    moments = sheet.moments()
     table, notes = sheet.table, sheet.notes
-    word, kind, result = pl.col("word"), pl.col("type"), pl.col("result")
-    rows = sheet.moments().with_columns(
+    result = pl.col("result")
+    rows = moments.with_columns(
         **{role: sheet.text(role) for role in ("team", "player", "receiver", "type")},
         word=sheet.words("type"),
         result=sheet.words("result"),
+        order=sheet.numbers("order"),
         xg=sheet.numbers("xg"),
     )
     teams = sheet.teams(table.text(sheet.need("team")))
-    rows = rows.with_columns(type=word.replace_strict(_TYPES, default=kind.str.to_lowercase()))
+    rows = rows.with_columns(type=_types(sheet))
     acts = rows["type"].is_in(ACTIONS).fill_null(False)
     if not acts.any():
         some = listed([quoted(name) for name in sheet.text("type").drop_nulls().unique(maintain_order=True)[:5]])
@@ -72,14 +85,7 @@ def read_events(sheet: Sheet, *, turn: bool) -> Events:
     if "end_x" in sheet.roles:
         x, y = (values.to_numpy() for values in sheet.pair(sheet.need("end_x"), sheet.need("end_y")))
         rows = rows.with_columns(**dict(zip(("end_x", "end_y"), grid.to_metres(x, y, sheet.pitch), strict=True)))
-    # A type such as "goal" or "miss" is a result too, and outranks a flag that is set for every shot.
-    of_shot = pl.coalesce(each.replace_strict(_SHOT_RESULTS, default=None) for each in (word, result))
-    of_pass = result.replace_strict(_PASS_RESULTS, default=None)
-    known = rows.select(pl.when(IS_SHOT).then(of_shot).when(IS_PASS).then(of_pass).otherwise(result)).to_series()
-    if "result" in sheet.roles:
-        problem = "is not a result such as complete, incomplete, goal, saved or off target."
-        table.reject(known.is_null() & rows["result"].is_not_null(), sheet.roles["result"], problem)
-    rows = rows.with_columns(result=known).fill_nan(None)
+    rows = _with_results(rows, sheet).fill_nan(None)
     said = rows.filter(IS_PASS)["result"]
     if said.count() and "complete" not in said:  # StatsBomb's tables name only the failures.
         rows = rows.with_columns(result.fill_null(pl.when(IS_PASS).then(pl.lit("complete"))))
@@ -87,8 +93,65 @@ def read_events(sheet: Sheet, *, turn: bool) -> Events:
         notes.append("A pass without a result is complete if the same team makes the next action. See --result.")
     if blank := rows["team"].null_count():
         notes.append(f"Left out: {counted(blank, 'row')} without a team.")
-    rows = _without_echoed_goals(rows.drop_nulls("team"))
-    return events_of(rows.drop("word"), teams, sheet.pitch, notes, turn=turn)
+    rows = rows.drop_nulls("team").sort("period", "time", "order", maintain_order=True)
+    events = events_of(_without_echoed_goals(rows).drop("word", "order"), teams, sheet.pitch, notes, turn=turn)
+    if not turn:
+        return events
+    actions = events.actions
+    sheet.reject_change_of_ends(actions["time"], lambda rows: attacking_left(actions.filter(rows)))
+    return _with_unmarked_own_goals(events)
+
+
+def _types(sheet: Sheet) -> pl.Expr:
+    word, result = pl.col("word"), pl.coalesce("result", sheet.words("shot_result"))
+    # In socceraction's SPADL, a dribble is a carry, and a take-on has its own name.
+    is_spadl = sheet.table.find(["bodypart_name", "bodypart_id"]) and sheet.table.find(["time_seconds"])
+    meanings = _TYPES | ({"dribble": "carry"} if is_spadl else {})
+    kind = word.replace_strict(meanings, default=pl.col("type").str.to_lowercase())
+    flagged = pl.lit(sheet.words("own_goal")).is_in(_SUCCESS.split())
+    if "qualifiers" in sheet.roles and (qualifiers := sheet.table.frame[sheet.roles["qualifiers"]]).dtype == pl.String:
+        flagged |= (kind == "shot") & qualifiers.str.contains(r"\bOwnGoal\b")
+    return (
+        pl.when(flagged | result.is_in(_OWN_GOALS))
+        .then(pl.lit("own_goal"))
+        .when(word.is_in(_MAYBE_SHOTS) & result.is_in(_ONLY_OF_SHOTS))
+        .then(pl.lit("shot"))
+        .otherwise(kind)
+    )
+
+
+def _with_results(rows: pl.DataFrame, sheet: Sheet) -> pl.DataFrame:
+    """Passes and shots may share a column of results, or each have their own."""
+    problem = "is not a result such as complete, incomplete, goal, saved or off target."
+    for kind, meanings in (("pass", _PASS_RESULTS), ("shot", _SHOT_RESULTS)):
+        known = []
+        if kind == "shot":  # A type such as "miss" is a result too, and outranks a flag that is set for every shot.
+            known.append(rows["word"].replace_strict(meanings, default=None))
+        for role in (f"{kind}_result", "result"):
+            said = sheet.words(role)
+            known.append(said.replace_strict(meanings, default=None, return_dtype=pl.String))
+            if role in sheet.roles:
+                unknown = pl.select(pl.coalesce(known)).to_series().is_null() & said.is_not_null()
+                sheet.table.reject(unknown & (rows["type"] == kind), sheet.roles[role], problem)
+        rows = rows.with_columns(result=pl.when(pl.col("type") == kind).then(pl.coalesce(known)).otherwise("result"))
+    return rows
+
+
+def _with_unmarked_own_goals(events: Events) -> Events:
+    """Opta lists an own goal as its player's goal, and tables often drop the qualifier that tells the two apart."""
+    x = pl.col("x")
+    is_deep = x < LAWS.penalty_area_length - events.pitch.length / 2
+    is_odd = IS_SHOT & (pl.col("result") == "goal") & is_deep
+    # The team's other shots vouch for its direction.
+    is_own = is_odd & (x.filter(IS_SHOT & ~is_odd).median().over("team") > 0)
+    if not (count := events.frame.filter(is_own).height):
+        return events
+    frame = events.frame.with_columns(
+        type=pl.when(is_own).then(pl.lit("own_goal")).otherwise("type"),
+        possession=pl.when(is_own).then(None).otherwise("possession"),
+    )
+    note = f"Taken as own goals: {counted(count, 'goal')} scored from within 16.5 m of the scorer's own goal line."
+    return replace(events, frame=frame, notes=(*events.notes, note))
 
 
 def _without_echoed_goals(rows: pl.DataFrame) -> pl.DataFrame:

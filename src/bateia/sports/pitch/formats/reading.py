@@ -137,8 +137,10 @@ def _from_table(table: Table, settings: Settings, is_one_of_two: bool) -> Events
     is_wide = bool(wide_columns(sheet))
     if not is_wide and "x" not in sheet.roles:
         raise InputError(f"{_unknown(sheet.name)} {table.describe_columns()} Name the positions with --x and --y.")
-    if is_wide or set(sheet.words("type").drop_nulls().unique()) <= _PEOPLE:
+    has_results = bool(sheet.roles.keys() & {"result", "pass_result", "shot_result", "xg", "end_x", "receiver"})
+    if is_wide or (not has_results and set(sheet.words("type").drop_nulls().unique()) <= _PEOPLE):
         return read_tracking(sheet)
+    sheet.need("type")
     if sheet.table.frame.height > MAX_EVENTS:
         raise InputError(f"{sheet.name} has over {MAX_EVENTS:,} events, the limit for one match. See --match.")
     return read_events(sheet, turn=settings.turn)

@@ -10,12 +10,13 @@ from bateia.core.errors import InputError
 from bateia.core.words import counted
 from bateia.sports.pitch.formats.columns import Sheet
 from bateia.sports.pitch.formats.units import grid_of
-from bateia.sports.pitch.tracking import Positions, Tracking, tracking_of
+from bateia.sports.pitch.tracking import Positions, Tracking, attacks_left, tracking_of
 
 BALL = ("ball", "bola", "football")
 OFFICIALS = ("referee", "ref", "official", "arbitro", "juiz")
 _PLAYER_X = re.compile(r"(?i)(.+)[_ .-]([^_ .-]+)[_ .-]x")
 _LIVE = {"alive": True, "live": True, "true": True, "1": True, "dead": False, "false": False, "0": False}
+_FEWEST_PLACEHOLDERS = 25
 
 _Raw = tuple[pl.DataFrame, pl.DataFrame, Positions]
 
@@ -31,8 +32,10 @@ def wide_columns(sheet: Sheet) -> dict[tuple[str, str], tuple[str, str]]:
 
 def read_tracking(sheet: Sheet, names: pl.DataFrame | None = None) -> Tracking:
     """`names` maps each `team` and `player` of the table to a `team_name` and a `player_name`."""
-    moments = sheet.moments().with_columns(in_play=sheet.words("in_play").replace_strict(_LIVE, default=None))
+    moments = sheet.moments()
+    moments = moments.with_columns(in_play=sheet.words("in_play").replace_strict(_LIVE, default=None))
     frames, players, positions = (_wide if wide_columns(sheet) else _long)(sheet, moments)
+    positions = _without_placeholders(positions, sheet.notes)
     teams, pitch = sheet.teams(players["team"]), sheet.pitch
     if names is not None:
         named = players.join(names, on=["team", "player"], how="left", maintain_order="left")
@@ -45,7 +48,22 @@ def read_tracking(sheet: Sheet, names: pl.DataFrame | None = None) -> Tracking:
     height = pl.col("ball_z") / (100 if grid.right > 1000 else 1)
     frames = frames.with_columns(height, ball_x=ball_x, ball_y=ball_y).fill_nan(None)
     frames = frames.select("period", "time", "ball_x", "ball_y", "ball_z", "in_play")
-    return tracking_of(frames, players, positions, teams, pitch, sheet.notes, turn=sheet.settings.turn)
+    tracking = tracking_of(frames, players, positions, teams, pitch, sheet.notes, turn=sheet.settings.turn)
+    if sheet.settings.turn:
+        seen = tracking.positions
+        sheet.reject_change_of_ends(
+            tracking.frames["time"], lambda rows: attacks_left(seen.take(rows.to_numpy()[seen.frame]), tracking.sides)
+        )
+    return tracking
+
+
+def _without_placeholders(positions: Positions, notes: list[str]) -> Positions:
+    """Some tables put a player who is out of view, or on the bench, at 0, 0."""
+    zeros = (positions.x == 0) & (positions.y == 0)
+    if zeros.all() or zeros.sum() < _FEWEST_PLACEHOLDERS:
+        return positions
+    notes.append(f"Left out: {counted(int(zeros.sum()), 'position')} of exactly 0, 0, taken to mean out of view.")
+    return positions.take(~zeros)
 
 
 def _wide(sheet: Sheet, moments: pl.DataFrame) -> _Raw:
