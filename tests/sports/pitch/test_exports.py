@@ -58,6 +58,11 @@ def test_a_goal_to_the_left_is_no_own_goal_without_other_shots_to_the_right(happ
     assert goals(happened(*lines, "9,B,b,shot,goal,-40,0")) == [0, 1]
 
 
+def test_a_flag_for_goals_works_beside_the_results(happened):
+    lines = "1,A,a,shot,saved,40,0,False,x", "9,A,a,shot,Successful,40,0,False,y", "20,A,a,shot,,40,0,True,z"
+    assert happened(*lines, more=",is_goal,index").frame["result"].to_list() == ["saved", "no_goal", "goal"]
+
+
 def test_halves_counted_from_zero_are_refused(happened):
     with pytest.raises(InputError, match="'0' is not the number of a period"):
         happened("1,A,a,shot,goal,40,0,0", "1,A,a,shot,goal,40,0,1", more=",period")

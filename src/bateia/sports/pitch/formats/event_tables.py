@@ -69,7 +69,7 @@ def read_events(sheet: Sheet, *, turn: bool) -> Events:
         **{role: sheet.text(role) for role in ("team", "player", "receiver", "type")},
         word=sheet.words("type"),
         result=sheet.words("result"),
-        order=sheet.numbers("order"),
+        order=sheet.text("order").cast(pl.Float64, strict=False),
         xg=sheet.numbers("xg"),
     )
     teams = sheet.teams(table.text(sheet.need("team")))
@@ -127,13 +127,17 @@ def _with_results(rows: pl.DataFrame, sheet: Sheet) -> pl.DataFrame:
         known = []
         if kind == "shot":  # A type such as "miss" is a result too, and outranks a flag that is set for every shot.
             known.append(rows["word"].replace_strict(meanings, default=None))
-        for role in (f"{kind}_result", "result"):
+        roles = [f"{kind}_result", "result"]
+        for role in reversed(roles) if "result" in sheet.settings.columns else roles:
             said = sheet.words(role)
             known.append(said.replace_strict(meanings, default=None, return_dtype=pl.String))
             if role in sheet.roles:
                 unknown = pl.select(pl.coalesce(known)).to_series().is_null() & said.is_not_null()
                 sheet.table.reject(unknown & (rows["type"] == kind), sheet.roles[role], problem)
-        rows = rows.with_columns(result=pl.when(pl.col("type") == kind).then(pl.coalesce(known)).otherwise("result"))
+        first, last = pl.coalesce(known), pl.lit(known[-1])
+        # A flag says only that a shot was no goal, and the other column may say why.
+        best = pl.when((first == "no_goal") & (last != "goal")).then(last).otherwise(first)
+        rows = rows.with_columns(result=pl.when(pl.col("type") == kind).then(best).otherwise("result"))
     return rows
 
 
