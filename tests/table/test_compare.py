@@ -202,6 +202,14 @@ def test_folds_stop_once_the_choice_is_settled_unless_they_were_asked_for():
     assert quick["rmse"][0] == pytest.approx(full["rmse"][0], abs=2 * quick["rmse_se"][0])
 
 
+def test_a_row_or_two_do_not_put_out_the_surest_model_of_a_rare_class():
+    rng = np.random.default_rng(0)
+    rng.normal(size=1200)  # Draws on which boosting is one row behind after the first fold.
+    x = rng.normal(size=(30_000, 4))
+    rows = pl.DataFrame(x).with_columns(y=rng.random(30_000) < 1 / (1 + np.exp(5 - x[:, 0] - x[:, 1] * x[:, 2])))
+    assert table.compare(rows, "y", models="boosting,bayesian-network").winner == "boosting"
+
+
 def test_a_dropped_model_returns_when_the_leader_falls_back(monkeypatch):
     plan = table.compare(shop(1700).drop("buys"), "spent", models="baseline")
     first = plan.problem.target[plan.splits.folds[0].fitted]

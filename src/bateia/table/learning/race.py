@@ -111,7 +111,13 @@ class Race:
         gap, doubt = own.value - best.value, standard_error(own.influence - best.influence, units)
         final_error = standard_error(best.influence, units) * (count / len(self.folds)) ** 0.5
         has_collapsed = self._loss(leader).value > own.value + 2 * standard_error(own.influence, units)
-        return bool(gap >= 0 and gap - 2 * doubt > -final_error and not has_collapsed)
+        # With a rare class all models have about one accuracy, and a row or two must not put out the surest of them.
+        is_surer = self.measure == "accuracy" and gap < 2 * doubt and self._is_surer(name, leader)
+        return bool(gap >= 0 and gap - 2 * doubt > -final_error and not has_collapsed and not is_surer)
+
+    def _is_surer(self, name: str, leader: str) -> bool:
+        own, best = (loss(self.tested(each, len(self.results[name])), "log_loss") for each in (name, leader))
+        return own.value < best.value
 
 
 def _moved(
