@@ -193,7 +193,9 @@ def _models(given: str | Iterable[str] | None, problem: Problem) -> list[str]:
 
 
 def _split(problem: Problem, folds: int, test_share: float, seed: int) -> Splits:
-    count = int(problem.units.max()) + 1
+    dealt = np.delete(np.arange(len(problem.target)), problem.unscored)
+    units = np.unique(problem.units[dealt], return_inverse=True)[1] if len(problem.unscored) else problem.units
+    count = int(units.max()) + 1
     most = count - 2 if problem.time else count - max(round(count * test_share), 1)
     if count < 3:
         option = "--time" if problem.time else "--group"
@@ -202,7 +204,12 @@ def _split(problem: Problem, folds: int, test_share: float, seed: int) -> Splits
         problem.notes.append(f"There is too little to split for {folds} folds, so there are {most}.")
     if problem.time:
         return splits.ordered_splits(problem.units, min(folds, most), test_share)
-    return splits.random_splits(problem.target, problem.units, min(folds, most), test_share, seed)
+    parts = splits.random_splits(problem.target[dealt], units, min(folds, most), test_share, seed)
+    *chosen, final = (
+        splits.Fold(np.sort(np.append(dealt[fitted], problem.unscored)), dealt[scored])
+        for fitted, scored in (*parts.folds, parts.final)
+    )
+    return Splits(chosen, final)
 
 
 def _thinned(problem: Problem, parts: Splits, seed: int) -> Splits:

@@ -87,7 +87,10 @@ def method(found: Comparison) -> Iterator[str]:
         chosen = f"{ran} of {chosen}, which settled the choice; --folds {len(folds)} runs them all"
     if len(folds) == 1:
         chosen = f"{len(folds[0].scored):,} validation rows, after fitting to {len(folds[0].fitted):,}"
-    yield f"The leaderboard comes from {chosen}. The saved model is the winner fitted to all {len(problem.target):,}."
+    rows = len(problem.target)
+    size = min(found.steps.size_of(rows), entries(len(problem.classes))[found.winner].most_rows or rows)
+    saved = f"all {rows:,}" if size == rows else f"a sample of {size:,} from all {rows:,}"
+    yield f"The leaderboard comes from {chosen}. The saved model is the winner fitted to {saved}."
     if problem.time:
         yield f"Every row is predicted from rows with an earlier {problem.time}, and the test rows are the latest."
     elif problem.groups:

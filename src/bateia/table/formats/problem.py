@@ -20,6 +20,8 @@ from bateia.table.formats.target import Task, coded, target_values
 
 FEWEST_ROWS = 10
 _FEWEST_DAYS = 20
+_MOST_UNDATED, _MOST_OUT_OF_ORDER = 0.02, 0.1
+_LEAST_LIKENESS = 0.1
 # The shares of the target told by one column, from which it is suspected and from which it is left out.
 _TELLING = {"classes": (0.93, 0.99), "numbers": (0.98, 0.9995)}
 
@@ -37,6 +39,8 @@ class Problem:
     """From 0, shared by rows that stay together: an entity, or with `time` a moment, rising."""
     groups: list[str]
     """What the rows of a unit share."""
+    unscored: Ints
+    """The rows of a unit so large that it is only ever fitted."""
     time: str | None
     aggregation: Aggregation | None
     rows_read: int
@@ -69,9 +73,10 @@ def read_problem(
     typing = type_columns(table, reserved={name, *keys.values()}, exclude=exclude, categories=categories)
     answers = target_values(typing, name, task, notes, summed="--aggregate" in keys)
     is_automatic = group is None and time is None
-    # An excluded name still ties its rows together.
+    # An excluded name or date still ties its rows together.
     skipped = {name, *(c.name for c in table.frame if c.dtype.is_nested() or c.dtype == pl.Object)}
-    entities = leaks.entity_columns(type_columns(table, reserved=skipped, categories=categories) if exclude else typing)
+    every = type_columns(table, reserved=skipped, categories=categories) if exclude else typing
+    entities = leaks.entity_columns(every, answers)
     typing = replace(typing, labels=[*typing.labels, *entities])
     columns = typing.chosen(features, notes, answers.is_not_null())
     asked = set() if features is None else set(replace(typing, kinds={}).chosen(features, []))
@@ -83,9 +88,11 @@ def read_problem(
         )
 
     entities = [c for c in entities if c not in asked] if is_automatic else [keys[o] for o in keys if o == "--group"]
-    clock = keys.get("--time") or (_ordering_date(typing, notes) if is_automatic and not entities else None)
+    clock = keys.get("--time") or (_ordering_date(every, entities, answers, notes) if is_automatic else None)
+    entities = [] if clock else entities
     # Named by position, since a column may serve twice.
     ties = [one_spelling(typing.table.text(c), []).alias(f"{i}") for i, c in enumerate(entities)]
+    ties = [leaks.without_placeholder(tie) for tie in ties] if is_automatic else ties
     ties += [_moments(typing, clock).alias("time")] if clock else []
     values, rest = typing.values(columns, notes), pl.DataFrame([answers.alias("target"), *ties])
     key = one_spelling(table.text(keys["--aggregate"]), []) if "--aggregate" in keys else None
@@ -116,20 +123,44 @@ def read_problem(
         values = values.select(pl.nth([i for i, c in enumerate(columns) if c not in given_away]))
         encoding = typing.encoding(values)
         cells = encoding.cells(values)
-    units, groups = np.arange(rest.height), list[str]()
+    units, groups, unscored = np.arange(rest.height), list[str](), np.arange(0)
     if clock or "--group" in keys:
         units, groups = leaks.codes_of(rest.to_series(1)), [quoted(column) for column in entities]
     elif is_automatic:
         candidates = {quoted(c): leaks.codes_of(rest[f"{i}"]) for i, c in enumerate(entities)}
-        copies = leaks.repeated_rows(values.with_columns(rest["target"].alias(name)))
-        for what, codes in (candidates | {"every value": copies}).items():
-            if codes is not None and (wider := leaks.joined(units, codes)) is not None:
-                units, groups = wider, [*groups, what]
-    notes = [*table.origin.notes, *notes]
-    title, rows_read = table.origin.title, table.frame.height
+        units, groups = _units(candidates, leaks.repeated_rows(values, rest["target"].alias(name)), units, notes)
+        if len(unscored := leaks.oversized(units)):
+            notes.append(
+                f"{counted(len(unscored), 'row')} share {' or '.join(groups)}, too many for one fold, so they are "
+                "fitted and never scored. See --group."
+            )
     return Problem(
-        title, name, encoding, cells, labels, classes, units, groups, clock, aggregation, rows_read, warnings, notes
+        name=table.origin.title,
+        target_name=name,
+        encoding=encoding,
+        cells=cells,
+        target=labels,
+        classes=classes,
+        units=units,
+        groups=groups,
+        unscored=unscored,
+        time=clock,
+        aggregation=aggregation,
+        rows_read=table.frame.height,
+        warnings=warnings,
+        notes=[*table.origin.notes, *notes],
     )
+
+
+def _units(entities: dict[str, Ints], copies: Ints | None, units: Ints, notes: list[str]) -> tuple[Ints, list[str]]:
+    """Join rows by each entity in turn and then by being copies, and say which of these joined any."""
+    groups: list[str] = []
+    for what, codes in (entities | ({} if copies is None else {"every value": copies})).items():
+        if (wider := leaks.joined(units, codes)) is None:
+            notes.append(f"Rows that share {what} may be in different folds: joined, they make too few groups.")
+        elif wider.max() < units.max():
+            units, groups = wider, [*groups, what]
+    return units, groups
 
 
 def _moments(typing: Typing, column: str) -> pl.Series:
@@ -137,17 +168,29 @@ def _moments(typing: Typing, column: str) -> pl.Series:
     return checked_values(typing.table, column, kind, "--time takes a column of dates or numbers.")
 
 
-def _ordering_date(typing: Typing, notes: list[str]) -> str | None:
-    """A column of dates by which the rows are sorted marks a series, whose neighbouring rows tell on each other."""
+def _ordering_date(typing: Typing, entities: list[str], target: pl.Series, notes: list[str]) -> str | None:
+    """A column of dates by which the rows are sorted marks a series, whose neighbouring rows tell on each other.
+
+    Where entities repeat as well, the split follows the surest of them if it says more about the target.
+    """
     for column in (column for column, kind in typing.kinds.items() if kind == "date"):
         with suppress(InputError):
-            days = _moments(typing, column)
-            is_sorted = days.is_sorted() or days.is_sorted(descending=True)
-            if is_sorted and not days.has_nulls() and days.n_unique() >= _FEWEST_DAYS:
-                notes.append(f"The rows are in order of {quoted(column)}, so it serves as --time. See --group none.")
-                return column
+            if _is_series(days := _moments(typing, column)):
+                rival = leaks.likeness(typing.table.text(entities[0]), target) if entities else 0
+                if rival < _LEAST_LIKENESS or rival < leaks.likeness(days, target):
+                    notes.append(f"The rows are in order of {quoted(column)}, so it serves as --time. See --group.")
+                    return column
         notes.append(f"If the aim is to predict later rows from earlier ones, give --time {quoted(column)}.")
     return None
+
+
+def _is_series(days: pl.Series) -> bool:
+    """Whether the dates run one way, but for a few gaps, late entries, and fresh starts for the next shop."""
+    known = days.drop_nulls()
+    if known.n_unique() < _FEWEST_DAYS or days.null_count() > _MOST_UNDATED * len(days):
+        return False
+    steps = np.diff(known.to_numpy())
+    return bool(min((steps > 0).sum(), (steps < 0).sum()) <= _MOST_OUT_OF_ORDER * np.count_nonzero(steps))
 
 
 def _usable_rows(needed: list[pl.Series], notes: list[str]) -> pl.Series:
