@@ -15,11 +15,11 @@ _SEEDED = threading.Lock()
 
 
 def of_nodes(net: TemporalNetwork, measure: str, *, normalized: bool, damping: float) -> Floats:
-    count, others = net.node_count, max(1, net.node_count - 1)
+    others = max(1, net.node_count - 1)
     pairs = max(1, others * (others - 1)) if normalized else 1
     recipes: dict[str, Callable[[], Floats]] = {
-        "static_closeness": lambda: static.static_paths(net, np.arange(count)).nearness / others,
-        "static_betweenness": lambda: static.static_betweenness(net, count, 0).value / pairs,
+        "static_closeness": lambda: static.static_census(net).nearness / others,
+        "static_betweenness": lambda: static.static_census(net).betweenness.value / pairs,
         "static_pagerank": lambda: _pagerank(net, damping),
         "core": lambda: static.core_numbers(net),
     }
