@@ -47,6 +47,7 @@ def parsed(monkeypatch):
     """Small blocks, and a list of the rows of each that was plain."""
     for name, size in (("BLOCK_BYTES", 3000), ("PLAIN_BYTES", 700), ("_HEADED_PROBE_BYTES", 1500)):
         monkeypatch.setattr(blocks, name, size)
+    monkeypatch.setattr(blocks, "_FOOTER_BYTES", 300)
     rows, parse = [], blocks.parse_plain
 
     def counting(*arguments):
@@ -70,7 +71,7 @@ def outcome(read):
 def test_plain_files_are_read_alike(parsed, save, time, separator, ending):
     path = save(ending.join(lines(TIMES[time], separator)) + ending)
     assert_frame_equal(network.sample(path, ROWS), network.sample(network.read(path), ROWS))
-    assert sum(parsed) == ROWS
+    assert sum(parsed) > ROWS - 15
 
 
 def test_local_times_and_files_without_a_header(parsed, save):
@@ -79,7 +80,7 @@ def test_local_times_and_files_without_a_header(parsed, save):
     assert_frame_equal(network.windows(path, "1d", **zone), network.windows(network.read(path, **zone), "1d"))
     path = save("% sym\n" + "".join(f"{row % 7} {row % 11} 1 {10**9 + row * 999}\n" for row in range(ROWS)))
     assert_frame_equal(network.windows(path, "1d"), network.windows(network.read(path), "1d"))
-    assert sum(parsed) == 2 * ROWS
+    assert sum(parsed) > 2 * ROWS - 30
 
 
 ODD = ['"a,b",c,{},1,a,z', " a ,b,{},1,a,z", "a,b,{} ,1,a,z", "", "# a,b,{},1,a,z", "#a,b,{},1,a,z", "João,b,{},1,a,z"]
@@ -108,6 +109,44 @@ def test_an_odd_date_gives_the_general_result_or_an_error(parsed, save, moment):
     path = save("\n".join(rows))
     ours, theirs = outcome(lambda: path), outcome(lambda: network.read(path))
     assert ours == theirs or (isinstance(ours, str) and isinstance(theirs, str))
+
+
+def numbered(separator=",", time=str):
+    rows = [("from", "to", "time"), *((f"n{row % 7}", str(row % 11), time(row)) for row in range(ROWS))]
+    return [separator.join(row) for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("place", "label"),
+    [(ROWS + 1, "Total"), (ROWS + 1, "Grand total:")]
+    + [(351, label) for label in ("Subtotal", "SUB-TOTAL", "n6 Total", "Total n6")],
+)
+def test_totals_are_no_events(parsed, save, place, label):
+    rows = numbered()
+    rows.insert(place, f"{label},1990,79800")
+    path = save("\n".join(rows) + "\n")
+    assert network.windows(path, 10**6)["events"].to_list() == [ROWS] == [network.read(path).event_count]
+    assert sum(parsed) > 250
+
+
+def test_an_impossible_offset_is_refused(parsed, save):
+    rows = lines(TIMES["offsets"])
+    rows[300] = "a,b,2024-01-01T10:00:00+30:00,1,a,z"
+    with pytest.raises(InputError, match="line 301"):
+        network.windows(save("\n".join(rows)), "1d")
+
+
+def test_points_beside_decimal_commas_are_not_taken_for_decimals(parsed, save):
+    header, *rows = numbered("\t", lambda row: f"1.{row:03}")
+    path = save("\n".join([header + "\tcost", *(row + "\t2,5" for row in rows)]))
+    with pytest.raises(InputError, match="--decimal"):
+        network.windows(path, 100)
+
+
+def test_numbers_that_began_at_zero_do_not_become_unix_times(save):
+    paths = [save(f"from,to,time\na,b,{time}\nb,c,{time + 1}\n", f"{time}.csv") for time in (0, 4 * 10**11)]
+    assert not any("Unix" in note for note in network.findings.windows(paths, 10**11).assumptions)
+    assert network.sample(paths, 2, half_life="1000000d")["time"].min() == 4 * 10**11
 
 
 def test_standard_input_gzip_and_many_files_give_the_same_windows(parsed, save, bateia, monkeypatch):

@@ -17,6 +17,7 @@ from bateia.core.arrays import Ints
 from bateia.core.errors import InputError
 from bateia.files import Table
 from bateia.files.delimited import delimited_rows
+from bateia.files.numerals import shows_decimal_commas
 from bateia.files.opening import BLOCK_BYTES, open_bytes, text_blocks
 from bateia.files.reading import origin_of, stream_blocks, tidied
 from bateia.network.clock import Clock, in_zone
@@ -32,7 +33,8 @@ ROLES = ("source", "target", "time", "duration", "arrival", "time_end", "label")
 PLAIN_BYTES = 2 << 20
 # A header settles the roles on fewer rows than values alone do.
 _HEADED_PROBE_BYTES = 1 << 16
-_LONGEST_PLAIN_LINE = 1 << 16
+# The end of a file is left to the general reader, which knows totals and notes from events.
+_FOOTER_BYTES = 1 << 16
 _NUMBER, _ISO = r"\d+(\.\d+)?", r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d:\d\d(\.\d+)?(?P<zone>Z|[-+]\d\d:\d\d)?)?"
 
 
@@ -114,7 +116,13 @@ class Blocks:
             table = replace(table, frame=table.frame.with_columns(numbers))
         calendar = Calendar(*map(self.options.get, ("origin", "time_unit", "timezone")))
         extents = (None, None) if kind == "contacts" else (roles.time_end or roles.arrival, roles.duration)
-        return read_times(table, roles.time, *extents, calendar, self.options.get("step"))
+        noted = len(table.origin.notes)
+        start, end, clock = read_times(table, roles.time, *extents, calendar, self.options.get("step"))
+        if self._first and self._first.epoch is None and clock.epoch is not None and not clock.read_as_dates:
+            # Numbers that count up from zero pass through the range of Unix times without being any.
+            clock = replace(self._first, zero=clock.zero, ticks_per_unit=clock.ticks_per_unit)
+            del table.origin.notes[noted:]
+        return start, end, clock
 
     def _probe(self, head: bytes, path: str) -> tuple[Table, Shape, Clock] | None:
         """Let the general reader read the top of a long file, to see whether the rest may be plain."""
@@ -127,6 +135,7 @@ class Blocks:
                     break
             is_text = b"\0" not in top and top.count(b"\r") == top.count(b"\r\n")
             if is_text and table.origin.separator and table.frame.height and not table.origin.comment_rows:
+                table.origin.points_may_group = shows_decimal_commas(table.frame)
                 clock = self.of_table(table).clock
                 if shape := self._shape(table, clock):
                     return table, shape, clock
@@ -161,9 +170,9 @@ def _plain_batches(stream: io.BufferedReader, shape: Shape, clock: Clock) -> Gen
         text = np.empty(len(rest) + PLAIN_BYTES + PADDING, np.uint8)
         text.data[: len(rest)] = rest
         size = len(rest) + stream.readinto(text.data[len(rest) : -PADDING])
-        tail = text[max(0, size - _LONGEST_PLAIN_LINE) : size].tobytes()
-        rest = tail[tail.rfind(b"\n") + 1 :]
-        parsed = parse_plain(text, size - len(rest), shape) if len(rest) < len(tail) else None
+        has_grown = size > len(rest)
+        _, line_end, rest = text[max(0, size - _FOOTER_BYTES) : size].tobytes().partition(b"\n")
+        parsed = parse_plain(text, size - len(rest), shape) if has_grown and line_end else None
         if parsed is None or (start := _on_clock(parsed[1][0], shape, clock)) is None:
             return text[:size].tobytes(), rows
         (source, target, *label), (_, *travel) = parsed

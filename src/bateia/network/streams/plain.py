@@ -1,7 +1,7 @@
 """Straight from the bytes of a block to its cells and times, where the block is plain.
 
-Plain means ASCII without quotes, comments, empty lines or padding, with the same number of cells on each line,
-and times that are decimal numbers or ISO 8601. Any other block is refused, and left to the general reader.
+Plain means ASCII without quotes, comments, subtotals, empty lines or padding, with the same number of cells on each
+line, and times that are decimal numbers or ISO 8601. Any other block is refused, and left to the general reader.
 """
 
 from typing import NamedTuple
@@ -19,6 +19,10 @@ PADDING = 2 * VECTOR_BYTES
 _LINE_FEED, _RETURN, _SPACE, _QUOTE, _HASH, _PERCENT, _PLUS, _MINUS, _POINT, _ZERO, _COLON, _T, _Z = b'\n\r "#%+-.0:TZ'
 _MOST_DIGITS = 18
 _REFUSED = -1
+# Six bytes each, with which the label of a subtotal begins or, the last, ends.
+_SUBTOT, _SUB_TO, _TOTAL_OF, _OF_TOTAL = (
+    int.from_bytes(text, "little") for text in (b"subtot", b"sub-to", b"total ", b" total")
+)
 
 
 class Shape(NamedTuple):
@@ -86,6 +90,10 @@ def _cut(text: Ints, ends: Ints, width: int, columns: Ints, shortest: int, first
     for row in range(first.shape[1]):
         opening, closing = text[np.uint64(ends[np.uint64(row * width)] + 1)], ends[np.uint64((row + 1) * width)]
         is_plain &= (text[np.uint64(closing)] == _LINE_FEED) & (opening != _HASH) & (opening != _PERCENT)
+        leading = row * width + (ends[np.uint64(row * width + 1)] == ends[np.uint64(row * width)] + 1)
+        is_plain &= not _may_be_subtotal(text, ends[np.uint64(leading)] + 1, ends[np.uint64(leading + 1)])
+    if not is_plain:  # What follows would read before the text if that began with an empty line.
+        return False
     for cell in range(first.shape[1] * width * shortest):
         is_plain &= text[ends[cell] + 1] > _SPACE
     for index, column in enumerate(columns):
@@ -96,6 +104,14 @@ def _cut(text: Ints, ends: Ints, width: int, columns: Ints, shortest: int, first
                 is_plain &= (text[np.uint64(begin)] != _SPACE) & (text[np.uint64(end - 1)] != _SPACE)
             first[index, row], length[index, row] = begin, end - begin
     return is_plain
+
+
+@kernel
+def _may_be_subtotal(text: Ints, begin: int, end: int) -> bool:
+    six, small = (1 << 48) - 1, 0x202020202020
+    head = (np.int64(word_at(text, begin)) & six) | small
+    tail = (np.int64(word_at(text, max(begin, end - 6))) & six) | small
+    return bool((end - begin > 6) & ((head == _SUBTOT) | (head == _SUB_TO) | (head == _TOTAL_OF) | (tail == _OF_TOTAL)))
 
 
 @kernel
@@ -176,7 +192,8 @@ def _read_dates(text: Ints, first: Ints, length: Ints, places: int, zoned: bool,
         elif zoned:
             end -= 6
             hours, minutes = _digits(text, end + 1, 2), _digits(text, end + 4, 2)
-            if min(hours, minutes) < 0 or text[end + 3] != _COLON or (text[end] != _PLUS and text[end] != _MINUS):
+            is_signed = text[end] == _PLUS or text[end] == _MINUS
+            if not (is_signed and 0 <= hours < 20 and text[end + 3] == _COLON and minutes >= 0):
                 return False
             offset = (60 * hours + minutes) * (1 if text[end] == _PLUS else -1)
         hour, minute = _digits(text, at + 11, 2), _digits(text, at + 14, 2)
