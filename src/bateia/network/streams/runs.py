@@ -87,6 +87,7 @@ class Store:
                 self._shelf = _Shelf()
             return _Shelved(columns, self._shelf)
         except OSError as error:
+            self._shelf = None  # Part of a record may have been written, which would shift all that follow.
             raise InputError(
                 f"Cannot write temporary files: {error.strerror or error}. A long log needs 10 to 20 bytes an event "
                 "there. Set TMPDIR to a folder with room."
