@@ -7,6 +7,8 @@ from polars.testing import assert_frame_equal
 
 from bateia import network
 from bateia.core.errors import InputError
+from bateia.files import opening
+from bateia.network.streams import live
 from tests.network.streams.twin import bounds, counts, from_scratch, random_log
 
 SHAPES = [{}, {"width": 25}, {"width": 4}, {"landmark": True}]
@@ -62,6 +64,37 @@ def test_a_bad_or_empty_batch_changes_nothing():
             stream.add(batch)
     assert_frame_equal(stream.windows(), before)
     assert stream.add(calls(3))["events"].to_list() == [1]
+
+
+def test_order_does_not_matter_within_a_file_of_many_blocks(save, monkeypatch):
+    monkeypatch.setattr(opening, "BLOCK_BYTES", 1000)
+    events, stream = random_log(6, labels=True), network.Stream(10)
+    stream.add(save(events.write_csv()))
+    stream.close()
+    assert stream.late == 0
+    assert_frame_equal(stream.windows().drop("late"), network.windows(events, 10))
+
+
+def test_a_live_log_may_repeat_its_header_and_takes_no_filter_of_nodes(save, bateia):
+    command = "network", "windows", save("from,to,time\na,b,1\nfrom,to,time\nb,c,12\n"), "--every", "10", "--live"
+    result = bateia(*command)
+    assert result.table["events"].to_list() == [1, 1]
+    assert "1 repeated header" in result.err
+    assert "--only needs the whole network" in bateia(*command, "--only", "NUR").err
+
+
+def test_assumptions_and_late_events_are_told_before_a_live_log_ends(monkeypatch):
+    said = []
+
+    def arriving(*_):
+        yield from ("from,to,time\na,b,1\nb,c,25\n", "c,d,2\n", "c,d,3\n")
+        assert "Edges are directed; --undirected changes that." in said
+        assert said[-2].startswith("Times are taken as seconds")
+        assert said[-1].startswith("Late so far: 1 event.")
+
+    monkeypatch.setattr(live, "text_blocks", arriving)
+    live.live_windows(__file__, "10s", len, said.append)
+    assert said[-1].startswith("2 of the 4 events came late")
 
 
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")

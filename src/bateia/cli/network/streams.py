@@ -161,5 +161,4 @@ def _print_live(file: str, options: dict[str, Any]) -> None:
         sys.stdout.buffer.write(rows)
         sys.stdout.flush()
 
-    for note in network.streams.live_windows(file, write=write, **options):
-        print(f"- {note}", file=sys.stderr)
+    network.streams.live_windows(file, write=write, say=lambda note: print(f"- {note}", file=sys.stderr), **options)

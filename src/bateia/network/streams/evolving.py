@@ -17,7 +17,7 @@ from bateia.network.streams.feed import Inputs
 from bateia.network.streams.frames import Frames, Grid
 from bateia.network.streams.lazy import Lazy
 from bateia.network.streams.log import BEFORE_ALL
-from bateia.network.streams.request import Nodes, Request, Tables
+from bateia.network.streams.request import SECONDS_NOTE, Nodes, Request, Tables
 from bateia.network.streams.runs import MARK_ROWS, Rows
 from bateia.network.streams.tally import Counting, Tally
 
@@ -119,7 +119,7 @@ def _take_as_seconds(request: Request) -> None:
             "--time-unit; for spreadsheet dates, --time-unit d --origin 1899-12-30."
         )
     log.clock = replace(log.clock, has_unit=True)
-    request.feed.take_notes(["Times are taken as seconds. See --time-unit, and --origin to give them a date."])
+    request.feed.take_notes([SECONDS_NOTE])
 
 
 class _Lane(NamedTuple):

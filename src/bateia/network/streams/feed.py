@@ -57,6 +57,10 @@ class Feed:
         if not log.count:
             raise InputError(f"{self.name} has no event between --start and --end.")
 
+    def require_streamed(self, consequence: str) -> None:
+        if whole := self.options.keys() - _STREAMED:
+            raise InputError(f"--{min(whole).replace('_', '-')} needs the whole network, so it {consequence}.")
+
     def all_batches(self, inputs: Inputs) -> Iterator[Batch]:
         """The batches of one input or of several, read on another thread while the last is being used."""
         several = list(inputs) if isinstance(inputs, list | tuple) else [inputs]
@@ -65,8 +69,8 @@ class Feed:
         paths = [os.fspath(each) for each in several if isinstance(each, str | os.PathLike)]
         if len(set(map(os.path.realpath, paths))) < len(paths):
             raise InputError("A file is given twice, so its events would count twice. Give each once.")
-        if len(several) > 1 and (whole := self.options.keys() - _STREAMED):
-            raise InputError(f"--{whole.pop().replace('_', '-')} needs the whole network, so it takes one file only.")
+        if len(several) > 1:
+            self.require_streamed("takes one file only")
         events = 0
         for batch in _read_ahead(batch for each in several for batch in self.batches(each)):
             events += len(batch.start)

@@ -18,12 +18,13 @@ from bateia.core.words import counted
 from bateia.files.delimited import delimited_blocks
 from bateia.files.opening import open_bytes, text_blocks
 from bateia.files.reading import origin_of, without_empty_rows
+from bateia.files.summaries import without_inner_summaries
 from bateia.network.clock import Clock
 from bateia.network.streams.batches import Batch
 from bateia.network.streams.feed import Input
 from bateia.network.streams.frames import Frames, Grid, position_of
 from bateia.network.streams.log import BEFORE_ALL
-from bateia.network.streams.request import Request, flattened
+from bateia.network.streams.request import SECONDS_NOTE, Request, flattened
 from bateia.network.streams.runs import Rows
 from bateia.network.streams.tally import Tally
 from bateia.network.temporal import TemporalNetwork
@@ -73,8 +74,10 @@ class Stream:
     @property
     def notes(self) -> list[str]:
         """What was assumed about the input, and what was left out."""
-        measures = self._request.measures
-        return [*self._request.feed.notes(self._log), *(measures.notes if measures else [])]
+        request = self._request
+        is_assumed = self._log.count and request.framing.has_unit and not self._log.clock.has_unit
+        unit = [SECONDS_NOTE] if is_assumed else []
+        return [*request.feed.notes(self._log), *unit, *(request.measures.notes if request.measures else [])]
 
     def add(self, batch: Input) -> pl.DataFrame:
         """Take a frame or a file, and return the windows that it closed. A frame with a fault changes nothing."""
@@ -84,6 +87,7 @@ class Stream:
         if not isinstance(batch, Sized) or isinstance(batch, str) or len(batch):
             for block in self._request.feed.batches(batch):
                 self._take(block)
+            self._close_passed()
         return self._joined(self._closed[before:])
 
     def windows(self) -> pl.DataFrame:
@@ -116,7 +120,12 @@ class Stream:
 
     def follow(self, path: str) -> Iterator[pl.DataFrame]:
         """Take the lines of a pipe, or of `-` for standard input, as they come, and yield windows as they close."""
+        return (rows for rows in self._steps(path) if rows.height)
+
+    def _steps(self, path: str) -> Iterator[pl.DataFrame]:
+        """The windows, often none, that each arrival of lines closes."""
         feed = self._request.feed
+        feed.require_streamed("does not go with --live")
         origin = origin_of(path, feed.blocks.layout)
         feed.name = origin.name
         with open_bytes(path) as stream:
@@ -125,10 +134,14 @@ class Stream:
                 top += text
             for table in map(without_empty_rows, delimited_blocks(chain([top], texts), origin)):
                 before = len(self._closed)
-                if table.frame.height:
-                    self._take(feed.blocks.of_table(table))
+                if (rows := without_inner_summaries(table)).frame.height:
+                    self._take(feed.blocks.of_table(rows))
+                    self._close_passed()
                     feed.take_notes(origin.notes)
-                yield from self._closed[before:]
+                yield self._joined(self._closed[before:])
+        feed.take_notes(
+            f"Left out of {origin.title}: {counted(count, noun)}." for noun, count in (+origin.summary_rows).items()
+        )
         if not self._log.count:
             raise InputError(f"{origin.name} has no events.")
         yield self.close()
@@ -153,11 +166,16 @@ class Stream:
         self._feed(due, now)
         if now:
             self._late[now] += sum(int(np.searchsorted(rows.start, frames.ends[now - 1])) for rows in due)
+
+    def _close_passed(self) -> None:
+        if self._grid is None or self._newest is None:
+            return
+        log, now = self._log, self._tally.now
         wait = 0 if self._lateness is None else parse_span(self._lateness, "--lateness", log.clock.unit)
-        if (opened := grid.closed_by(self._newest - wait)) > now:
+        if (opened := self._grid.closed_by(self._newest - wait)) > now:
             self._advance(opened)
             self._closed.append(self._rows(now, opened))
-            log.forget(int(frames.starts[opened]))
+            log.forget(int(self._frames().starts[opened]))
 
     def _grid_for(self, batch: Batch) -> Grid | None:
         """Until a window has closed, an earlier event moves the first. Refuses a batch that makes too many."""
@@ -201,15 +219,33 @@ class Stream:
         return self._closed[-1].clear() if self._closed else pl.DataFrame()
 
 
-def live_windows(path: str, every: Span, write: Callable[[bytes], object], **options: Any) -> list[str]:
-    """Write each window of a pipe as CSV as soon as it closes. Returns what is to be said at the end."""
-    stream = Stream(every, **options)
-    for number, rows in enumerate(stream.follow(path)):
-        text = files.csv_bytes(flattened(rows))
-        write(text.partition(b"\n")[2] if number else text)
-    late = f"{stream.late:,} of the {counted(stream.events, 'event')} came late, after a window of theirs had closed."
-    advice = " They are counted in the column `late`. --lateness keeps windows open for longer." if stream.late else ""
-    return [*stream.notes, late + advice]
+def live_windows(
+    path: str, every: Span, write: Callable[[bytes], object], say: Callable[[str], object], **options: Any
+) -> None:
+    """Write each window of a pipe as CSV as soon as it closes.
+
+    A live log seldom ends but by Ctrl-C, so what was assumed, and that events are late, is said at once.
+    """
+    stream, said = Stream(every, **options), set[str]()
+    written = late = 0
+    warned_after = -1
+    for rows in stream._steps(path):
+        for note in stream.notes:
+            if note not in said and not note.startswith("Left out"):  # Those counts still grow.
+                said.add(note)
+                say(note)
+        if stream.late > late and written > warned_after:  # Once for each open window.
+            say(f"Late so far: {counted(stream.late, 'event')}. --lateness keeps windows open for longer.")
+            late, warned_after = stream.late, written
+        if rows.height:
+            text = files.csv_bytes(flattened(rows))
+            write(text.partition(b"\n")[2] if written else text)
+            written += 1
+    for note in stream.notes:
+        if note not in said:
+            say(note)
+    total = f"{stream.late:,} of the {counted(stream.events, 'event')} came late, after a window of theirs had closed."
+    say(total + (" They are counted in the column `late`." if stream.late else ""))
 
 
 class _Eager(io.BufferedReader):

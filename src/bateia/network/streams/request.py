@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 Nodes = Node | Iterable[Node]
 
+SECONDS_NOTE = "Times are taken as seconds. See --time-unit, and --origin to give them a date."
+
 _SETTINGS = ("scale", "kind", "normalized", "damping", "attenuation", "waiting", "seed")
 _MOST_LEADERS = 100
 
