@@ -16,7 +16,7 @@ from bateia.table.preparation import cut_points
 
 MOST_VARIABLES = 50
 _MOST_BINS = 12
-# A table's row is drawn to the variable's chances in the class, as if by this many further rows.
+# A table's row is drawn to the variable's chances in the class, as if by this many further rows, or one a state.
 _SMOOTHING = 5.0
 
 
@@ -32,7 +32,7 @@ def fit_network(features: Floats, labels: Ints, variables: Ints) -> Structure:
     """`labels` count from 0. Features with one number in `variables` are the 0/1 states of one variable."""
     classes = int(labels.max()) + 1
     members = [np.flatnonzero(variables == variable) for variable in np.unique(variables)]
-    bins = int(np.clip(len(labels) ** (1 / 3) / 2, 2, _MOST_BINS))
+    bins = int(np.clip(0.8 * len(labels) ** (1 / 3), 3, _MOST_BINS))
     cuts = [np.arange(len(own)) + 0.5 if len(own) > 1 else _cuts(features[:, own[0]], bins) for own in members]
     states = [
         np.searchsorted(edges, features[:, own] @ np.arange(1.0, len(own) + 1)).astype(np.int32)
@@ -54,7 +54,7 @@ def fit_network(features: Floats, labels: Ints, variables: Ints) -> Structure:
         links[one, other] = links[other, one] = _information(counts)
     parents = _heaviest_tree(links)
     tables = [
-        _log_chances(_counts(labels, classes, *((states[p], sizes[p]) if p >= 0 else (0, 1)), state, size))
+        _log_chances(_counts(labels, classes, states[p] if p >= 0 else 0, sizes[p] if p >= 0 else 1, state, size))
         for state, size, p in zip(states, sizes, parents, strict=True)
     ]
     starts = np.cumsum([0, *map(len, tables[:-1])])
@@ -76,11 +76,11 @@ def _counts(given: Ints | int, layers: int, one: Ints | int, rows: int, other: I
 
 
 def _information(counts: Floats) -> float:
-    """Between the last two axes given the first, less what chance alone yields, which grows with the states."""
+    """Between the last two axes given the first, less Akaike's charge for the size of the table."""
     rows, columns, layers = counts.sum(axis=2), counts.sum(axis=1), counts.sum(axis=(1, 2))
     gain = sum(sign * xlogy(part, part).sum() for sign, part in ((1, counts), (-1, rows), (-1, columns), (1, layers)))
     freedom = ((rows > 0).sum(axis=1) - 1) @ ((columns > 0).sum(axis=1) - 1)
-    return float((gain - freedom / 2) / layers.sum())
+    return float((gain - freedom) / layers.sum())
 
 
 def _heaviest_tree(links: Floats) -> Ints:
@@ -99,6 +99,7 @@ def _log_chances(counts: Floats) -> Floats:
     """A row for each state of the parent and then of the variable, and a column for each class."""
     # The chances in a class are drawn in turn to those in all classes, so that no state is impossible.
     overall = counts.sum(axis=(0, 1)) + 0.5
-    in_class = counts.sum(axis=1, keepdims=True) + _SMOOTHING * overall / overall.sum()
-    smoothed = counts + _SMOOTHING * in_class / in_class.sum(axis=2, keepdims=True)
-    return np.log(smoothed / smoothed.sum(axis=2, keepdims=True)).reshape(len(counts), -1).T
+    weight = max(_SMOOTHING, len(overall))
+    in_class = counts.sum(axis=1, keepdims=True) + weight * overall / overall.sum()
+    smoothed = counts + weight * in_class / in_class.sum(axis=2, keepdims=True)
+    return np.asarray(np.log(smoothed / smoothed.sum(axis=2, keepdims=True))).reshape(len(counts), -1).T

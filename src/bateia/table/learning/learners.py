@@ -14,10 +14,11 @@ from bateia.core.arrays import Floats, Ints
 from bateia.core.chunks import map_chunks
 from bateia.table.learning.bayes import fit_network
 from bateia.table.learning.calibration import calibrate
-from bateia.table.learning.catalogue import BASELINE, entries
+from bateia.table.learning.catalogue import BASELINE, entries, narrow_width
 from bateia.table.learning.exporting import stages_of
 from bateia.table.learning.splits import draw
 from bateia.table.learning.stages import Dense, Stage, run
+from bateia.table.learning.steps import select
 from bateia.table.preparation import fit_preparation
 
 Job = TypeVar("Job")
@@ -28,7 +29,7 @@ _FEWEST_FOR_BATCHES = 2000
 _MOST_ROWS_PASSED = 12_000_000
 _ROWS_PER_TREE = 20_000
 _MOST_BOOSTED_TREES = 1500
-_MOST_BOOSTED_ROWS = 300_000_000
+_MOST_BOOSTED_ROWS = 240_000_000
 _MOST_HELD = 1000
 _SCORERS = ("svm", "adaboost")
 _IN_SINGLE_PRECISION = ("tree", "forest", "adaboost", "mlp")
@@ -44,7 +45,8 @@ def estimator(name: str, rows: int, width: int, classes: int, seed: int) -> Any:
         case "least-squares":
             return linear_model.LinearRegression()
         case "least-absolute":
-            return linear_model.QuantileRegressor(alpha=1e-9, solver="highs-ipm")
+            # The interior-point method is faster on many rows, but can fail where they barely outnumber the features.
+            return linear_model.QuantileRegressor(alpha=0, solver="highs-ipm" if rows > 10 * width else "highs-ds")
         case "bayesian-linear":
             return linear_model.BayesianRidge()
         case "entropy":
@@ -105,12 +107,16 @@ def fit(
     `variables` are those of `fit_network`. `calibrated` mends the chances of any classifier on held-out rows, which
     is always done for those that give only scores.
     """
-    most = entries(classes)[name].most_rows
+    _, _, most, is_narrow = entries(classes)[name]
     if most and len(target) > most:
         rows = draw(target, most, np.random.default_rng(seed))
         features, target = features[rows], target[rows]
     if name == BASELINE or target.min() == target.max() or not features.size:
         return _constant(features, np.bincount(target, minlength=classes) / len(target) if classes else [target.mean()])
+    if is_narrow and features.shape[1] > narrow_width(len(target)):
+        kept = select(features, target, "filter", narrow_width(len(target)), seed)
+        picking = Dense((np.arange(features.shape[1])[:, None] == kept).astype(float), np.zeros(len(kept)))
+        return [picking, *fit(name, features[:, kept], target, classes, seed)]
     if not classes:
         centre, scale = target.mean(), target.std()
         stages = _learn(name, features, (target - centre) / scale, 0, seed, variables)
