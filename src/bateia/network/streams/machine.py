@@ -5,7 +5,6 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
 
 VECTOR_BYTES = 64
@@ -29,17 +28,6 @@ def _word_at(typing: Any, array: Any, index: Any) -> Any:
     return types.uint64(array, types.int64), emit
 
 
-def _prefetch(typing: Any, array: Any, index: Any) -> Any:
-    """Start to fetch `array[index]` into the cache, and go on."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        kind = ir.FunctionType(ir.VoidType(), [_BYTE.as_pointer(), _INT, _INT, _INT])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [_address(context, builder, signature, arguments, _BYTE), _INT(0), _INT(3), _INT(1)])
-
-    return types.void(array, types.int64), emit
-
-
 def _comparing(operator: str) -> Callable[..., Any]:
     def compare(typing: Any, array: Any, index: Any, byte: Any) -> Any:
         """A bit for each of the 64 bytes from `array[index]` on. Bytes past ASCII count as negative."""
@@ -59,5 +47,5 @@ def _bit_count(typing: Any, bits: Any) -> Any:
     return types.int64(types.int64), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
 
 
-word_at, prefetch, bit_count = intrinsic(_word_at), intrinsic(_prefetch), intrinsic(_bit_count)
+word_at, bit_count = intrinsic(_word_at), intrinsic(_bit_count)
 bytes_equal, bytes_below = intrinsic(_comparing("==")), intrinsic(_comparing("<"))

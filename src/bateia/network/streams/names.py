@@ -6,8 +6,8 @@ import polars as pl
 from bateia.core.arrays import Ints
 from bateia.core.errors import InputError, quoted, suggest
 from bateia.core.kernel import kernel
+from bateia.network.prefetching import prefetch
 from bateia.network.streams.cells import Cells, word_of
-from bateia.network.streams.machine import prefetch
 
 # The ordinal is the number plus one, so that an empty slot has none.
 _SLOT = np.dtype([("hash", "u8"), ("check", "u4"), ("ordinal", "u4")], align=True)

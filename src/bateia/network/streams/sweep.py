@@ -10,8 +10,8 @@ import numpy as np
 
 from bateia.core.arrays import Bools, Ints
 from bateia.core.kernel import kernel
+from bateia.network.prefetching import prefetch
 from bateia.network.streams.cells import MIXER
-from bateia.network.streams.machine import prefetch
 from bateia.network.streams.names import AHEAD, precedes
 
 # `holds` is the window until which a node's link to its parent in the forest lasts.
