@@ -123,7 +123,8 @@ def numbered(separator=",", time=str):
 )
 def test_totals_are_no_events(parsed, save, place, label):
     rows = numbered()
-    rows.insert(place, f"{label},1990,79800")
+    # A subtotal sums its group, which here is the one row above it.
+    rows.insert(place, f"{label},1990,79800" if place > ROWS else rows[place - 1].replace("n6", label))
     path = save("\n".join(rows) + "\n")
     assert network.windows(path, 10**6)["events"].to_list() == [ROWS] == [network.read(path).event_count]
     assert sum(parsed) > 250
