@@ -19,6 +19,7 @@ from bateia.core.errors import InputError
 BLOCK_BYTES = 8 << 20
 MAX_LINE_CHARACTERS = 64 << 20
 MAX_HELD_BYTES = 1 << 30
+_OPEN_CELL = re.compile(r'(?<!\w)"(?:[^"]++|"")*+\Z')  # A quote after a letter or digit, as in 5", opens none.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
@@ -75,7 +76,8 @@ def text_blocks(stream: io.BufferedReader, name: str) -> Iterator[str]:
             break
         cut = text.rfind("\n") + 1
         # An odd number of quotes may mean that the cut falls in a cell of several lines.
-        if '"' in text and text.count('"', 0, cut) % 2 and len(text) < 4 * BLOCK_BYTES:
+        is_odd = '"' in text and text.count('"', 0, cut) % 2
+        if is_odd and len(text) < 4 * BLOCK_BYTES and _OPEN_CELL.search(text, 0, cut):
             cut = 0
         rest = text[cut:]
         if len(rest) > MAX_LINE_CHARACTERS:
