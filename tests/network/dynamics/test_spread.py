@@ -90,10 +90,24 @@ def test_shuffling_opens_a_chain_half_the_time():
     assert found.filter(node="c").select("chance", "chance_shuffled").row(0) == pytest.approx((0, 0.5), abs=0.08)
 
 
-def test_a_latecomer_gets_no_more_time_in_the_shuffled_runs():
-    runs = network.findings.spread(contacts("b>c@1 b>c@2 a>b@3 b>c@4"), "a").tables["outbreaks"]
-    assert set(runs.filter(scenario="real")["start"]) == {3}
-    assert set(runs.filter(scenario="shuffled")["start"]) == {3, 4}
+def test_shuffling_takes_no_contact_from_the_first_case():
+    found = network.spread(contacts("b>c@1 b>c@2 b>c@3 a>b@4"), "a", transmission=1, runs=400, shuffles=400)
+    assert by_node(found, "chance_shuffled") == pytest.approx({"a": 1, "b": 1, "c": 0.75}, abs=0.06)
+
+
+@pytest.mark.parametrize("source", [None, "0"])
+def test_random_times_are_not_said_to_matter(source):
+    claims = 0
+    for rng in map(np.random.default_rng, range(8)):
+        rows = {"from": np.arange(120) % 40, "to": rng.integers(40, size=120), "time": rng.integers(10**6, size=120)}
+        found = network.findings.spread(network.read(pl.DataFrame(rows), directed=False), source, transmission=0.6)
+        claims += "chance could explain" not in found.sentences[1]
+    assert claims <= 1
+
+
+def test_a_relay_is_said_to_depend_on_its_timing():
+    relay = contacts(" ".join(f"n{hop}>n{hop + 1}@{hop}" for hop in range(20)))
+    assert "% fewer" in network.findings.spread(relay, "n0", transmission=1).sentences[1]
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -121,9 +121,9 @@ def outbreaks(
     longest += int((edges.arrival - edges.departure).max()) * (net.kind == "travel")
     grid = np.unique(np.r_[(longest * np.linspace(0, 1, _POINTS)[:-1] ** 2).astype(np.int64), longest])
 
-    def run_all(ways: Ways, firsts: Ints, immune: Bools, chosen: Ints, not_before: Ints) -> Runs:
+    def run_all(ways: Ways, firsts: Ints, immune: Bools, chosen: Ints) -> Runs:
         firsts = firsts[chosen]
-        begins = _next_contacts(ways, firsts, not_before[chosen]) if starts is None else starts[chosen]
+        begins = _first_contacts(ways, firsts, observed[0]) if starts is None else starts[chosen]
         curves = np.zeros((2, len(chosen), len(grid) + 1), np.int32)
         size = max(1, min(_MOST_RUNS_PER_CHUNK, _CONTACTS_PER_CHUNK // len(ways.head)))
 
@@ -139,18 +139,18 @@ def outbreaks(
         return Runs(firsts, begins, totals, curves[:, :, :-1])
 
     def run_shuffled(number: int) -> Runs:
-        # No earlier than the real run, or a node that comes late would be given more time by the shuffle.
-        ways = ways_of(shuffled(edges, net, seed, number + 1), net)
-        return run_all(ways, firsts, nobody, shares[number], scenarios["real"].start)
+        # From the first contact of the shuffled network. From the real one, the first case would lose contacts,
+        # and even random times would seem to help an outbreak.
+        return run_all(ways_of(shuffled(edges, net, seed, number + 1), net), firsts, nobody, shares[number])
 
-    every, ways, outset = np.arange(runs), ways_of(edges, net), np.full(runs, observed[0])
+    every, ways = np.arange(runs), ways_of(edges, net)
     shares = np.array_split(every, max(1, min(shuffles, runs)))
-    scenarios = {"real": run_all(ways, firsts, nobody, every, outset)}
+    scenarios = {"real": run_all(ways, firsts, nobody, every)}
     if shuffles:
         scenarios["shuffled"] = _joined(map_chunks(run_shuffled, range(len(shares)), "Shuffled outbreaks"))
     if removed.any():
         others = np.where(removed[firsts], _in_turn(np.flatnonzero(~removed), runs, rng), firsts)
-        scenarios["removed"] = run_all(ways, others, removed, every, outset)
+        scenarios["removed"] = run_all(ways, others, removed, every)
     return Outbreaks(scenarios, grid, disease, removed, np.repeat(np.arange(len(shares)), list(map(len, shares))))
 
 
@@ -178,14 +178,10 @@ def _starts(net: TemporalNetwork, at: Moment | None, runs: int, rng: np.random.G
     return np.full(runs, tick)
 
 
-def _next_contacts(ways: Ways, nodes: Ints, ticks: Ints) -> Ints:
-    """When an edge next leaves each node, from its tick on; or that tick, if none does."""
-    begins = ticks.copy()
-    for run, node in enumerate(nodes.tolist()):
-        own = ways.leaves[ways.offsets[node] : ways.offsets[node + 1]]
-        if (way := own.searchsorted(2 * ticks[run])) < len(own):
-            begins[run] = own[way] // 2
-    return begins
+def _first_contacts(ways: Ways, nodes: Ints, otherwise: int) -> Ints:
+    """When an edge first leaves each node, if any does."""
+    way = ways.offsets[nodes]
+    return np.where(way < ways.offsets[nodes + 1], ways.leaves.take(way, mode="clip") // 2, otherwise)
 
 
 def _removed(net: TemporalNetwork, named: Node | Iterable[Node], top: int, by: str, first: int | None) -> Bools:

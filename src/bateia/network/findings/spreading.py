@@ -22,8 +22,8 @@ _LOOKS = {
 _LEVELS = {"low": 0.05, "median": 0.5, "high": 0.95}
 _SIZE_BARS = 40
 _NAMED = 8
-# Student's 97.5% point is under this for the 20 or more draws that a comparison needs.
-_ERRORS, _FEWEST_DRAWS = 2.1, 20
+# Sizes are skewed, so this is Student's 99.5% point for the fewest draws that a comparison needs.
+_ERRORS, _FEWEST_DRAWS = 2.9, 20
 
 
 def spread(net: TemporalNetwork, source: Node | None = None, **options: Any) -> Findings:
@@ -51,7 +51,7 @@ def spread(net: TemporalNetwork, source: Node | None = None, **options: Any) -> 
         figures={"nodes": net.node_count, "events": net.event_count, "runs": len(real.first), **means},
         highlights={
             "Model": "SIR" if recovers else "SI",
-            "Chance per contact": f"{100 * transmission:.4g}%",
+            f"Chance per {'step' if net.kind == 'intervals' else 'contact'}": f"{100 * transmission:.4g}%",
             "Outbreaks": f"{len(real.first):,}",
             "Mean size": f"{rounded(real.sizes.mean())} of {net.node_count:,}",
         },
@@ -76,12 +76,18 @@ def _compared(net: TemporalNetwork, found: Outbreaks) -> list[str]:
 
     def outcome(other: Runs, draws: Any) -> str:
         """Runs that share a shuffle make one draw. Each is set against the real run from the same first case."""
-        differences = np.bincount(draws, other.sizes - real.sizes) / np.bincount(draws)
+        changes, shared = other.sizes - real.sizes, np.bincount(draws)
+        differences = np.bincount(draws, changes) / shared
         words, change = f"{rounded(other.sizes.mean())} on average", other.sizes.mean() / real.sizes.mean() - 1
         if len(differences) < _FEWEST_DRAWS:
             return words
-        if abs(differences.mean()) <= _ERRORS * differences.std(ddof=1) / math.sqrt(len(differences)):
-            return f"{words}, which these runs cannot tell from the real figure"
+        variance = differences.var(ddof=1) / len(differences)
+        if other is not found.scenarios.get("removed"):
+            # If timing did not matter, the real network would be one more shuffle, and vary as they do.
+            within = np.square(changes - differences[draws]).sum() / max(1, len(draws) - len(shared))
+            variance += max(0, differences.var(ddof=1) - within / shared.mean())
+        if abs(differences.mean()) <= _ERRORS * math.sqrt(variance):
+            return f"{words}, a difference that chance could explain"
         more = f"{change + 1:,.1f} times as many" if change >= 1 else f"{percent(abs(change))} more"
         return f"{words}, {more if change > 0 else percent(-change) + ' fewer'}"
 
@@ -101,7 +107,8 @@ def _compared(net: TemporalNetwork, found: Outbreaks) -> list[str]:
 
 
 def _notes(net: TemporalNetwork, found: Outbreaks, transmission: float, source: Node | None, at: Any) -> list[str]:
-    contact = "step of an interval" if net.kind == "intervals" else "contact"
+    step = f"step of an interval ({net.clock.describe_span(net.step)}, see --step)"
+    contact = step if net.kind == "intervals" else "contact"
     recovery = "Nobody recovers (see --recovery)."
     if found.disease.recovery < math.inf:
         mean = net.clock.describe_span(found.disease.recovery)
