@@ -71,3 +71,11 @@ def test_encounters_read_back_as_intervals_with_the_same_paths(data):
     found = network.encounters(net)
     assert (found.height, found["time_spent"].sum()) == (14_037, 20 * 32_424)
     assert arcs(network.read(found, directed=False)) == arcs(net)
+
+
+@pytest.mark.parametrize(
+    ("times", "spent"), [(["2024-01-01 10:00", "2024-01-01 15:00"], 3600), (["2024-01-01", "2024-01-08"], 86400)]
+)
+def test_rare_contacts_are_not_one_long_encounter(times, spent):
+    net = network.read(pl.DataFrame({"from": "a", "to": "b", "time": times}))
+    assert network.encounters(net)["time_spent"].to_list() == [spent, spent]

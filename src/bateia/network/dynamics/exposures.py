@@ -150,10 +150,15 @@ def _resolution(net: TemporalNetwork, given: Span | None, gaps: Ints) -> Fractio
         return 0
     if given is not None:
         return net.clock.span_ticks(given, "--resolution")
+    rate = max(1, int(np.gcd.reduce(net.events.start - net.events.start[0])))
     # A few stray times, or sensors out of step with each other, would hide the rate from a common divisor.
     gaps = gaps[gaps > 0]
     if len(gaps) >= _ENOUGH_GAPS:
         middle = int(np.partition(gaps, len(gaps) // 2)[len(gaps) // 2])
         if 2 * np.count_nonzero(gaps == middle) > len(gaps):
-            return middle
-    return max(1, int(np.gcd.reduce(net.events.start - net.events.start[0])))
+            rate = middle
+    if not net.clock.has_unit:
+        return rate
+    # Two calls five hours apart, or a weekly meeting, are no recording of unbroken contact.
+    day, hour = (max(1, math.floor(net.clock.span_ticks(span, "--resolution"))) for span in ("1d", "1h"))
+    return day if rate % day == 0 else min(rate, hour)

@@ -53,7 +53,7 @@ def _sentences(net: TemporalNetwork, merged: Merged, tables: dict[str, pl.DataFr
         f"{' with '.join(labels(net, pl.Series(row[:2])))} for {span(row[2])}" for row in pairs.head(3).iter_rows()
     ]
     sentences = [
-        f"Encounters: {counted(contacts, 'event')} make {len(lengths):,}, between {counted(pairs.height, 'pair')}. "
+        f"Encounters: {len(lengths):,} from {counted(contacts, 'event')}, between {counted(pairs.height, 'pair')}. "
         f"The median lasts {span(lengths.median())}, and the longest {span(lengths.max())}.",
         f"Longest together: {listed(leaders)}.",
     ]
