@@ -1,12 +1,17 @@
 import random
 from itertools import permutations
 
+import numpy as np
 import polars as pl
 import pytest
 
 from bateia import network
 from bateia.core.errors import InputError
 from bateia.demo import music
+from bateia.network.dynamics.coactivity import Activity
+from bateia.network.dynamics.coadoption import pairs_of
+from bateia.network.dynamics.imitation import Delay, Study, Tally, study
+from benchmarks.dynamics_accuracy import newcomers
 from examples import music_influence
 
 
@@ -58,6 +63,36 @@ def test_the_example_recovers_a_known_influence_and_invents_none():
     assert tastes["low"] < 1 < tastes["high"] < 1.5
     assert fashions["low"] > 3
     assert fashions["net_low"] < 1 < fashions["net_high"]
+
+
+def test_joining_at_the_same_time_is_not_influence():
+    found = newcomers(1009)
+    assert found.table["net_low"].max() > 1.4
+    assert found.figures["verdict"] == "shared timing"
+    assert "different items" in found.sentences[0]
+
+
+def test_activity_equals_its_definition():
+    chance = random.Random(0)
+    listens = [(user, item, chance.randint(0, 40)) for user in "abcde" for item in "stuvwxyz"]
+    net = network.read(frame([("a", "b", 0), ("c", "d", 9)], "from", "to", "time"))
+    adoptions = study(net, frame(listens, "user", "item", "time")).adoptions
+    pairs, user, time = pairs_of(net, adoptions, False), adoptions.user, adoptions.time
+    ratios = []
+    for earlier, later, low, high in zip(*pairs[:4], strict=True):
+        period = np.flatnonzero((time >= time[low]) & (time <= time[high - 1]))
+        usual = np.mean([2 < abs(a - b) <= 9 for a, b in permutations(time[period], 2)])
+        for own, partner in ((earlier, later), (later, earlier)):
+            others = [time[other] for other in period if user[other] == user[partner] and other != partner]
+            ratios += [np.mean([2 < abs(t - time[own]) <= 9 for t in others]) / usual] if others and usual else []
+    assert Activity(adoptions).ratios(pairs, 2, 9, np.ones(len(pairs.low))) == pytest.approx([np.mean(ratios)])
+
+
+@pytest.mark.parametrize(("observed", "verdict"), [(525_000, "shared timing"), (600_000, "influence")])
+def test_much_data_does_not_make_influence_of_a_slight_mismatch(observed, verdict):
+    tallies = Tally(observed, 100_000, 1), Tally(500_000, 100_000, 1)
+    delay = Delay(0, 1, *tallies, tallies)
+    assert Study([delay], None, None, 0, 0).verdict(delay) == verdict
 
 
 def test_without_pairs_who_met_later_an_excess_is_not_called_influence():

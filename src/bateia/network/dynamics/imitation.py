@@ -16,12 +16,14 @@ from bateia.core.intervals import CONFIDENCE
 from bateia.core.spans import Span
 from bateia.files import Source
 from bateia.network.dynamics.adoptions import Adoptions, read_adoptions
+from bateia.network.dynamics.coactivity import Activity
 from bateia.network.dynamics.coadoption import Pairs, chances, pairs_of
 from bateia.network.temporal import TemporalNetwork
 
 MAX_DELAYS = 100
 _USUAL_DELAYS = ("1h", "6h", "1d", "3d", "1w", "30d", "90d")
 # Those who like an item more also find it a little sooner, which enough data would show as an excess.
+# Nor is the control ever an exact match: with no influence, net ratios of 1.05 occur.
 _LEAST_RATIO = 1.1
 _ENOUGH_ITEMS = 10
 _STRATA_PER_OCTAVE, _STRATA = 2, 64
@@ -69,6 +71,9 @@ class Delay(NamedTuple):
     controls: Tally
     matched: tuple[Tally, Tally]
     """The same two, weighted so that their pairs have like chances of this delay."""
+    activity: float = 1.0
+    net_activity: float = 1.0
+    """The ratio and the net ratio that users' times of activity would give alone, measured only where they matter."""
 
     def net(self, tail: float = _TAIL) -> tuple[float | None, float | None, float | None]:
         return self.matched[0].over(self.matched[1], tail)
@@ -85,9 +90,12 @@ class Study(NamedTuple):
     def verdict(self, delay: Delay) -> str:
         """What the pairs at one delay show, allowing for the number of delays that are looked at."""
         tail = _TAIL / len(self.delays)
-        if (delay.friends.limits(tail)[0] or 0) <= _LEAST_RATIO:
+        ratio, net = delay.friends.limits(tail)[0] or 0, delay.net(tail)[1] or 0
+        if ratio <= _LEAST_RATIO:
             return "chance"
-        if (delay.net(tail)[1] or 0) > 1:
+        if net > _LEAST_RATIO:
+            if ratio <= _LEAST_RATIO * delay.activity or net <= _LEAST_RATIO * delay.net_activity:
+                return "shared timing"
             return "influence" if delay.high else "together"
         return "shared timing" if (delay.controls.limits(tail)[0] or 0) > 1 else "excess"
 
@@ -159,6 +167,7 @@ def study(
         )
     apart = adoptions.time[pairs.later] - adoptions.time[pairs.earlier]
     groups = [(Pairs(*(column[side] for column in pairs)), apart[side]) for side in (friend, ~friend)]
+    activity = Activity(adoptions)
 
     def at_delay(ends: tuple[int, int]) -> Delay:
         low, high = ends
@@ -169,11 +178,17 @@ def study(
             observed.append(((gaps > low) & (gaps <= high) & is_led).astype(float))
             expected.append(chances(adoptions.time, adoptions.offsets, own.low, own.high, low, high) * share)
         plain = [_tally(groups[side][0], observed[side], expected[side]) for side in (0, 1)]
+        weights = _matching(expected)
         matched = [
             _tally(groups[side][0], weight * observed[side], weight * expected[side])
-            for side, weight in enumerate(_matching(expected))
+            for side, weight in enumerate(weights)
         ]
-        return Delay(max(0, low), high, plain[0], plain[1], (matched[0], matched[1]))
+        delay = Delay(max(0, low), high, plain[0], plain[1], (matched[0], matched[1]))
+        if min(delay.friends.limits()[0] or 0, delay.net()[1] or 0) <= _LEAST_RATIO:
+            return delay
+        alone, friends = activity.ratios(groups[0][0], low, high, expected[0], weights[0] * expected[0])
+        (controls,) = activity.ratios(groups[1][0], low, high, weights[1] * expected[1])
+        return delay._replace(activity=alone, net_activity=friends / (controls or 1))
 
     rows = list(map_chunks(at_delay, list(pairwise([-1, *bounds])), "Delays"))
     # Where times are fine, the same instant is too rare to say anything.

@@ -14,6 +14,7 @@ from bateia.report import NEUTRAL, PALETTE, Chart, Findings, Listing
 
 # The strongest verdict at any delay is the study's.
 _HEADLINES = {"influence": "found", "shared timing": "not shown", "excess": "possible", "chance": "not found"}
+_NOTABLE_ACTIVITY = 1.1
 
 
 def adoption(net: TemporalNetwork, adoptions: Source, **options: Any) -> Findings:
@@ -71,16 +72,27 @@ def _sentences(found: Study, verdict: str, lead: Delay) -> list[str]:
     control = f"Pairs who became friends only later show {lead.controls.ratio or 0:,.2f} times"
     if verdict == "chance":
         return ["No influence found: at no delay do friends follow each other clearly more than by chance.", rate]
+    net, low, high = lead.net()
+    if verdict == "shared timing" and max(lead.activity, lead.net_activity) > _NOTABLE_ACTIVITY:
+        return [
+            "No influence shown: friends adopt close together in time, but they do so with different items too.",
+            f"{rate} {control}. Being active in the same periods, as after joining, would alone give friends "
+            f"{lead.activity:,.2f} times.",
+        ]
     if verdict == "shared timing":
         return [
             "No influence shown: friends do adopt close together in time, but they did so before they were friends.",
             f"{rate} {control}, which points to fashions or habits that they share.",
         ]
-    extra = round(lead.friends.observed - lead.friends.expected)
+    extra = lead.friends.observed - lead.friends.expected
+    if verdict == "influence" and net:  # Less what the control shows too.
+        extra = min(extra, lead.friends.observed * (1 - max(1, lead.net_activity) / net))
+    extra = round(extra)
     share = percent(extra / found.pairs)
     reach = f"The excess is {counted(extra, 'pair')} of adoptions, {share} of those that friends share."
     if verdict == "influence":
-        return [f"Influence: a{rate[1:]}", f"{control}, so shared fashions do not explain it.", reach]
+        size = f"{net:,.2f} (95% interval {low:,.2f} to {high:,.2f})" if net else f"at least {low:,.2f}"
+        return [f"Influence: a{rate[1:]}", f"{control}. Net of the fashions they share, the ratio is {size}.", reach]
     return [
         f"Possible influence: a{rate[1:]}",
         "General fashion does not explain that, but circles with a timing of their own could. To tell, "
@@ -97,7 +109,8 @@ def _notes(net: TemporalNetwork, found: Study, follows: bool) -> list[str]:
         f"{ties}, {lasts}. A pair counts if both adoptions fall in that time.",
         "Chance deals each item's times out to its own adopters at random, so it keeps tastes and fashions. "
         f"The control is {counted(found.control_pairs, 'pair')} of adoptions from before the two were friends.",
-        "A cause that reaches both friends only once they are friends, such as a shared feed, counts as influence.",
+        "A cause that reaches both friends only once they are friends, such as a shared feed, counts as influence. "
+        "So does a circle's own timing, if those who met later belong to one circle less often than older friends do.",
     ]
     return notes + [f"Delays are in units of {clock.describe_span(clock.ticks_per_unit)}."] * clock.has_unit
 
