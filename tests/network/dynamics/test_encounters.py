@@ -39,6 +39,14 @@ def test_encounters_equal_the_definition(kind):
         assert found.rows() == naive_encounters(case.rows, length or 0, gap)
 
 
+@pytest.mark.parametrize(
+    ("times", "spent"), [(["2024-01-01 10:00", "2024-01-01 15:00"], 3600), (["2024-01-01", "2024-01-08"], 86400)]
+)
+def test_rare_contacts_are_not_one_long_encounter(times, spent):
+    net = network.read(pl.DataFrame({"from": "a", "to": "b", "time": times}))
+    assert network.encounters(net)["time_spent"].to_list() == [spent, spent]
+
+
 def test_time_spent_and_the_filters():
     net = log(("a", "b", [0, 20, 40, 100]), ("b", "a", [120]), ("b", "c", [200, 400, 600]), ("c", "d", [0]))
     assert dynamics.exposure(net)[:, :5].rows() == [
@@ -71,11 +79,3 @@ def test_encounters_read_back_as_intervals_with_the_same_paths(data):
     found = network.encounters(net)
     assert (found.height, found["time_spent"].sum()) == (14_037, 20 * 32_424)
     assert arcs(network.read(found, directed=False)) == arcs(net)
-
-
-@pytest.mark.parametrize(
-    ("times", "spent"), [(["2024-01-01 10:00", "2024-01-01 15:00"], 3600), (["2024-01-01", "2024-01-08"], 86400)]
-)
-def test_rare_contacts_are_not_one_long_encounter(times, spent):
-    net = network.read(pl.DataFrame({"from": "a", "to": "b", "time": times}))
-    assert network.encounters(net)["time_spent"].to_list() == [spent, spent]
