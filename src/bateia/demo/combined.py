@@ -22,7 +22,7 @@ def findings(seed: int = 0) -> Findings:
 
         parts["images"] = shapes.findings(seed)
     tables = {"demo": pl.DataFrame({"area": list(parts), "report": [part.title for part in parts.values()]})}
-    attachments = {}
+    attachments: dict[str, bytes] = {}
     for sample in (friendly, music, players, race):
         attachments |= sample.sample_files(seed)
     for area, part in parts.items():

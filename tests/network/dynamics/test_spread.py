@@ -161,3 +161,12 @@ def test_curves_count_cases_and_recoveries():
 def test_bad_options(options, message):
     with pytest.raises(InputError, match=message):
         network.spread(contacts("a>b@1 b>c@2"), "a", **options)
+
+
+def test_a_stray_time_does_not_multiply_the_chance_of_infection():
+    starts = np.arange(1, 41) * 1000
+    rows = {"from": "a", "to": np.arange(41).astype(str), "start": np.r_[starts, 50_007], "end": np.r_[starts, 50_000]}
+    net = network.TemporalNetwork.from_frame(pl.DataFrame(rows).with_columns(pl.col("end") + 200))
+    assert net.step == 1
+    chances = network.spread(net, "a", transmission=0.3, shuffles=0).filter(pl.col("node") != "a")["chance"]
+    assert chances.mean() == pytest.approx(0.3, abs=0.01)

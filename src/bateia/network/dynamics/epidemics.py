@@ -19,6 +19,7 @@ from bateia.network.temporal import Node, TemporalNetwork, ranked
 
 MAX_RUNS = 100_000
 _POINTS = 200
+_USUAL_SHARE = 0.95
 _MOST_RUNS_PER_CHUNK = 50
 _CONTACTS_PER_CHUNK = 20_000_000
 
@@ -158,7 +159,24 @@ def _disease(net: TemporalNetwork, transmission: float, recovery: Span | None) -
     if not 0 < transmission <= 1:
         raise InputError(f"--transmission cannot be {transmission}. Give a chance above 0 and up to 1.")
     hazard = math.inf if transmission == 1 else -math.log1p(-transmission)
-    return Disease(hazard, math.inf if recovery is None else float(net.clock.span_ticks(recovery, "--recovery")))
+    lasts = math.inf if recovery is None else float(net.clock.span_ticks(recovery, "--recovery"))
+    return Disease(hazard * net.step / recorded_step(net), lasts)
+
+
+def recorded_step(net: TemporalNetwork) -> int:
+    """The ticks of an interval that count as one contact.
+
+    One stray time makes the default grid many times finer, and must not multiply the chances of infection.
+    """
+    starts, ends = net.events.start, net.events.end
+    if net.kind != "intervals" or net.step != np.gcd.reduce(np.r_[starts, ends]):
+        return net.step
+    lengths, counts = np.unique((ends - starts)[ends > starts], return_counts=True)
+    order = np.argsort(-counts, kind="stable")
+    usual = order[np.cumsum(counts[order]) - counts[order] < _USUAL_SHARE * counts.sum()]
+    step = max(net.step, int(np.gcd.reduce(lengths[usual])))
+    on_one_grid = np.unique(starts % step, return_counts=True)[1].max()
+    return step if on_one_grid >= _USUAL_SHARE * len(starts) else net.step
 
 
 def _in_turn(nodes: Ints, runs: int, rng: np.random.Generator) -> Ints:

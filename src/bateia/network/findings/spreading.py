@@ -8,7 +8,7 @@ import polars as pl
 
 from bateia.core.words import counted, listed, percent, rounded
 from bateia.network.dynamics import shuffling
-from bateia.network.dynamics.epidemics import Outbreaks, Runs, outbreaks
+from bateia.network.dynamics.epidemics import Outbreaks, Runs, outbreaks, recorded_step
 from bateia.network.findings.naming import labels, ranking, title_of, with_attributes
 from bateia.network.findings.scales import axes, span_unit, translucent
 from bateia.network.temporal import Node, TemporalNetwork
@@ -43,7 +43,7 @@ def spread(net: TemporalNetwork, source: Node | None = None, **options: Any) -> 
     note = "The share of outbreaks that reach each node, and the mean delay from their start. Click a heading to sort."
     sections += [_size_chart(found), Listing("Chance of infection", note, with_attributes(net, nodes))]
     means = {f"mean_infected_{name}".removesuffix("_real"): own.sizes.mean() for name, own in found.scenarios.items()}
-    transmission = -math.expm1(-found.disease.hazard)
+    transmission = -math.expm1(-found.disease.hazard * recorded_step(net) / net.step)
     return Findings(
         title=title_of(net, "Spreading"),
         sentences=sentences,
@@ -107,7 +107,7 @@ def _compared(net: TemporalNetwork, found: Outbreaks) -> list[str]:
 
 
 def _notes(net: TemporalNetwork, found: Outbreaks, transmission: float, source: Node | None, at: Any) -> list[str]:
-    step = f"step of an interval ({net.clock.describe_span(net.step)}, see --step)"
+    step = f"step of an interval ({net.clock.describe_span(recorded_step(net))}, see --step)"
     contact = step if net.kind == "intervals" else "contact"
     recovery = "Nobody recovers (see --recovery)."
     if found.disease.recovery < math.inf:
