@@ -71,3 +71,10 @@ def test_encounters_read_back_as_intervals_with_the_same_paths(data):
     found = network.encounters(net)
     assert (found.height, found["time_spent"].sum()) == (14_037, 20 * 32_424)
     assert arcs(network.read(found, directed=False)) == arcs(net)
+
+
+def test_every_verb_takes_a_least_exposure(bateia, save):
+    path = save("from,to,time\na,b,0\na,b,20\nb,c,40\n")
+    assert bateia("network", "reach", path, "--min-exposure", 40).table["node"].to_list() == ["a", "b"]
+    assert bateia("network", "windows", path, "--every", 100, "--min-exposure", 40).table["events"].to_list() == [2]
+    assert bateia("network", "encounters", path, "--min-exposure", 60, "--resolution", 60).table.height == 2

@@ -165,7 +165,6 @@ def encounters(
     resolution: str | None = None,
     gap: str | None = None,
     min_duration: str | None = None,
-    min_exposure: str | None = None,
     per: Literal["encounter", "pair", "node"] = "encounter",
     reading: Reading | None = None,
     layout: FileLayout | None = None,
@@ -183,12 +182,12 @@ def encounters(
         The longest pause that does not end an encounter.
     min_duration
         Keep only the encounters that last this long.
-    min_exposure
-        Keep only the pairs that spend this long together in all, such as 15m.
     per
         What a row of the printed table is.
     """
-    options = {"resolution": resolution, "gap": gap, "min_duration": min_duration, "min_exposure": min_exposure}
+    # The exposure is counted here, under this verb's own options, and not while reading.
+    least, reading = reading and reading.min_exposure, reading and replace(reading, min_exposure=None)
+    options = {"resolution": resolution, "gap": gap, "min_duration": min_duration, "min_exposure": least}
     deliver(lambda: network.findings.encounters(read(file, reading, layout), per, **options), output)
 
 

@@ -57,6 +57,8 @@ class Reading:
     """The attribute that colours nodes."""
     only: str | None = None
     """Keep only nodes of these groups (NUR,MED) or with these values (ward=3,4)."""
+    min_exposure: str | None = None
+    """Keep only the pairs that spend this long together in all, such as 15m."""
 
 
 @Parameter(name="*", group="Waiting rule")

@@ -12,6 +12,7 @@ from bateia.core.errors import InputError, quoted
 from bateia.core.spans import Span
 from bateia.core.words import counted, listed
 from bateia.files import FileOptions, Source, Table
+from bateia.network import dynamics
 from bateia.network.clock import MAX_TICKS, Moment
 from bateia.network.formats import attributes
 from bateia.network.formats.documents import MAX_EVENTS as MAX_EVENTS
@@ -41,6 +42,7 @@ def read(
     nodes: "Source | None" = None,
     group: str | None = None,
     only: str | Iterable[str] | None = None,
+    min_exposure: Span | None = None,
     **layout: Unpack[FileOptions],
 ) -> TemporalNetwork:
     """Read a temporal network from a table, dynamic GEXF or interval JSON: a file, `-` for stdin, or a frame.
@@ -65,6 +67,8 @@ def read(
     nodes, group, only
         A table of node attributes, the attribute that colours nodes, and a filter: `"NUR,MED"`, `"ward=3"`
         or a list of groups.
+    min_exposure
+        Keep only the pairs that spend this long together, as `network.encounters` counts it.
     **layout
         `header`, `separator`, `sheet`, `decimal` and `date_order`, where the file leaves them ambiguous.
 
@@ -112,7 +116,8 @@ def read(
             notes.append(f"Paths cannot use {counted(missed, 'interval')} that this grid misses.")
     colouring = attributes.choose_group(node_table.drop(document.measurements if document and not group else ()), group)
     net = TemporalNetwork(node_table, events, clock, kind, directed, table.origin.name, tuple(notes), grid, colouring)
-    return _filtered(replace(net, labels=labels), only).window(start, end)
+    net = _filtered(replace(net, labels=labels), only).window(start, end)
+    return net if min_exposure is None else dynamics.exposed(net, min_exposure)
 
 
 def node_columns(table: Table, roles: Roles) -> list[pl.Series]:
