@@ -62,6 +62,11 @@ def test_answers_are_the_same_though_a_worker_is_killed(workers, bateia, tmp_pat
     assert len(tasks) > 40
     assert sum(isinstance(argument, Schedule) for argument in sent) == 1
 
+    edges.head(300).write_csv(tmp_path / "few.csv")
+    for folder, where in [("here", []), ("there", ["--cluster", workers.scheduler_address])]:
+        bateia("network", "report", "few.csv", "--out", folder, *where)
+    assert (tmp_path / "here/report.html").read_bytes() == (tmp_path / "there/report.html").read_bytes()
+
 
 def test_no_scheduler_no_worker_and_no_dask(bateia, save, monkeypatch):
     edges = save("source,target,time\na,b,1\n")
@@ -80,3 +85,16 @@ def test_no_scheduler_no_worker_and_no_dask(bateia, save, monkeypatch):
     monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 20)
     with distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as empty:
         assert "no worker" in bateia("network", "reach", edges, "--cluster", empty.scheduler_address).err
+
+
+def test_a_scheduler_lost_between_two_measures():
+    settings = {"protocol": "tcp", "host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    with (
+        distributed.LocalCluster(n_workers=1, threads_per_worker=1, processes=False, **settings) as local,
+        on_cluster(local.scheduler_address),
+    ):
+        with pytest.raises(FileNotFoundError):
+            list(map_chunks(Portable(os.stat), [""], "Testing"))
+        local.sync(local.scheduler.close)
+        with pytest.raises(InputError, match="went away"):
+            list(map_chunks(Portable(abs), [1], "Testing"))

@@ -1,5 +1,6 @@
 """Running chunks of work on a Dask cluster. Dask is imported only when one is asked for."""
 
+import logging
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -40,11 +41,11 @@ def on_cluster(address: str | None) -> Iterator[None]:
     if address is None:
         yield
         return
-    with _connect(address) as client:
+    with _without_log("distributed.client"), _connect(address) as client:
         cluster = Cluster(client, address)
-        cluster.check_workers()
         token = current.set(cluster)
         try:
+            cluster.check_workers()
             yield
         finally:
             current.reset(token)
@@ -58,15 +59,33 @@ class Cluster:
     def check_workers(self) -> None:
         from importlib.metadata import version
 
-        self._threads()
+        with self._while_connected():
+            self._threads()
+            versions = self.client.run(version, "bateia", on_error="return")
         own = version("bateia")
-        for worker, found in self.client.run(version, "bateia", on_error="return").items():
+        for worker, found in versions.items():
             if found != own and not isinstance(found, OSError):  # A worker that has just died does no harm.
                 has = f"Bateia {found}" if isinstance(found, str) else "no Bateia"
                 raise InputError(f"--cluster: the worker at {worker} has {has}. Install Bateia {own} on every worker.")
 
     def map(self, work: Portable[Result], chunks: Sequence[Any]) -> Iterator[Result]:
         """The results in order. Dask gives the tasks of a worker that dies to another."""
+        with self._while_connected():
+            yield from self._results(work, chunks)
+
+    @contextmanager
+    def _while_connected(self) -> Iterator[None]:
+        """A client that has lost its scheduler fails in many ways, according to what it was doing."""
+        from distributed.comm import CommClosedError
+
+        try:
+            yield
+        except Exception as error:
+            if self.client.status == "running" and not isinstance(error, CancelledError | CommClosedError):
+                raise
+            raise InputError(f"--cluster: the scheduler at {quoted(self.address)} went away.") from None
+
+    def _results(self, work: Portable[Result], chunks: Sequence[Any]) -> Iterator[Result]:
         threads = self._threads()
         size = max(1, min(_MOST_CHUNKS_PER_TASK, len(chunks) // (_TASKS_PER_THREAD * len(threads))))
         shared = [self._send(argument) for argument in work.args]
@@ -118,11 +137,20 @@ class Cluster:
                     self._threads()  # With every worker gone, the task would wait for ever.
         except KilledWorker:
             raise InputError("--cluster: several workers died on the same task. Give them more memory.") from None
-        except (CancelledError, OSError):
-            raise InputError(f"--cluster: the scheduler at {quoted(self.address)} went away.") from None
 
 
 current: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
+
+
+@contextmanager
+def _without_log(name: str) -> Iterator[None]:
+    """Dask logs a traceback for each failure, which is also raised and then told in a line."""
+    logger = logging.getLogger(name)
+    was_disabled, logger.disabled = logger.disabled, True
+    try:
+        yield
+    finally:
+        logger.disabled = was_disabled
 
 
 def _connect(address: str) -> Any:
