@@ -2,6 +2,7 @@
 
 import random
 from dataclasses import replace
+from datetime import timedelta
 
 import polars as pl
 import pytest
@@ -94,6 +95,12 @@ def test_a_walk_goes_round_to_pass_the_time():
     assert network.paths(net, "s", "z", waiting=waiting)["path"].to_list() == [["s", "a", "b", "a", "z"]]
     assert network.paths(net, "s", "z", waiting=replace(waiting, limit=1.9)).is_empty()
     assert by_node(network.betweenness(net, waiting=waiting)) == {"a": 4, "b": 1, "s": 0, "z": 0}
+
+
+@pytest.mark.parametrize("zero", [0, "0", "0.0", "0m", timedelta(0)])
+def test_no_wait_may_be_written_in_any_unit(zero):
+    net = Case([("a", "b", 0, 2), ("b", "c", 2, 1), ("b", "d", 3, 1)], "travel", True).network()
+    assert network.influence_set(net, "a", waiting=Waiting(limit=zero))["node"].to_list() == ["b", "c"]
 
 
 def test_a_cycle_at_one_instant_renews_the_wait():

@@ -34,12 +34,15 @@ _SPELLINGS = {"sec": "s", "min": "m"} | {
 _SPAN = re.compile(r"((?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,2})?)\s*([a-z]*)")
 
 
-def parse_span(span: Span, option: str, unit: Fraction = Fraction(1)) -> Fraction:
-    """A positive span such as `30s`, `1.5d` or a plain number, exactly, in units of `unit` seconds."""
+def parse_span(span: Span, option: str, unit: Fraction = Fraction(1), *, zero: bool = False) -> Fraction:
+    """A positive span such as `30s`, `1.5d` or a plain number, exactly, in units of `unit` seconds.
+
+    With `zero`, it may also be 0.
+    """
     if isinstance(span, timedelta):
         span = f"{span // timedelta(microseconds=1)}us"
     match = _SPAN.fullmatch(str(span).strip())
-    if not match or (match[2] and match[2] not in _SPELLINGS) or not Fraction(match[1]):
+    if not match or (match[2] and match[2] not in _SPELLINGS) or not (zero or Fraction(match[1])):
         raise InputError(
             f"{option} cannot be {quoted(span)}. Give a positive span such as 30s, 15m, 2h, 1d or 1w, "
             "or a plain number."

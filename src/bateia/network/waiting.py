@@ -1,10 +1,9 @@
 """The waiting rule: how soon, and how late, a path may leave a node that it has reached."""
 
 from dataclasses import dataclass
-from datetime import timedelta
 
 from bateia.core.errors import InputError
-from bateia.core.spans import Span
+from bateia.core.spans import Span, parse_span
 from bateia.network.clock import MAX_TICKS, Clock
 
 
@@ -36,9 +35,7 @@ class Waiting:
         """The limit in whole ticks."""
         if self.limit is None:
             return MAX_TICKS
-        if self.limit in (0, "0", "0s", timedelta(0)):
-            return 0
-        return min(MAX_TICKS, int(clock.span_ticks(self.limit, "--max-wait")))
+        return min(MAX_TICKS, int(parse_span(self.limit, "--max-wait", clock.unit, zero=True) * clock.ticks_per_unit))
 
     def describe(self, clock: Clock) -> list[str]:
         notes = []
