@@ -57,6 +57,8 @@ def test_a_round_trip_keeps_every_event(kind, save):
     [
         (["2024-03-30 10:00:00.25", "2024-03-31 12:00:00"], {}),
         (["2024-03-30 10:00", "2024-03-31 12:00"], {"timezone": "Europe/Lisbon"}),
+        (["2024-03-30", "2024-03-31"], {}),
+        (["1900-01-01", "1950-01-01"], {"timezone": "America/Sao_Paulo"}),
         (["1.234", "1700000000.123456789"], {}),
         (["0.00001", "-2.5"], {}),
     ],
@@ -103,6 +105,58 @@ def test_an_edge_without_times_lasts_while_both_nodes_do(save):
     nodes = "".join(f'<node id="{n}" intervals="{[list(spell) for spell in own]}"/>' for n, own in spells.items())
     net = network.read(save(gexf('<edge source="a" target="b"/>', nodes.replace("[[", "[").replace("]]", "]"))))
     assert [event[2:4] for event in events(net)] == [(4, 4), (10, 12), (20, 30), (50, 55)]
+
+
+def valued(key, *values):
+    return "<attvalues>" + "".join(f'<attvalue for="{key}" {value}/>' for value in values) + "</attvalues></edge>"
+
+
+def test_times_in_dynamic_attributes(save):
+    weights = ['value="2" start="1" end="3"', 'value="0.0" start="4" end="5"', 'value="1" timestamp="7"']
+    edges = '<edge source="a" target="b">' + valued("weight", *weights)
+    edges += '<edge source="b" target="c">' + valued("mood", 'value="x" start="8" end="9"')
+    edges += '<edge source="c" target="d" start="2" end="6">' + valued("weight", *weights)
+    found = [event[:4] for event in events(network.read(save(gexf(edges))))]
+    assert found == [("a", "b", 1, 3), ("b", "c", 1, 9), ("c", "d", 2, 6), ("a", "b", 7, 7)]
+
+
+def test_an_edge_whose_nodes_never_meet_is_counted(save):
+    nodes = '<node id="a" end="2024-01-01 10:00"/><node id="b" start="2024-01-01 11:00"/>'
+    edges = '<edge source="a" target="b"/><edge source="b" target="c" timestamp="2024-01-01 12:00"/>'
+    net = network.read(save(gexf(edges, nodes)))
+    assert [event[:3] for event in events(net)] == [("b", "c", datetime(2024, 1, 1, 12))]
+    assert "Left out: 1 spell during which the two nodes never both exist." in net.notes
+
+
+@pytest.mark.parametrize("version", ["1.2draft", "1.3"])
+def test_what_networkx_writes(version, tmp_path):
+    def written(*attributes, **options):
+        graph = nx.MultiDiGraph([("a", "b", data) for data in attributes])
+        graph.nodes["a"]["name"] = "Ana"
+        nx.write_gexf(graph, tmp_path / "nx.gexf", version=version)
+        net = network.read(tmp_path / "nx.gexf", **options)
+        assert net.nodes.to_dict(as_series=False) == {"node": ["a", "b"], "name": ["Ana", None]}
+        return net.kind, [event[2:] for event in events(net)]
+
+    assert written({"spells": [(0, 2), (5, 6)]}) == ("intervals", [(0, 2, None), (5, 6, None)])
+    assert written({"time": 1, "topic": "x"}, {"time": 4}) == ("contacts", [(1, 1, "x"), (4, 4, None)])
+    assert written({"time": 1, "duration": 2}) == ("travel", [(1, 3, None)])
+    assert written({"year": 1999}, time="year") == ("contacts", [(1999, 1999, None)])
+    assert written({"start": 0, "end": 9, "paid": 4}, time="paid") == ("contacts", [(4, 4, None)])
+    with pytest.raises(InputError, match="name it with --time"):
+        written({"cost": 1_700_000_000})
+
+
+def test_networkx_reads_an_export_of_days():
+    net = network.read(pl.DataFrame({"source": ["a"], "target": ["b"], "start": ["2024-01-30"], "end": ["2024-02-02"]}))
+    graph = nx.read_gexf(io.BytesIO(network.to_gexf(net)))
+    assert graph.edges["a", "b"]["spells"] == [("2024-01-30", "2024-02-02")]
+    assert events(network.from_networkx(graph, label="none")) == events(net)
+
+
+@pytest.mark.parametrize("labels", [pl.Series([b"\xff"]), pl.Series([object()], dtype=pl.Object), pl.Series([[1]])])
+def test_a_label_column_that_is_no_text_is_not_taken(labels):
+    assert network.read(pl.DataFrame({"source": ["a"], "target": ["b"], "time": [1], "label": labels})).labels is None
 
 
 def test_directions_attributes_and_encodings(save):
@@ -196,6 +250,8 @@ def test_snapshots_to_networkx_and_back():
     assert [(*event[:2], event[2].day) for event in events(back)] == [("a", "b", 1), ("b", "c", 1), ("c", "a", 3)]
     assert back.directed
     assert back.nodes.equals(net.nodes)
+    growing = dict(network.snapshots(net, "1d", landmark=True))
+    assert [(end.day, graph.size()) for end, graph in growing.items()] == [(2, 2), (3, 2), (4, 3)]
 
 
 def test_other_forms_of_networkx():
@@ -206,3 +262,8 @@ def test_other_forms_of_networkx():
     assert (net.kind, events(net)) == ("intervals", [("a", "b", 1, 3, None), ("a", "b", 5, 7, None)])
     with pytest.raises(InputError, match="directed"):
         network.from_networkx([nx.Graph(), nx.DiGraph()])
+    odd = nx.Graph([(1, 2, {"time": 1, 3: 4, "path": [1, "a"]}), (2, 3, {"time": 2.5, "path": object()})])
+    assert [event[2] for event in events(network.from_networkx(odd))] == [1, 2.5]
+    for graphs, message in [([nx.Graph([(1, "1")])], "differ only in type"), ([1], "takes a"), (3, "takes a")]:
+        with pytest.raises(InputError, match=message):
+            network.from_networkx(graphs)

@@ -15,6 +15,7 @@ from bateia.core.errors import InputError, quoted
 from bateia.files import FileOptions, Source, Table
 from bateia.files.opening import display_name, open_bytes, text_blocks
 from bateia.files.table import Origin
+from bateia.network.formats.names import named_for
 
 MAX_EVENTS = 50_000_000
 
@@ -36,12 +37,19 @@ class Document:
     nodes: pl.DataFrame | None = None
     measurements: tuple[str, ...] = ()
     """The attributes of `nodes` that are quantities, and so no groups."""
+    has_times: bool = True
+    """If not, the table has no `start` of its own, and an edge attribute must give the times."""
 
     def roles(self, given: dict[str, str | int | None]) -> dict[str, str | int | None]:
         """The roles that a user gave, completed with the document's."""
-        own: dict[str, str | int | None] = {"source": "source", "target": "target", "time": "start"}
-        if all(given[role] is None for role in ("duration", "arrival", "time_end")):
-            own |= {self.extent: "end"} if self.extent else {"duration": "none"}
+        own: dict[str, str | int | None] = {"source": "source", "target": "target"}
+        if self.has_times:
+            own["time"] = "start"
+            if all(given[role] is None for role in ("duration", "arrival", "time_end")):
+                is_own = given["time"] in (None, "start")
+                own |= {self.extent: "end"} if self.extent and is_own else {"duration": "none"}
+        elif given["time"] is None and not named_for("time", self.table.frame.columns):
+            raise static_graph(self.table.origin)
         return given | {role: column for role, column in own.items() if given[role] is None}
 
 
@@ -65,6 +73,12 @@ def read_document(source: Source, options: FileOptions, directed: bool | None) -
 def require_few_enough(events: int, origin: Origin) -> None:
     if events > MAX_EVENTS:
         raise InputError(f"{origin.name} has over {MAX_EVENTS:,} events, the limit. Split it into parts.")
+
+
+def static_graph(origin: Origin) -> InputError:
+    return InputError(
+        f"{origin.name} is a static graph: no node or edge has a time. If an edge attribute does, name it with --time."
+    )
 
 
 def _format_of(source: Source) -> str | None:

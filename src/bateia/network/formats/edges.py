@@ -89,9 +89,9 @@ def read(
     notes = table.origin.notes
     ids, sources, targets = _number_nodes(table, roles)
     node_table, group_columns = _describe_nodes(table, roles, ids, nodes)
-    if document is None:
+    if document is None or not document.has_times:
         notes.append(describe_roles(table, roles, group_columns))
-    elif document.nodes is not None:
+    if document and document.nodes is not None:
         node_table = _with_declared(node_table, document.nodes, notes)
     directed = choose_direction(table, roles, directed, document)
     calendar = Calendar(origin, time_unit, timezone)

@@ -14,8 +14,9 @@ from bateia.core.words import counted
 from bateia.files import Table
 from bateia.files.layout import distinct_names
 from bateia.files.table import Origin
-from bateia.network.formats.documents import Document, require_few_enough
+from bateia.network.formats.documents import Document, require_few_enough, static_graph
 from bateia.network.formats.gexf_elements import Element, Elements, Spell
+from bateia.network.formats.names import named_for
 
 # The edge attribute in which an export keeps what spells cannot say. Its title ends in a version and a kind.
 EVENTS_TITLE = "bateia events"
@@ -34,17 +35,20 @@ def read_gexf(stream: io.BufferedReader, origin: Origin, directed: bool | None) 
         raise InputError(f"{origin.name} has no edges.")
     exact, kind = _exact_attribute(found)
     lifetimes = _Lifetimes(found)
-    rows = [
-        (number, *event)
-        for number, edge in enumerate(found.edges)
-        for event in (_exact_events(edge, exact, origin) if exact in edge.values else lifetimes.of(edge))
-    ]
+    is_table = not exact and _is_timed_by_attributes(found, lifetimes)
+
+    def events_of(edge: Element) -> Iterable[tuple[str | None, ...]]:
+        if is_table:
+            return [(None, None, None)]
+        return _exact_events(edge, exact, origin) if exact in edge.values else lifetimes.of(edge)
+
+    rows = [(number, *event) for number, edge in enumerate(found.edges) for event in events_of(edge)]
     if not rows:
         raise InputError(f"No edge of {origin.name} has a time at which both its nodes exist.")
     schema = {"edge": pl.Int64} | dict.fromkeys(_COLUMNS[2:], pl.String)
     events = pl.DataFrame(rows, schema=schema, orient="row")
     own = {"source": "source", "target": "target", "edge_label": "label", "edge_kind": "kind"}
-    reserved = _COLUMNS if events["topic"].count() else _COLUMNS[:4]
+    reserved = _COLUMNS[:2] if is_table else _COLUMNS if events["topic"].count() else _COLUMNS[:4]
     edges = _attributes(found.edges, own, found.declared["edge"], reserved)[events["edge"]]
     frame = edges.hstack(events.select(reserved[2:]))
     lines = pl.Series([edge.line for edge in found.edges])[events["edge"]]
@@ -55,33 +59,44 @@ def read_gexf(stream: io.BufferedReader, origin: Origin, directed: bool | None) 
         turned = frame.filter(~is_one_way).with_columns(source="target", target="source")
         frame, lines = pl.concat([frame, turned]), pl.concat([lines, lines.filter(~is_one_way)])
         origin.notes.append(f"Counted once each way: {counted(turned.height, 'event')} on edges without a direction.")
-    extent = EXTENTS[kind] if kind else None if frame["start"].equals(frame["end"]) else "time_end"
+    extent = EXTENTS[kind] if kind else None if events["start"].equals(events["end"]) else "time_end"
     origin.row_word = "line"
     origin.notes[:0] = [f"{origin.title} was read as GEXF.", *_oddities(found, lifetimes)]
     nodes, measurements = _nodes(found)
-    table = Table(frame if extent else frame.drop("end"), lines, origin)
+    table = Table(frame if extent or is_table else frame.drop("end"), lines, origin)
     reason = ", as the file says" if default or is_one_way.any() else ", as GEXF is unless it says otherwise"
-    return Document(table, extent, bool(is_one_way.any()), reason, nodes, measurements)
+    return Document(table, extent, bool(is_one_way.any()), reason, nodes, measurements, not is_table)
+
+
+def _is_timed_by_attributes(found: Elements, lifetimes: "_Lifetimes") -> bool:
+    """Whether the times can only be in an edge attribute, where NetworkX writes one called `time`."""
+    if any(edge.spells or edge.weighted for edge in found.edges):
+        return False
+    titles = [attribute.get("title") or key for key, attribute in found.declared["edge"].items()]
+    return not lifetimes.times or named_for("time", titles) is not None
 
 
 class _Lifetimes:
     """An edge that leaves a bound open lasts while both its nodes do, and at most from the first time to the last."""
 
     def __init__(self, found: Elements) -> None:
-        self.found, self.completed = found, 0
+        self.found = found
+        self.completed = self.impossible = self.by_weight = 0
         self._spells = {node.own.get("id"): node.spells for node in found.nodes}
         self._of_node = cache(lambda node: self._bounded(self._spells.get(node) or [(None, None)]))
         self._added = 0
 
     def of(self, edge: Element) -> Iterable[tuple[str | None, str | None, None]]:
-        for spell in edge.spells or [(None, None)]:
+        self.by_weight += bool(edge.weighted and not edge.spells)
+        for spell in edge.spells or edge.weighted or [(None, None)]:
             if all(spell):
                 yield *spell, None
                 continue
-            self.completed += 1
             common = self._bounded([spell])
             for side in ("source", "target"):
                 common = _common(common, self._of_node(edge.own.get(side)))
+            self.completed += bool(common)
+            self.impossible += not common
             self._added += len(common)
             require_few_enough(self._added, self.found.origin)
             yield from ((start.text, end.text, None) for start, end in common)
@@ -91,12 +106,16 @@ class _Lifetimes:
         return sorted((_time(start or first), _time(end or last)) for start, end in spells)
 
     @cached_property
-    def _whole(self) -> tuple[str, str]:
+    def times(self) -> set[str]:
         found = self.found
         spells = [*found.spells_in(found.graph), *(s for e in (*found.nodes, *found.edges) for s in e.spells)]
-        if not (times := {time for spell in spells for time in spell if time}):
-            raise InputError(f"{found.origin.name} is a static graph: no node or edge has a time.")
-        return min(times, key=_time), max(times, key=_time)
+        return {time for times in (*spells, found.value_times) for time in times if time}
+
+    @cached_property
+    def _whole(self) -> tuple[str, str]:
+        if not self.times:
+            raise static_graph(self.found.origin)
+        return min(self.times, key=_time), max(self.times, key=_time)
 
 
 class _Time(NamedTuple):
@@ -160,20 +179,23 @@ def _attributes(
 
 def _nodes(found: Elements) -> tuple[pl.DataFrame, tuple[str, ...]]:
     declared = found.declared["node"]
-    nodes = _attributes(found.nodes, {"node": "id", "name": "label"}, declared, ("node", "name"))
-    name = pl.when(pl.col("name") != pl.col("node")).then("name")
-    nodes = nodes.with_columns(pl.col("node").str.strip_chars().str.normalize("NFC"), name=name)
+    label = "label" if any(attribute.get("title") == "name" for attribute in declared.values()) else "name"
+    nodes = _attributes(found.nodes, {"node": "id", label: "label"}, declared, ("node", label))
+    informative = pl.when(pl.col(label) != pl.col("node")).then(label)
+    nodes = nodes.with_columns(pl.col("node").str.strip_chars().str.normalize("NFC"), informative)
     nodes = nodes.unique("node", keep="first", maintain_order=True)
     numeric = [
         a.get("title", "") for a in declared.values() if a.get("type") in _NUMERIC and a.get("title", "") in nodes
     ]
     measurements = tuple(title for title in numeric if nodes[title].n_unique() > _MOST_NUMBERED_GROUPS)
-    return nodes if nodes["name"].count() else nodes.drop("name"), measurements
+    return nodes if nodes[label].count() else nodes.drop(label), measurements
 
 
 def _oddities(found: Elements, lifetimes: _Lifetimes) -> list[str]:
     oddities = [
         (lifetimes.completed, "Taken to last while both their nodes do: {} without a start or an end.", "spell"),
+        (lifetimes.impossible, "Left out: {} during which the two nodes never both exist.", "spell"),
+        (lifetimes.by_weight, "Taken to last while they have a weight: {} without other times.", "edge"),
         (found.open_bounds, "Taken as included: {}.", "open bound"),
         (found.timed_values, "Attributes keep their first value. Left out: {}.", "later value"),
     ]

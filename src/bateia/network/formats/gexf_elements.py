@@ -13,6 +13,7 @@ Spell = tuple[str | None, str | None]
 """A start and an end as they are written; None where there is no bound."""
 
 _NO_BOUND = ("", "infinity", "-infinity", "inf", "-inf")
+_ZERO = re.compile(r"0(\.0*)?")
 
 
 @dataclass(slots=True)
@@ -24,6 +25,8 @@ class Element:
     spells: list[Spell]
     values: dict[str, str] = field(default_factory=dict)
     """By the attribute's id."""
+    weighted: list[Spell] = field(default_factory=list)
+    """The times at which an edge has a dynamic weight other than 0."""
 
 
 class Elements:
@@ -34,6 +37,8 @@ class Elements:
         self.edges: list[Element] = []
         self.declared: dict[str, dict[str, dict[str, str]]] = {"node": {}, "edge": {}}
         """For each class of attribute, by id: its `title`, `type` and any `default`."""
+        self.value_times: set[str | None] = set()
+        """The bounds of the attributes that change."""
         self.open_bounds = self.timed_values = self._spells = 0
         self._open: list[Element] = []
         self._class, self._attribute = "node", dict[str, str]()
@@ -51,7 +56,9 @@ class Elements:
         """The times that an element gives in its own attributes, in any of GEXF's spellings."""
         if len(own) == 2 and "start" in own and "end" in own:
             return [(_bound(own["start"]), _bound(own["end"]))]
-        if stamps := own.get("timestamp") or own.get("timestamps"):
+        if stamp := own.get("timestamp", "").strip():
+            return [(stamp, stamp)]
+        if stamps := own.get("timestamps"):
             return [(stamp, stamp) for stamp in re.findall(r"[^\s<>\[\],;]+", stamps)]
         if intervals := re.findall(r"[\[(]([^,\])]*),([^,\])]*)[\])]", own.get("intervals", "")):
             return [(_bound(start), _bound(end)) for start, end in intervals]
@@ -70,9 +77,7 @@ class Elements:
             self._open.append(element)
             require_few_enough(max(self._spells, len(self.edges)), self.origin)
         elif name == "attvalue" and self._open:
-            key = own.get("for") or own.get("id", "")
-            self.timed_values += key in self._open[-1].values
-            self._open[-1].values.setdefault(key, own.get("value", ""))
+            self._add_value(self._open[-1], own)
         elif name == "attributes":
             self._class = own.get("class", "node")
         elif name == "attribute":
@@ -81,6 +86,17 @@ class Elements:
             self._parser.CharacterDataHandler = self._extend_default
         elif name == "graph":
             self.graph = own
+
+    def _add_value(self, element: Element, own: dict[str, str]) -> None:
+        key, value = own.get("for") or own.get("id", ""), own.get("value", "")
+        self.timed_values += key in element.values
+        element.values.setdefault(key, value)
+        if len(own) > 2:
+            spells = self.spells_in(own)
+            self.value_times.update(*spells)
+            title = self.declared["edge"].get(key, {}).get("title", key)
+            if title.lower() == "weight" and not _ZERO.fullmatch(value):
+                element.weighted += spells
 
     def _end(self, name: str) -> None:
         name = name.rpartition(":")[2]

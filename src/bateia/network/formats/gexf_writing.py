@@ -1,4 +1,4 @@
-"""Writing dynamic GEXF 1.2, which Gephi, NetworkX and sigma.js all read."""
+"""Writing dynamic GEXF 1.2. NetworkX reads it too, unless it has times of day."""
 
 import numpy as np
 import polars as pl
@@ -6,7 +6,7 @@ import polars as pl
 from bateia.core.arrays import Ints
 from bateia.core.errors import InputError, quoted
 from bateia.network.formats.gexf import EVENTS_TITLE, EVENTS_VERSION
-from bateia.network.temporal import TemporalNetwork
+from bateia.network.temporal import TemporalNetwork, once_per_network
 
 _NAMESPACE = "http://www.gexf.net/1.2draft"
 _ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\t": "&#9;", "\n": "&#10;", "\r": "&#13;"}
@@ -22,8 +22,7 @@ def to_gexf(net: TemporalNetwork) -> bytes:
     attributes = [name for name in net.nodes.columns[1:] if name != "name"]
     titles = _escaped(pl.Series(attributes, dtype=pl.String))
     declared = "".join(f'<attribute id="a{i}" title="{title}" type="string"/>' for i, title in enumerate(titles))
-    times = net.clock.times(net.events.start[:1])
-    time_format = "dateTime" if times.dtype == pl.Datetime else "integer" if times.dtype.is_integer() else "double"
+    time_format = _time_format(net)
     ids = _escaped(net.nodes["node"])
     edges, has_events = _edges(net, ids)
     events = f'<attribute id="events" title="{EVENTS_TITLE} {EVENTS_VERSION} {net.kind}" type="string"/>'
@@ -91,10 +90,23 @@ def _listed(net: TemporalNetwork, events: pl.DataFrame) -> pl.DataFrame:
     return lists.with_columns(events=pl.format(template, _escaped(lists["events"])))
 
 
+@once_per_network
+def _time_format(net: TemporalNetwork) -> str:
+    dtype = net.clock.times(net.events.start[:1]).dtype
+    if dtype != pl.Datetime:
+        return "integer" if dtype.is_integer() else "double"
+    times = net.clock.times(np.r_[net.events.start, net.events.end])
+    return "date" if not net.clock.timezone and (times.dt.truncate("1d") == times).all() else "dateTime"
+
+
 def _written(net: TemporalNetwork, ticks: Ints) -> pl.Series:
     times = net.clock.times(ticks)
     if times.dtype != pl.Datetime:
         return times.cast(pl.String)
+    if _time_format(net) == "date":
+        return times.dt.to_string("%Y-%m-%d")
+    if net.clock.timezone and (times.dt.base_utc_offset().dt.total_seconds() % 60 != 0).any():
+        times = times.dt.convert_time_zone("UTC")  # XML's offsets have no seconds, as local mean times did.
     return times.dt.to_string("%Y-%m-%dT%H:%M:%S%.f" + ("%:z" if net.clock.timezone else ""))
 
 

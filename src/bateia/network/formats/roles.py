@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass, replace
 
+import polars as pl
+
 from bateia.core.errors import InputError, quoted
 from bateia.files import Table
 from bateia.network.formats.inference import as_numbers, time_candidates
@@ -50,7 +52,7 @@ def choose_roles(table: Table, given: dict[str, Column | None]) -> tuple[Table, 
     if joined:
         table.origin.notes.append(f"Dates and times of day were joined, using {', '.join(map(quoted, joined))}.")
     ends = _ends(table, chosen, [name for name in _free(table, chosen) if name not in joined])
-    spare = [name for name in _free(table, chosen | ends) if not table.frame[name].dtype.is_nested()]
+    spare = [name for name in _free(table, chosen | ends) if _is_text(table.frame[name].dtype)]
     if "label" in given and given["label"] is None and (name := named_for("label", spare)):
         chosen["label"] = name
     return replace(table, frame=table.frame.drop(joined)), Roles(**chosen, **ends)
@@ -75,6 +77,11 @@ def in_seconds_by_habit(table: Table, roles: Roles) -> bool:
     is_theirs = is_sociopatterns(table, roles) or table.origin.row_word == "interval"
     times = as_numbers(table, roles.time) if is_theirs else None
     return times is not None and bool(((times - times[0]) % _SOCIOPATTERNS_SECONDS == 0).all())
+
+
+def _is_text(dtype: pl.DataType) -> bool:
+    """Whether values of this type can be read as text."""
+    return not dtype.is_nested() and dtype not in (pl.Object, pl.Binary)
 
 
 def _option(role: str) -> str:
