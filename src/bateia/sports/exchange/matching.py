@@ -20,6 +20,7 @@ class Matcher:
         """A heap of instructions on their way: arrival, sequence, whether it cancels, and its order."""
         self.taken: dict[Runner, dict[tuple[str, float], float]] = {}
         """What the strategy has had of offers that the file goes on showing, by side and price."""
+        self._best_prices: dict[Order, float] = {}
         self._sequence = count()
         self._removed: set[Runner] = set()
         self._state = ("INACTIVE", False)
@@ -38,8 +39,21 @@ class Matcher:
             arrives = max(self.book.time + self.latency_ms, order.arrives)
             heapq.heappush(self.travelling, (arrives, next(self._sequence), True, order))
 
+    def approach(self, update: int, step_ms: int) -> None:
+        """Carry out the instructions that arrive before the changes that the next update gathers.
+
+        Those that arrive among them are left until after it, or any latency under the file's step would be none.
+        Such an order gets no better price than it would have had before the update.
+        """
+        self.deliver(before=min(update, update - step_ms + 1))
+        if self.travelling and self.travelling[0][0] < update:
+            for arrives, _, cancels, order in self.travelling:
+                if arrives < update and not cancels and order.price:
+                    best = _offers_for(order.runner, order.side).best or order.price
+                    self._best_prices[order] = (max if order.side == "back" else min)(best, order.price)
+
     def deliver(self, before: int) -> None:
-        """Carry out the instructions that arrive before the next update, on the book as it stands."""
+        """Carry out the instructions that arrive before a time, on the book as it stands."""
         while self.travelling and self.travelling[0][0] < before:
             _, _, cancels, order = heapq.heappop(self.travelling)
             accepted = self.book.definition.status == "OPEN" and order.runner.status == "ACTIVE"
@@ -53,20 +67,24 @@ class Matcher:
                 self._end(order, "lapsed")
 
     def follow_prices(self) -> None:
+        trading = "OPEN" in (self._state[0], self.book.definition.status)
         for runner in self.book.changed:
-            if runner in self.open:
+            if trading and runner in self.open:
                 self._match_waiting(runner)
             if taken := self.taken.get(runner):
                 for (side, price), stake in list(taken.items()):
-                    if standing := _offers_for(runner, side).sizes.get(price):
+                    offers = _offers_for(runner, side)
+                    if standing := offers.sizes.get(price):
                         taken[side, price] = min(stake, standing)
-                    else:
+                    elif self._shows(offers, price):
                         del taken[side, price]
 
     def follow_definition(self) -> None:
         definition = self.book.definition
         for runner in self.book.runners.values():
-            if runner.status == "REMOVED" and runner not in self._removed:
+            if runner.status != "REMOVED":
+                self._removed.discard(runner)
+            elif runner not in self._removed:
                 self._remove(runner)
         (status, in_play), self._state = self._state, (definition.status, definition.in_play)
         stopped = (status == "OPEN" and definition.status != "OPEN") or in_play != definition.in_play
@@ -78,7 +96,7 @@ class Matcher:
             elif (price := order.runner.starting_price) and order.status == "waiting":
                 stake = order.unmatched if order.side == "back" else round(order.unmatched / (price - 1), 2)
                 self._fill(order, self.book.time, price, stake, "starting price")
-            elif over or price:
+            elif over or price or (definition.in_play and order.status == "sent"):
                 self._end(order, "lapsed")
 
     def _arrive(self, order: Order) -> None:
@@ -90,14 +108,11 @@ class Matcher:
 
     def _queue_at(self, order: Order, price: float) -> float:
         """Endless for as long as a file with the best few prices does not show this one."""
-        rivals = (order.runner.to_lay if order.side == "back" else order.runner.to_back).sizes
-        if (
-            self.book.depth != "full"
-            and rivals
-            and (price > max(rivals) if order.side == "back" else price < min(rivals))
-        ):
-            return math.inf
-        return rivals.get(price, 0.0)
+        rivals = order.runner.to_lay if order.side == "back" else order.runner.to_back
+        return rivals.sizes.get(price, 0.0) if self._shows(rivals, price) else math.inf
+
+    def _shows(self, ladder: Ladder, price: float) -> bool:
+        return self.book.depth == "full" or not ladder.ends_before(price)
 
     def _take(self, order: Order, limit: float, *, arriving: bool) -> None:
         """Meet the offers at `limit` or better. A waiting order is the one that is taken, so it gets its own price."""
@@ -112,7 +127,8 @@ class Matcher:
             if (stake := round(min(order.unmatched, size - had), 2)) > 0:
                 taken[order.side, price] = had + stake
                 if arriving:
-                    self._fill(order, order.arrives, price, stake, "took an offer")
+                    paid = sign * min(sign * price, sign * self._best_prices.get(order, price))
+                    self._fill(order, max(order.arrives, self.book.time), paid, stake, "took an offer")
                 else:
                     self._fill(order, self.book.time, limit, stake, "passed by the market")
 
