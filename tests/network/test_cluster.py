@@ -87,7 +87,9 @@ def test_no_scheduler_no_worker_and_no_dask(bateia, save, monkeypatch):
         assert "no worker" in bateia("network", "reach", edges, "--cluster", empty.scheduler_address).err
 
 
-def test_a_scheduler_lost_between_two_measures():
+def test_a_scheduler_lost_between_two_measures(monkeypatch):
+    import dask
+
     settings = {"protocol": "tcp", "host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
     with (
         distributed.LocalCluster(n_workers=1, threads_per_worker=1, processes=False, **settings) as local,
@@ -95,6 +97,8 @@ def test_a_scheduler_lost_between_two_measures():
     ):
         with pytest.raises(FileNotFoundError):
             list(map_chunks(Portable(os.stat), [""], "Testing"))
+        # Or the local cluster, as it closes, would call its scheduler for half a minute.
+        monkeypatch.setitem(dask.config.get("distributed.comm.timeouts"), "connect", "0.2s")
         local.sync(local.scheduler.close)
         with pytest.raises(InputError, match="went away"):
             list(map_chunks(Portable(abs), [1], "Testing"))

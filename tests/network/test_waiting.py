@@ -3,6 +3,7 @@
 import random
 from dataclasses import replace
 from datetime import timedelta
+from functools import cache
 
 import polars as pl
 import pytest
@@ -40,6 +41,12 @@ def cases(request, monkeypatch):
     kind, rule = request.param
     if kind == "long intervals":
         monkeypatch.setattr(courses, "_SHORT_INTERVAL_STEPS", 0)
+    return with_networks(kind, rule)
+
+
+@cache
+def with_networks(kind, rule):
+    """Reading costs more than measuring, so the tests share the networks."""
     return [(case, case.network().under(case.waiting)) for case in _CASES[kind.removeprefix("long "), rule]]
 
 
