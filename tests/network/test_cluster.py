@@ -81,7 +81,7 @@ def test_no_scheduler_no_worker_and_no_dask(bateia, save, monkeypatch):
             assert "no Dask scheduler answers" in err
         with monkeypatch.context() as without:
             without.setitem(sys.modules, "distributed", None)
-            assert "bateia[cluster]" in bateia("network", "reach", edges, "--cluster", address).err
+            assert ".[cluster]" in bateia("network", "reach", edges, "--cluster", address).err
     monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 20)
     with distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as empty:
         assert "no worker" in bateia("network", "reach", edges, "--cluster", empty.scheduler_address).err

@@ -157,7 +157,7 @@ def _connect(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError("--cluster needs Dask. Install it with: pip install 'bateia[cluster]'") from None
+        raise InputError("--cluster needs Dask. In Bateia's folder, run: pip install '.[cluster]'") from None
     progress.update(f"Connecting to {address}")
     try:
         return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)

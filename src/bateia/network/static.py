@@ -7,7 +7,7 @@ import numpy as np
 from bateia.core.arrays import Floats, Ints
 from bateia.core.chunks import map_chunks, thread_count
 from bateia.core.cluster import Portable
-from bateia.network.sampling import Estimate, estimate_total, sample_nodes
+from bateia.network.sampling import Estimate, estimate_total
 from bateia.network.shortest import Adjacency, adjacency_of, peel, search_from
 from bateia.network.temporal import TemporalNetwork
 
@@ -49,14 +49,6 @@ def static_census(net: TemporalNetwork, sample: Ints | None = None) -> StaticCen
     batches = len(groups) * net.node_count / len(sample)
     estimate = estimate_total(through.sum(axis=0), np.einsum("ij,ij->j", through, through), len(groups), batches)
     return StaticCensus(estimate, *sums.T)
-
-
-def static_paths(net: TemporalNetwork, sources: Ints) -> StaticCensus:
-    return static_census(net, None if len(sources) == net.node_count else sources)
-
-
-def static_betweenness(net: TemporalNetwork, samples: int, seed: int) -> Estimate:
-    return static_paths(net, sample_nodes(net, samples, seed)).betweenness
 
 
 def core_numbers(net: TemporalNetwork) -> Ints:

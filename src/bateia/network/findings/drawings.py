@@ -11,7 +11,7 @@ from bateia.network.binning import Periods, periods_of
 from bateia.network.findings.naming import labels
 from bateia.network.groups import groups_of, largest_groups
 from bateia.network.temporal import TemporalNetwork
-from bateia.report import NEUTRAL, PALETTE, SEQUENTIAL, Chart
+from bateia.report import NEUTRAL, PALETTE, SEQUENTIAL, Chart, time_controls
 
 _TIMELINE_PERIODS = 180
 _SLIDER_PERIODS = 40
@@ -80,7 +80,12 @@ def drawing(net: TemporalNetwork, core: Core) -> Chart:
         }
         traces.append(fixed | markers)
     hidden = {"visible": False, "range": [-1.12, 1.12]}
-    layout = {"xaxis": hidden, "yaxis": hidden, "showlegend": len(groups) > 1, **_time_controls(periods)}
+    layout = {
+        "xaxis": hidden,
+        "yaxis": hidden,
+        "showlegend": len(groups) > 1,
+        **time_controls(["all", *periods.labels()], periods.axis_title, 500),
+    }
     frames = [{"name": str(number), "data": moment} for number, moment in enumerate(moments)]
     note = f"Move the slider through periods of {periods.width}. Nodes keep their place, and grow with their events."
     if len(ends) > _DRAWN_LINKS:
@@ -105,27 +110,6 @@ def _markers(groups: list[_Group], events: Ints, busiest: int) -> list[dict[str,
         }
         for _, colour, members in groups
     ]
-
-
-def _time_controls(periods: Periods) -> dict[str, Any]:
-    def animation(milliseconds: int) -> dict[str, Any]:
-        return {"mode": "immediate", "frame": {"duration": milliseconds, "redraw": True}, "transition": {"duration": 0}}
-
-    steps = [
-        {"label": label, "method": "animate", "args": [[str(number)], animation(0)]}
-        for number, label in enumerate(["all", *periods.labels()])
-    ]
-    buttons = [
-        {"label": "Play", "method": "animate", "args": [None, animation(500) | {"fromcurrent": True}]},
-        {"label": "Pause", "method": "animate", "args": [[None], animation(0)]},
-    ]
-    readout = {"prefix": f"{periods.axis_title}: ", "xanchor": "right"}
-    corner = {"x": 0, "xanchor": "left", "y": 0, "yanchor": "top"}
-    return {
-        "margin": {"b": 110, "l": 30, "r": 50},
-        "sliders": [{"steps": steps, "y": 0, "pad": {"t": 14}, "currentvalue": readout}],
-        "updatemenus": [{"type": "buttons", "direction": "left", "buttons": buttons, **corner}],
-    }
 
 
 def _names(net: TemporalNetwork, core: Core) -> list[str]:
