@@ -62,6 +62,7 @@ def pipeline(name, frame, rows, classes):
 
 def beside_loop(name):
     import pandas as pd
+    from joblib import parallel_config
     from sklearn.model_selection import cross_val_score
 
     from bateia.table.learning.catalogue import entries
@@ -83,7 +84,9 @@ def beside_loop(name):
             folds = [(sampled(fitted, entry.most_rows), scored) for fitted, scored in plan.splits.folds]
             whole = pipeline(model, frame, len(folds[0][0]), classes)
             scoring = "accuracy" if classes else "neg_mean_squared_error"
-            found = cross_val_score(whole, frame, y, cv=folds, scoring=scoring, n_jobs=2)
+            # The case's process cannot end before these workers do, which by default is five minutes later.
+            with parallel_config("loky", idle_worker_timeout=10):
+                found = cross_val_score(whole, frame, y, cv=folds, scoring=scoring, n_jobs=2)
             scores[model] = np.average(found, weights=[len(scored) for _, scored in folds])
         best = max(scores, key=scores.get)
         rows = sampled(plan.splits.final.fitted, entries(classes)[best].most_rows)
