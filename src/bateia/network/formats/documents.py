@@ -39,6 +39,7 @@ class Document:
     """The attributes of `nodes` that are quantities, and so no groups."""
     has_times: bool = True
     """If not, the table has no `start` of its own, and an edge attribute must give the times."""
+    in_seconds: bool = False
 
     def roles(self, given: dict[str, str | int | None]) -> dict[str, str | int | None]:
         """The roles that a user gave, completed with the document's."""
@@ -120,4 +121,4 @@ def _read_intervals(text: str, origin: Origin) -> Document:
     origin.row_word = "interval"
     origin.notes.append(f"{origin.title} was read as SocioPatterns intervals in JSON.")
     table = Table(frame, pl.int_range(1, len(rows) + 1, eager=True), origin)
-    return Document(table, "time_end", False, ", as in SocioPatterns files")
+    return Document(table, "time_end", False, ", as in SocioPatterns files", in_seconds=True)

@@ -96,7 +96,7 @@ def read(
     directed = choose_direction(table, roles, directed, document)
     calendar = Calendar(origin, time_unit, timezone)
     starts, ends, clock = read_times(table, roles.time, roles.time_end or roles.arrival, roles.duration, calendar, step)
-    if not clock.has_unit and in_seconds_by_habit(table, roles):
+    if not clock.has_unit and (document.in_seconds if document else in_seconds_by_habit(table, roles)):
         clock = replace(clock, has_unit=True)
         notes.append("Times are taken as seconds, as SocioPatterns records them; --origin gives them a date.")
     rows = Events(sources.to_numpy(), targets.to_numpy(), starts, ends)

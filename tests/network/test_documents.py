@@ -215,6 +215,7 @@ def test_the_hypertext_files(data):
     pairs = json.loads(gzip.decompress(path.read_bytes()))
     rows = [(*sorted((i, j)), *spell, None) for i in pairs for j in pairs[i] for spell in pairs[i][j]]
     assert sorted(events(net)) == sorted(rows)
+    assert net.clock.describe_span(120) == "2 minutes"
     assert network.reach(net)["influence"].sum() == 12_550
     assert network.reach(network.read(path, directed=True))["influence"].sum() == 5_456
     path = data / "networks/ht2009_20sec.gexf.gz"
