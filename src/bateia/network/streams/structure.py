@@ -1,6 +1,5 @@
 """Static measures of one window, in which the order of its events plays no part."""
 
-import threading
 from collections.abc import Callable
 
 import networkit
@@ -8,18 +7,15 @@ import numpy as np
 
 from bateia.core.arrays import Floats
 from bateia.network import static
-from bateia.network.temporal import TemporalNetwork
-
-# NetworKit has one seed for the whole process.
-_SEEDED = threading.Lock()
+from bateia.network.temporal import TemporalNetwork, once_per_network
 
 
 def of_nodes(net: TemporalNetwork, measure: str, *, normalized: bool, damping: float) -> Floats:
     others = max(1, net.node_count - 1)
     pairs = max(1, others * (others - 1)) if normalized else 1
     recipes: dict[str, Callable[[], Floats]] = {
-        "static_closeness": lambda: static.static_census(net).nearness / others,
-        "static_betweenness": lambda: static.static_census(net).betweenness.value / pairs,
+        "static_closeness": lambda: _census(net).nearness / others,
+        "static_betweenness": lambda: _census(net).betweenness.value / pairs,
         "static_pagerank": lambda: _pagerank(net, damping),
         "core": lambda: static.core_numbers(net),
     }
@@ -32,13 +28,18 @@ def of_network(net: TemporalNetwork, measure: str, seed: int) -> float | None:
     if measure == "modularity":
         from bateia.network.dynamics.partitions import partition
 
-        with _SEEDED:
-            found = partition(net, int(net.events.start[0]), int(net.events.end.max()) + 1, "leiden", 1.0, seed)
+        found = partition(net, int(net.events.start[0]), int(net.events.end.max()) + 1, "leiden", 1.0, seed)
         return found and found.modularity
     graph = static.graph_of(net.node_count, *net.links, directed=False)
     if measure == "clustering":
         return float(np.mean(networkit.centrality.LocalClusteringCoefficient(graph, True).run().scores()))
     return int(max(networkit.components.ConnectedComponents(graph).run().getComponentSizes().values()))
+
+
+@once_per_network
+def _census(net: TemporalNetwork) -> static.StaticCensus:
+    """One search from every node serves both closeness and betweenness."""
+    return static.static_census(net)
 
 
 def _pagerank(net: TemporalNetwork, damping: float) -> Floats:
