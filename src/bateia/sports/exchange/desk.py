@@ -92,9 +92,10 @@ class Desk:
         position = self.position(runner)
         if position.price is None:
             return None
-        stake = float(wagers.hedge(position.stake, max(position.price, 1.01), self._on_ladder(price)).stakes)
+        price = self._on_ladder(price)
+        stake = float(wagers.hedge(position.stake, max(position.price, 1.01), price).stakes)
         side: Side = "lay" if position.side == "back" else "back"
-        return self._send(runner, side, self._on_ladder(price), stake, keep=False) if stake > 0.005 else None
+        return self._send(runner, side, price, stake, keep=False) if stake > 0.005 else None
 
     def close(self, runner: Runner) -> None:
         """Cancel the runner's orders, then hedge at the best price on offer, update after update, until level.

@@ -174,10 +174,9 @@ class Sheet:
             return files.dates(self.table, column, usual_order="dmy").dt.epoch("us") / 1e6, column, False
         values = self.table.frame[column]
         if values.dtype.is_numeric() or not self.table.text(column).str.contains(":", literal=True).any():
-            table = self.table
             if values.dtype == pl.Duration:
-                return table.text(column).cast(pl.Float64), column, True
-            seconds = files.numbers(table, column)
+                return self.table.text(column).cast(pl.Float64), column, True
+            seconds = files.numbers(self.table, column)
             return seconds, column, not (seconds > 1e9).all()
         parts = self.table.text(column).str.extract_groups(_CLOCK).struct.unnest()
         hours, minutes, seconds = (part.str.replace(",", ".").cast(pl.Float64) for part in parts)
