@@ -111,28 +111,29 @@ def cluster(
     searched, scored = points[sample], sampled(len(sample), SCORED_ROWS, seed)
     counts = _counts_to_try(space, searched, k, max_k)
     merges = partitions.merges_of(searched, linkage) if method == "hierarchical" else None
-
-    def divide(some: Floats, count: int, starts: int) -> Ints:
-        return partitions.k_means(some, count, seed, starts)
+    judged = searched[scored]
 
     def trial(count: int) -> Ints:
         if merges is not None:
             return partitions.cut(merges, count)[scored]
-        return divide(searched[scored], count, _TRIAL_STARTS)
+        return partitions.k_means(judged, count, seed, _TRIAL_STARTS)
 
-    scores = partitions.silhouettes(searched[scored], _each(trial, counts)) if k is None else [0.0]
+    scores = partitions.silhouettes(judged, _each(trial, counts)) if k is None else [0.0]
     best = counts[int(np.argmax(scores))]
     progress.update("Clustering")
-    labels = divide(searched, best, _STARTS) if merges is None else partitions.cut(merges, best)
+    labels = partitions.k_means(searched, best, seed, _STARTS) if merges is None else partitions.cut(merges, best)
     if len(sample) < len(points):
         labels = _extended(points, sample, labels, method, seed)
     labels = _largest_first(labels)
-    scores[counts.index(best)] = silhouette = partitions.silhouettes(searched[scored], [labels[sample][scored]])[0]
+    scores[counts.index(best)] = silhouette = partitions.silhouettes(judged, [labels[sample][scored]])[0]
 
     progress.update("Describing the clusters")
     flat = map_of(points, seed)
     even = np.random.default_rng(seed).uniform(size=(min(len(scored), 1000), len(flat.spreads))) * flat.spreads
-    slices = divide(even, best, 1) if merges is None else partitions.cut(partitions.merges_of(even, linkage), best)
+    if merges is None:
+        slices = partitions.k_means(even, best, seed, 1)
+    else:
+        slices = partitions.cut(partitions.merges_of(even, linkage), best)
     offsets = partitions.centres_of(points, labels)[labels]
     offsets -= points
     distances = np.sqrt(np.einsum("ij,ij->i", offsets, offsets))

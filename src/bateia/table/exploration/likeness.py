@@ -123,11 +123,11 @@ def _distances(space: Space, target: int, metric: Metric) -> Floats:
 
 
 def _numbered(space: Space, row: int) -> int:
-    if 1 <= row <= space.rows_read and (position := space.places["row"].index_of(row)) is not None:
-        return position
-    if 1 <= row <= space.rows_read:
+    if not 1 <= row <= space.rows_read:
+        raise InputError(f"--row cannot be {row}. {space.name} has {counted(space.rows_read, 'row')}, numbered from 1.")
+    if (position := space.places["row"].index_of(row)) is None:
         raise InputError(f"Row {row} of {space.name} is empty, or another row sums it up. See --all-rows.")
-    raise InputError(f"--row cannot be {row}. {space.name} has {counted(space.rows_read, 'row')}, numbered from 1.")
+    return position
 
 
 def _named(space: Space, name: str) -> int:

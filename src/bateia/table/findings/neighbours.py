@@ -81,7 +81,8 @@ def _cell(value: float | None) -> str:
 def _side_by_side(found: Likeness) -> Chart:
     space, positions = found.space, found.positions[: _NAMED_ROWS + 1]
     sample = space.points[sampled(len(space.points), _SCALING_ROWS, 0)]
-    scores = (space.points[positions] - sample.mean(axis=0)) / np.where(sample.std(axis=0), sample.std(axis=0), 1)
+    spreads = sample.std(axis=0)
+    scores = (space.points[positions] - sample.mean(axis=0)) / np.where(spreads, spreads, 1)
     drawn = np.sort(np.argsort(-np.abs(scores[0]), kind="stable")[:_DRAWN_FEATURES])
     names = [space.features[index] for index in drawn]
     traces = [
