@@ -12,7 +12,11 @@ _NAMED = 3
 
 
 def title_of(net: TemporalNetwork, subject: str) -> str:
-    return subject if net.name == "The frame" else f"{subject}: {Path(net.name).name}"
+    return titled(net.name, subject)
+
+
+def titled(name: str, subject: str) -> str:
+    return subject if name == "The frame" else f"{subject}: {Path(name).name}"
 
 
 def labels(net: TemporalNetwork, ids: pl.Series, *, in_sentence: bool = True) -> list[str]:

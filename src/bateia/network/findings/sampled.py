@@ -1,11 +1,11 @@
 """The `sample` verb."""
 
-from pathlib import PurePath
 from typing import Any
 
 import polars as pl
 
 from bateia.core.words import counted, listed, percent
+from bateia.network.findings.naming import titled
 from bateia.network.streams.drawing import Sample, draw
 from bateia.network.streams.feed import Inputs
 from bateia.report import Findings, Listing
@@ -22,7 +22,7 @@ def sample(log: Inputs, size: int | None = None, **options: Any) -> Findings:
     sentences += _heaviest(found) if found.method == "heavy" else [_drawn(found, nodes, options.get("half_life"))]
     notes = [] if found.feed.directed else ["To read the sample as undirected too, give --undirected."]
     return Findings(
-        title="Sample" if name == "The frame" else f"Sample: {PurePath(name).name}",
+        title=titled(name, "Sample"),
         sentences=sentences,
         tables={"sample": table},
         figures={

@@ -1,6 +1,5 @@
 """The `windows` verb: how a network changes from one window to the next."""
 
-from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from bateia.core.arrays import Bools
 from bateia.core.spans import Span
 from bateia.core.words import counted
 from bateia.network.findings import window_charts, window_sentences
+from bateia.network.findings.naming import titled
 from bateia.network.streams.changes import changes
 from bateia.network.streams.evolving import Evolution, evolution
 from bateia.network.streams.feed import Inputs
@@ -55,7 +55,7 @@ def windows(log: Inputs, every: Span | None, **options: Any) -> Findings:
         sections += [*window_charts.topics(found), Listing("Users", f"The most active. {_SORT_HINT}", tables["users"])]
     events, nodes, name = request.log.count, request.log.nodes.count, request.feed.name
     return Findings(
-        title="Windows" if name == "The frame" else f"Windows: {PurePath(name).name}",
+        title=titled(name, "Windows"),
         sentences=sentences,
         tables=tables,
         figures={"nodes": nodes, "events": events, "windows": table.height, "directed": request.feed.directed}
