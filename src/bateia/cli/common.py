@@ -55,6 +55,10 @@ def deliver(analyse: Callable[[], "Findings"], output: Output | None, default_fo
 
 
 def report_folder(file: str) -> Path:
-    """Where a `report` verb writes when no folder is given: `calls-report` for `data/calls.csv.gz`."""
-    stem = Path(Path(files.display_name(file)).name.removesuffix(".gz")).stem
-    return Path(f"{'stdin' if file == '-' else stem}-report")
+    """Where a `report` verb writes when no folder is given."""
+    return Path(f"{stem_of(file)}-report")
+
+
+def stem_of(file: str) -> str:
+    """What results are named after: `calls` for `data/calls.csv.gz`."""
+    return "stdin" if file == "-" else Path(Path(files.display_name(file)).name.removesuffix(".gz")).stem

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import Parameter
 
 from bateia import files, network
-from bateia.cli.common import FileLayout, InputFile, Output, deliver, report_folder
+from bateia.cli.common import FileLayout, InputFile, Output, deliver, report_folder, stem_of
 from bateia.cli.network.options import ClusterAddress, From, Reading, To, WaitingRule, app, read, waiting_of
 from bateia.core.cluster import on_cluster
 
@@ -194,7 +194,7 @@ def export(
         A table of edges, or - for standard input. It becomes NAME.gexf, unless --out gives another .gexf file or
         a folder.
     """
-    name = report_folder(file).name.removesuffix("-report") + ".gexf"
+    name = f"{stem_of(file)}.gexf"
     path = (output and output.out) or Path(name)
     is_file = path.suffix.lower() == ".gexf"
 

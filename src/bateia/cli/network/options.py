@@ -1,7 +1,7 @@
 """`bateia network`, and the options that its verbs share."""
 
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import App, Parameter
 
@@ -74,5 +74,9 @@ def waiting_of(rule: WaitingRule | None) -> "Waiting | None":
     return None if rule is None else network.Waiting(limit=rule.max_wait, same_instant=rule.same_instant)
 
 
+def reading_options(reading: Reading | None, layout: FileLayout | None) -> dict[str, Any]:
+    return asdict(reading or Reading()) | asdict(layout or FileLayout())
+
+
 def read(file: str, reading: Reading | None, layout: FileLayout | None) -> "TemporalNetwork":
-    return network.read(file, **asdict(reading or Reading()), **asdict(layout or FileLayout()))
+    return network.read(file, **reading_options(reading, layout))

@@ -8,7 +8,7 @@ from cyclopts import Parameter
 
 from bateia import network
 from bateia.cli.common import FileLayout, InputFile, Output, deliver
-from bateia.cli.network.options import ClusterAddress, Reading, WaitingRule, app, waiting_of
+from bateia.cli.network.options import ClusterAddress, Reading, WaitingRule, app, reading_options, waiting_of
 from bateia.core.cluster import on_cluster
 from bateia.core.errors import InputError
 
@@ -80,7 +80,7 @@ def windows(
     lateness
         With --live, how long a window stays open past its end, such as 5m.
     """
-    options: dict[str, Any] = asdict(windowing or Windowing()) | _reading(reading, layout)
+    options: dict[str, Any] = asdict(windowing or Windowing()) | reading_options(reading, layout)
     options |= {"top": top, "watch": ",".join(watch) if watch else ()}
     if measure:
         options |= {"measures": ",".join(measure), "kind": kind, "scale": scale, "normalized": normalized}
@@ -145,15 +145,11 @@ def sample(
     seed
         The seed of the draw.
     """
-    options = _reading(reading, layout) | {"method": method, "half_life": half_life, "seed": seed}
+    options = reading_options(reading, layout) | {"method": method, "half_life": half_life, "seed": seed}
     options |= {"labels": ",".join(labels) if labels else (), "top_labels": top_labels}
     options |= {"min_degree": min_degree, "max_degree": max_degree}
     options |= {"ego": ",".join(ego) if ego else (), "radius": radius}
     deliver(lambda: network.findings.sample(list(files), size, **options), output)
-
-
-def _reading(reading: Reading | None, layout: FileLayout | None) -> dict[str, Any]:
-    return asdict(reading or Reading()) | asdict(layout or FileLayout())
 
 
 def _print_live(file: str, options: dict[str, Any]) -> None:
