@@ -223,7 +223,7 @@ def without_empty_rows(block: Table, previous: Table | None = None) -> Table:
         # In a single column, an empty row between values is a missing value.
         filled = filled.cum_max(reverse=True) & (filled.cum_max() | (previous is not None))
     block.origin.empty_rows += len(filled) - int(filled.sum())
-    return Table(block.frame.filter(filled), block.lines.filter(filled), block.origin)
+    return block.filter(filled)
 
 
 def _is_double_spaced(filled: pl.Series) -> bool:

@@ -43,7 +43,7 @@ def without_inner_summaries(block: Table) -> Table:
         return block
     origin.summary_rows.update({noun: len(rows) for noun, rows in dropped.items()})
     kept = ~pl.int_range(frame.height, eager=True).is_in([row for rows in dropped.values() for row in rows])
-    return Table(frame.filter(kept), block.lines.filter(kept), origin)
+    return block.filter(kept)
 
 
 def without_footer(block: Table, *, is_whole: bool) -> Table:

@@ -61,6 +61,10 @@ class Table:
     lines: pl.Series
     origin: Origin
 
+    def filter(self, kept: pl.Series) -> "Table":
+        """Those rows, each still with its line."""
+        return Table(self.frame.filter(kept), self.lines.filter(kept), self.origin)
+
     def column(self, wanted: str | int, option: str) -> str:
         """The column that a user gave by name or by position from 1."""
         names = self.frame.columns

@@ -9,3 +9,4 @@ from .terminal import print_findings as print_findings
 from .theme import NEUTRAL as NEUTRAL
 from .theme import PALETTE as PALETTE
 from .theme import SEQUENTIAL as SEQUENTIAL
+from .theme import translucent as translucent

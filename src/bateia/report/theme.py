@@ -15,3 +15,8 @@ PALETTE = (
 )
 NEUTRAL = "#8b929c"
 SEQUENTIAL = ((0.0, "rgba(47,126,216,0.1)"), (1.0, "rgba(47,126,216,1)"))
+
+
+def translucent(colour: str, opacity: float) -> str:
+    red, green, blue = bytes.fromhex(colour.removeprefix("#"))
+    return f"rgba({red},{green},{blue},{opacity})"

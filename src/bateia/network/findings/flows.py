@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from bateia.network.dynamics.tracking import History
-from bateia.network.findings.scales import axes, translucent
-from bateia.report import PALETTE, Chart
+from bateia.network.findings.scales import axes
+from bateia.report import PALETTE, Chart, translucent
 
 _WINDOWS = 40
 _PER_WINDOW = 15

@@ -1,4 +1,4 @@
-"""Axes and colours for the charts of dynamics."""
+"""Axes for the charts of dynamics."""
 
 from typing import Any
 
@@ -17,8 +17,3 @@ def span_unit(clock: Clock, longest: float) -> tuple[float, str]:
         return 1.0, "time units"
     name = next((name for name, seconds in _UNITS.items() if longest * clock.unit >= 3 * seconds), "seconds")
     return float(_UNITS.get(name, 1) / clock.unit), name
-
-
-def translucent(colour: str, opacity: float) -> str:
-    red, green, blue = bytes.fromhex(colour.removeprefix("#"))
-    return f"rgba({red},{green},{blue},{opacity})"

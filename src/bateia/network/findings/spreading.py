@@ -10,9 +10,9 @@ from bateia.core.words import counted, listed, percent, rounded
 from bateia.network.dynamics import shuffling
 from bateia.network.dynamics.epidemics import Outbreaks, Runs, outbreaks, recorded_step
 from bateia.network.findings.naming import labels, ranking, title_of, with_attributes
-from bateia.network.findings.scales import axes, span_unit, translucent
+from bateia.network.findings.scales import axes, span_unit
 from bateia.network.temporal import Node, TemporalNetwork
-from bateia.report import NEUTRAL, PALETTE, Chart, Findings, Listing, Section
+from bateia.report import NEUTRAL, PALETTE, Chart, Findings, Listing, Section, translucent
 
 _LOOKS = {
     "real": ("real contacts", PALETTE[0]),

@@ -73,7 +73,7 @@ def is_sociopatterns(table: Table, roles: Roles) -> bool:
 
 
 def in_seconds_by_habit(table: Table, roles: Roles) -> bool:
-    """SocioPatterns' sensors record every 20 seconds, which tells the unit of such a file, or of its JSON."""
+    """SocioPatterns' sensors record every 20 seconds, which tells the unit of such a file."""
     times = as_numbers(table, roles.time) if is_sociopatterns(table, roles) else None
     return times is not None and bool(((times - times[0]) % _SOCIOPATTERNS_SECONDS == 0).all())
 

@@ -49,7 +49,7 @@ def _fixtures(matches: Matches, table: Table, allow_new: bool) -> Parsed:
             notes.append(
                 f"Left out of {table.origin.title}, as they are of other leagues: {counted(others, 'fixture')}."
             )
-        table = Table(table.frame.filter(is_ours), table.lines.filter(is_ours), table.origin)
+        table = table.filter(is_ours)
     home, away, date, neutral = (_column(matches, table, role) for role in ("home", "away", "date", "neutral_column"))
     if home is None or away is None:
         raise InputError(

@@ -42,7 +42,7 @@ class Typing:
 
     def usable(self, notes: list[str], among: pl.Series | None = None) -> list[str]:
         """The columns that are features unless the user says otherwise. `among` marks the rows that count."""
-        table = self.table if among is None or among.all() else rows_of(self.table, among)
+        table = self.table if among is None or among.all() else self.table.filter(among)
         usable = []
         for name, kind in self.kinds.items():
             if reason := "labels the rows" if name in self.labels else roles.objection(table, name, kind):
@@ -112,10 +112,6 @@ def checked_values(table: Table, name: str, kind: Kind, advice: str = _ADVICE) -
         if "is not a number" not in str(error):
             raise
         raise InputError(f"{error} {advice}") from None
-
-
-def rows_of(table: Table, chosen: pl.Series) -> Table:
-    return Table(table.frame.filter(chosen), table.lines.filter(chosen), table.origin)
 
 
 def has_letters(table: Table, column: str) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from bateia.core.arrays import Floats
-from bateia.report import NEUTRAL, PALETTE, Chart
+from bateia.report import NEUTRAL, PALETTE, Chart, translucent
 from bateia.sports.pitch.chain import ZONES
 from bateia.sports.pitch.events import turned
 from bateia.sports.pitch.ground import KICK_OFFS, LAWS, Pitch
@@ -59,8 +59,7 @@ def on_pitch(pitch: Pitch, layer: str = "below") -> dict[str, Any]:
 
 
 def _fading(colour: str) -> list[tuple[int, str]]:
-    red, green, blue = bytes.fromhex(colour[1:])
-    return [(alpha, f"rgba({red},{green},{blue},{alpha})") for alpha in (0, 1)]
+    return [(alpha, translucent(colour, alpha)) for alpha in (0, 1)]
 
 
 def _blurred(shares: Floats) -> Floats:

@@ -97,13 +97,13 @@ class Sheet:
         if wanted not in known:
             some = ", ".join(map(quoted, known[:5])) + (" and more" if len(known) > 5 else "")
             raise InputError(f"{self.name} holds the matches {some}. Choose one with --match.")
-        return _rows_of(table, ids == wanted)
+        return table.filter(ids == wanted)
 
     def keep(self, rows: pl.Series, others: str) -> None:
         """Leave out the other rows, and count them."""
         if not rows.all():
             self.notes.append(f"Left out: {counted(int((~rows).sum()), 'row')} {others}.")
-            self.table = _rows_of(self.table, rows)
+            self.table = self.table.filter(rows)
 
     def need(self, role: str) -> str:
         if role not in self.roles:
@@ -234,7 +234,3 @@ def _with_points_split(table: Table) -> Table:
             x, y = cells.str.extract_groups(_POINT).struct.unnest()
             frame = frame.with_columns(x.alias(f"{alias}_x"), y.alias(f"{alias}_y"))
     return Table(frame, table.lines, table.origin)
-
-
-def _rows_of(table: Table, rows: pl.Series) -> Table:
-    return Table(table.frame.filter(rows), table.lines.filter(rows), table.origin)
