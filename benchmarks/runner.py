@@ -1,5 +1,6 @@
-"""Time each case beside its peer. Arguments are patterns such as 'network closeness *'; with none, all run."""
+"""Time each case beside its peer."""
 
+import argparse
 import contextlib
 import fnmatch
 import importlib
@@ -16,12 +17,15 @@ from benchmarks import cases
 from benchmarks.contest import Unavailable
 
 MOST_REPEATS = 15
-SECONDS_EACH = 4
+SECONDS_EACH = 1.5
 
 
-def all_cases():
-    modules = (importlib.import_module(f"{cases.__name__}.{m.name}") for m in pkgutil.iter_modules(cases.__path__))
-    return {name: prepare for module in modules for name, prepare in module.cases()}
+def cases_of(module):
+    return dict(importlib.import_module(f"{cases.__name__}.{module}").cases())
+
+
+def modules_by_case():
+    return {name: module.name for module in pkgutil.iter_modules(cases.__path__) for name in cases_of(module.name)}
 
 
 def first_run(work):
@@ -46,28 +50,29 @@ def first_run(work):
 
 
 def median_seconds(work, first):
-    """Timed runs follow the first, which warms caches. Past half a minute that no longer matters."""
+    """Timed runs follow the first, which warms caches. Past a quarter of a minute that no longer matters."""
     times = []
-    while first < 30 and len(times) < MOST_REPEATS and (sum(times) < SECONDS_EACH or (len(times) < 3 and first < 10)):
+    while first < 15 and len(times) < MOST_REPEATS and sum(times) < (SECONDS_EACH if len(times) >= 3 else 4):
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)
     return statistics.median(times or [first])
 
 
-def measure(name):
+def measure(module, name, alone):
     """The cells of a case's row, and whether its answers agree."""
     try:
-        contest = all_cases()[name]()
+        contest = cases_of(module)[name]()
     except (Unavailable, ModuleNotFoundError) as reason:
         return ["", "", "", "", "", f"skipped: {reason}"], True
-    if contest.peer is not None:
+    alone = alone or contest.peer is None
+    if not alone:
         # The peer goes first: TGLib, for one, can be twice as slow on a heap that others have used.
         theirs, first, _ = first_run(contest.peer)
         peer = median_seconds(contest.peer, first)
     answer, first, memory = first_run(contest.ours)
     ours = median_seconds(contest.ours, first)
-    if contest.peer is None:
+    if alone:
         return [f"{ours:.3g} s", "", "", "", f"{memory:.0f} MB", ""], True
     agreed = contest.agree is None or bool(contest.agree(answer, theirs))
     verdict = "yardstick" if contest.agree is None else "agree" if agreed else "DIFFER"
@@ -81,16 +86,21 @@ def measure(name):
     ], agreed
 
 
-def main(patterns):
-    names = [name for name in all_cases() if any(fnmatch.fnmatch(name, f"{p}*") for p in patterns or [""])]
+def main(arguments):
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("patterns", nargs="*", default=[""], help="the start of a case's name, as in 'network *: star'")
+    parser.add_argument("--alone", action="store_true", help="leave the peers out")
+    options = parser.parse_args(arguments)
+    modules = modules_by_case()
+    names = [name for name in modules if any(fnmatch.fnmatch(name, f"{start}*") for start in options.patterns)]
     if not names:
-        return "No case matches. The cases are:\n" + "\n".join(all_cases())
+        return "No case matches. The cases are:\n" + "\n".join(modules)
     print("| Case | Bateia | Peer | Its time | Speed-up | Memory | Answers |\n|---|--:|---|--:|--:|--:|---|")
     all_agreed = True
     for name in names:
         # A process for each case, so that none inherits another's memory or threads.
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            cells, agreed = process.submit(measure, name).result()
+            cells, agreed = process.submit(measure, modules[name], name, options.alone).result()
         print("|", " | ".join([name, *cells]), "|", flush=True)
         all_agreed &= agreed
     return 0 if all_agreed else "Some answers differ."
