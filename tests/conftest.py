@@ -6,6 +6,7 @@ from typing import NamedTuple
 import polars as pl
 import pytest
 
+from bateia import demo
 from bateia.cli.main import run
 
 
@@ -16,6 +17,12 @@ def data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("BATEIA_DATA does not name the folder of real files")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def samples(tmp_path_factory):
+    """The folder that `bateia demo` writes. Tests share it, so none may change it."""
+    return demo.findings().save(tmp_path_factory.mktemp("samples")).parent
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import os
 import re
 import runpy
 import shlex
+import shutil
 import signal
 import socket
 import subprocess
@@ -12,11 +13,10 @@ from pathlib import Path
 
 import pytest
 
-from bateia import demo, images
+from tests.verbs import needs_images
 
 ROOT = Path(__file__).parent.parent
 PAGES = {page: page.read_text("utf-8") for page in [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]}
-needs_images = pytest.mark.skipif(not images.is_installed(), reason="The extra `images` is not installed")
 # Those with run.py set up an environment and run this suite, as CI does.
 EXAMPLES = [
     pytest.param(language, code, id=f"{page.name}-{language}", marks=[needs_images] * (page.stem == "images"))
@@ -26,14 +26,9 @@ EXAMPLES = [
 ]
 
 
-@pytest.fixture(scope="module")
-def sample():
-    return demo.findings()
-
-
 @pytest.mark.parametrize(("language", "code"), EXAMPLES)
-def test_example(bateia, sample, language, code):
-    sample.save("bateia-demo")
+def test_example(bateia, samples, language, code):
+    shutil.copytree(samples, "bateia-demo")
     if language == "python":
         exec(code, {})
         return
