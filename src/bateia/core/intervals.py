@@ -1,9 +1,9 @@
 """Confidence intervals for means and ratios of observations that come in clusters."""
 
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 
 from bateia.core.arrays import Floats, Ints
 
@@ -36,6 +36,8 @@ def mean_interval(values: Floats, clusters: Ints) -> Estimate:
 
 def ratio_interval(numerators: Floats, denominators: Floats, clusters: Ints) -> Estimate:
     """The ratio of two sums, with Student's interval on its cluster-robust standard error."""
+    from scipy.special import stdtrit
+
     total = float(denominators.sum())
     if not total:
         return Estimate(None, None, None)
@@ -52,7 +54,7 @@ def ratio_interval(numerators: Floats, denominators: Floats, clusters: Ints) -> 
 
 def share_interval(hits: Floats, counts: Floats) -> tuple[Floats, Floats]:
     """Wilson's interval for each share `hits / counts`, which stays open where there are no hits."""
-    squared = float(stdtrit(np.inf, (1 + CONFIDENCE) / 2)) ** 2
+    squared = NormalDist().inv_cdf((1 + CONFIDENCE) / 2) ** 2
     centre = (hits + squared / 2) / (counts + squared)
     margin = np.sqrt(squared * (hits * (counts - hits) / counts + squared / 4)) / (counts + squared)
     return centre - margin, centre + margin

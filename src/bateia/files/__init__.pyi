@@ -6,6 +6,8 @@ from .datetimes import spelled_dates as spelled_dates
 from .export import csv_bytes as csv_bytes
 from .export import table_bytes as table_bytes
 from .folder import locked as locked
+from .folder import own_content as own_content
+from .folder import remove_if_spent as remove_if_spent
 from .folder import write_folder as write_folder
 from .numerals import number_text as number_text
 from .numerals import numbers as numbers

@@ -16,6 +16,7 @@ from bateia.core.errors import InputError
 LEDGER = ".bateia.json"
 _LEDGER_VERSION = 1
 _LOCK = ".bateia.lock"
+_PARTS = f".*.{'[0-9a-f]' * 8}.part"
 _SUMMARY = "summary.json"
 _WAITED_SECONDS = 300
 
@@ -26,7 +27,7 @@ def write_folder(folder: Path, contents: Mapping[str, bytes]) -> None:
         written = _read_ledger(folder)
         for name in contents:
             _refuse_foreign(folder / name, written.get(name, []))
-        digests = {name: [hashlib.sha256(content).hexdigest()] for name, content in contents.items()}
+        digests = {name: [_digest(content)] for name, content in contents.items()}
         # Old and new are both ours until every file is in place, so a kill midway locks nobody out.
         either = {name: written.get(name, []) + digest for name, digest in digests.items()}
         try:
@@ -38,7 +39,7 @@ def write_folder(folder: Path, contents: Mapping[str, bytes]) -> None:
         finally:
             # Under the lock, any others are what a killed run left.
             for parent in {folder, *((folder / name).parent for name in contents)}:
-                for path in parent.glob(f".*.{'[0-9a-f]' * 8}.part"):
+                for path in parent.glob(_PARTS):
                     path.unlink()
 
 
@@ -55,6 +56,25 @@ def locked(folder: Path) -> Iterator[None]:
         ) from None
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose another folder with --out.") from error
+
+
+def own_content(path: Path) -> bytes | None:
+    """What a file holds, or None unless Bateia wrote it and it is unchanged."""
+    content = path.read_bytes()
+    return content if _digest(content) in _read_ledger(path.parent).get(path.name, []) else None
+
+
+def remove_if_spent(folder: Path) -> None:
+    """Remove a folder that holds only its ledger, its lock and half-written files. No run may be writing to it."""
+    spent = {folder / LEDGER, folder / _LOCK, *folder.glob(_PARTS)}
+    if folder.is_dir() and spent.issuperset(folder.iterdir()):
+        for path in spent:
+            path.unlink(missing_ok=True)
+        folder.rmdir()
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
 
 
 def _put_in_place(staged: Mapping[Path, Path], summary: Path) -> None:
@@ -106,7 +126,7 @@ def _refuse_foreign(path: Path, digests: list[str]) -> None:
         return
     if not digests:
         reason = "was not written by Bateia"
-    elif not path.is_file() or hashlib.sha256(path.read_bytes()).hexdigest() not in digests:
+    elif not path.is_file() or _digest(path.read_bytes()) not in digests:
         reason = "was changed after Bateia wrote it"
     else:
         return

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from bateia.core.errors import InputError, quoted
-from bateia.files.opening import open_bytes
 
 Model = TypeVar("Model")
 
@@ -29,10 +28,10 @@ def read_manifest(path: str | os.PathLike[str], builders: Mapping[str, Callable[
     content is reported as damage, so it can read fields without guarding each one.
     """
     file = Path(path, MANIFEST) if Path(path).is_dir() else Path(path)
-    with open_bytes(file) as stream:
-        text = stream.read(_MOST_BYTES)
     try:
-        record = json.loads(text)
+        record = json.loads(file.read_bytes()) if file.stat().st_size <= _MOST_BYTES and file.is_file() else None
+    except OSError as error:
+        raise InputError(f"Cannot read {file}: {error.strerror}. Give the folder that --out wrote.") from None
     except (ValueError, RecursionError):
         record = None
     if not isinstance(record, dict) or record.get("format") != _FORMAT:
