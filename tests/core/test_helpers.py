@@ -25,7 +25,7 @@ def test_spans_in_a_given_unit(span, minutes):
     assert parse_span(span, "--every", Fraction(60)) == minutes
 
 
-@pytest.mark.parametrize("span", ["0", "-1d", "1M", "d", "nan", "1e999", ""])
+@pytest.mark.parametrize("span", ["0", "-1d", "1M", "d", "nan", "1e999", "", "9" * 400])
 def test_bad_spans_name_their_option(span):
     with pytest.raises(InputError, match="--every cannot be"):
         parse_span(span, "--every")

@@ -31,7 +31,7 @@ _UNIT_WORDS = {
 _SPELLINGS = {"sec": "s", "min": "m"} | {
     spelling: unit for unit, word in _UNIT_WORDS.items() for spelling in (unit, word, word + "s")
 }
-_SPAN = re.compile(r"((?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,2})?)\s*([a-z]*)")
+_SPAN = re.compile(r"((?:\d{1,30}(?:\.\d{0,30})?|\.\d{1,30})(?:e[+-]?\d{1,2})?)\s*([a-z]*)")
 
 
 def parse_span(span: Span, option: str, unit: Fraction = Fraction(1), *, zero: bool = False) -> Fraction:
