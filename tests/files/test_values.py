@@ -1,9 +1,12 @@
+import os
+import random
 from datetime import UTC, datetime
 
+import polars as pl
 import pytest
 
 from bateia import InputError, files
-from bateia.files import opening
+from bateia.files import datetimes, numerals, opening
 
 
 @pytest.fixture
@@ -119,3 +122,46 @@ def test_casting_at_once_changes_no_reading(column, separator, late, is_cast):
     assert files.numbers(cast, name).equals(files.numbers(table, name))
     points = files.with_plain_numbers(column("1.234", separator=separator)[0])
     assert points.frame[name].dtype.is_numeric() == (separator == ",")
+
+
+def outcome(cast, source, options, **keywords):
+    table = files.read_table(source, **options)
+    try:
+        values = cast(table, "x", **keywords)
+    except InputError as error:
+        return str(error)
+    return values.to_list(), values.dtype, table.origin.notes, table.origin.conventions if cast is files.dates else None
+
+
+def test_the_quick_reading_of_dates_equals_the_general_one(monkeypatch):
+    rng, quick = random.Random(0), 0
+    days = ["{y:04}-{m:02}-{d:02}", "{d:02}/{m:02}/{y}", "{m}/{d}/{y}", "{d}.{m}.{y}", "{d:02}/{m:02}/{short:02}"]
+    times = ["", "", " {h}:{s:02}", "T{h:02}:00:{s:02}", " {h:02}:30:{s:02}.{y}Z", "T{h:02}:{s:02}:07-03:30"]
+    for _ in range(int(os.environ.get("BATEIA_FUZZ", "120"))):
+        form, cells = rng.choice(days) + rng.choice(times), []
+        for _ in range(rng.randint(1, 3)):
+            y, m, d = rng.choice([1900, 1968, 1969, 1970, 2024]), rng.randint(1, 12), rng.choice([1, 2, 12, 13, 29, 31])
+            h, s = rng.choice([0, 9, 9, 23, 23, 24]), rng.choice([0, 0, 5, 59, 59, 60])
+            cells.append(form.format(y=y, short=y % 100, m=m, d=d, h=h, s=s))
+        given = pl.DataFrame({"x": cells}), {"date_order": rng.choice([None, None, None, "dmy", "mdy", "ymd"])}
+        keywords = {"usual_order": rng.choice([None, None, "dmy", "mdy"]), "on_the_wall": rng.random() < 0.2}
+        quick += datetimes._common_form(given[0]["x"]) is not None
+        found = outcome(files.dates, *given, **keywords)
+        with monkeypatch.context() as patched:
+            patched.setattr(datetimes, "_common_form", lambda _: None)
+            assert found == outcome(files.dates, *given, **keywords), (cells, given[1], keywords)
+    assert quick > 40
+
+
+def test_the_quick_reading_of_numbers_equals_the_general_one(save, monkeypatch):
+    rng = random.Random(0)
+    pool = ["7", "-007", "+3", "1.5", "1.234", "1,5", "1,234", "0,125", ",5", "5.", "1e3", "1,5e2", "1.234,5", "1 234"]
+    pool += ["", "NA", "nan", "..", "inf", "x", "1,2,3", "9" * 20]
+    for _ in range(int(os.environ.get("BATEIA_FUZZ", "200"))):
+        separator, cells = rng.choice(";\t"), rng.choices(pool, k=rng.randint(1, 3))
+        path = save(f"id{separator}x\n" + "".join(f"r{separator}{cell}\n" for cell in cells))
+        options = {"decimal": rng.choice([None, None, "point", "comma"]), "header": True}
+        found = outcome(files.numbers, path, options)
+        with monkeypatch.context() as patched:
+            patched.setattr(numerals, "_plain", lambda *_: None)
+            assert found == outcome(files.numbers, path, options), (cells, separator, options)

@@ -25,7 +25,19 @@ _DATE = (
 )
 _HOURS = f"(?i)^{_TIME_OF_DAY}$"
 _COMPACT = "^((?:19|20)[0-9]{2})(0[1-9]|1[0-2])(0[1-9]|[12][0-9]|3[01])(?:([0-2][0-9])([0-5][0-9])([0-5][0-9])?)?$"
-_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d:\d\d)?")
+# The parts of a date in digits alone, as strptime and as a pattern write them. {0} and {1} are the day and the month.
+_DAY_FORMS = {
+    "%Y-%m-%d": "[0-9]{4}-[0-9]{2}-[0-9]{2}",
+    **{f"{{0}}{mark}{{1}}{mark}%Y": f"[0-9]{{1,2}}[{mark}][0-9]{{1,2}}[{mark}][12][0-9]{{3}}" for mark in "/.-"},
+    "{0}/{1}/%y": "[0-9]{1,2}/[0-9]{1,2}/([0-57-9][0-9]|6[0-8])",  # Polars puts 69 in the wrong century.
+}
+_TIME_FORMS = {
+    "": "",
+    "%H:%M": "[0-9]{1,2}:[0-9]{2}",
+    "%H:%M:%S": "[0-9]{1,2}:[0-9]{2}:[0-5][0-9]",
+    "%H:%M:%S%.f": r"[0-9]{2}:[0-9]{2}:[0-5][0-9](\.[0-9]{1,6})?",
+}
+_ZONE_FORMS = {"": "", "Z": "Z", "%:z": "[-+][01][0-9]:[0-5][0-9]"}
 _MONTH_NAMES = (
     "january february march april may june july august september october november december",
     "janeiro fevereiro março abril maio junho julho agosto setembro outubro novembro dezembro",
@@ -56,8 +68,15 @@ def dates(
     if values.dtype == pl.Datetime:
         return values
     text = spelled_dates(table.text(column))
-    if (parsed := _uniform_iso(text)) is not None:
-        return parsed
+    order = table.origin.options.get("date_order") or table.origin.conventions.get(column)
+    form = _common_form(text) if order != "ymd" else None
+    if form and not (on_the_wall and form.endswith(("Z", "z"))):
+        readings = _readings(text, form, [order] if order else ["dmy", "mdy"])
+        if len(readings) == 1 or (readings and usual_order):
+            chosen = usual_order if usual_order in readings else next(iter(readings))
+            if chosen and not order and (len(readings) == 1 or not readings["dmy"].equals(readings["mdy"])):
+                _settle(table, column, chosen, is_noted=not usual_order)
+            return readings[chosen]
     distinct = text.drop_nulls().unique(maintain_order=True)
     distinct = distinct.filter(~distinct.str.contains(MISSING))
     parts = distinct.str.extract_groups(_DATE).struct.unnest()
@@ -72,7 +91,6 @@ def dates(
     zoned = parts["zone"].is_not_null() | parts["place"].is_not_null()
     if zoned.any():
         reject(~zoned, "has no UTC offset, while other times in the column have one.")
-    order = table.origin.options.get("date_order") or table.origin.conventions.get(column)
     if order is None:
         readings = {order: _calendar_days(parts, order) for order in ("dmy", "mdy")}
         order = min(usual_order or "dmy", "dmy", "mdy", key=lambda order: readings[order].null_count())
@@ -84,9 +102,7 @@ def dates(
             year_first = distinct.str.contains("^[0-9]{2}-[0-9]{2}-[0-9]{2}([T ]|$)")
             reject(year_first, "may have its year first or last. Give --date-order ymd, dmy or mdy.")
         if differs.any():
-            table.origin.conventions[column] = order
-            if not usual_order:
-                table.origin.notes.append(f"Dates in column {quoted(column)} are in the order {order}.")
+            _settle(table, column, order, is_noted=not usual_order)
     else:
         days = _calendar_days(parts, order)
     reject(days.is_null(), f"is not a date in the order {order}. See --date-order.")
@@ -121,19 +137,19 @@ def looks_like_dates(values: pl.Series) -> bool:
 
 def is_date(text: str) -> bool:
     """Whether a text has the form of a date, with or without a time."""
-    match = re.match(_DATE, text) if len(text) > 5 else None
+    match = re.match(_DATE, text) if len(text) > 5 and not text.isalpha() else None
     if match is None or (match["place"] and not match["zone"] and not re.fullmatch("[A-Z]{2,5}|.*/.*", match["place"])):
         return False  # Words after a time are no zone.
     return all(part.isdecimal() or part.lower() in _MONTHS for part in match.group(1, 2))
 
 
 def is_time_of_day(text: str) -> bool:
-    return re.match(_HOURS, text) is not None
+    return text[:1].isdecimal() and re.match(_HOURS, text) is not None
 
 
 def spelled_dates(text: pl.Series) -> pl.Series:
     """A column of dates such as 20240131 or 202401311430 as ISO 8601. Any other comes back as it is."""
-    if not (_are_compact(text.head(200)) and _are_compact(text)):
+    if not (re.match(_COMPACT, str(text.first(ignore_nulls=True))) and _are_compact(text)):
         return text
     return text.str.replace(_COMPACT, "$1-$2-$3 $4:$5:$6").str.strip_chars_end(" :")
 
@@ -162,13 +178,37 @@ def _in_utc(moments: pl.Series, zone: str) -> pl.Series | None:
     return local.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
 
 
-def _uniform_iso(text: pl.Series) -> pl.Series | None:
-    """The commonest case, without the cost of taking each value apart."""
-    match = _ISO.fullmatch(str(text.first(ignore_nulls=True)))
-    if not match or (text.str.len_bytes() != match.end()).any():
-        return None
-    parsed = text.str.to_datetime(f"%Y-%m-%d{match[1]}%H:%M:%S" if match[1] else "%Y-%m-%d", strict=False)
-    return parsed if parsed.null_count() == text.null_count() else None
+def _settle(table: Table, column: str, order: str, *, is_noted: bool) -> None:
+    table.origin.conventions[column] = order
+    if is_noted:
+        table.origin.notes.append(f"Dates in column {quoted(column)} are in the order {order}.")
+
+
+def _common_form(text: pl.Series) -> str | None:
+    """The format of a column whose values are all written alike, which spares taking each apart."""
+    rest, form, pattern = str(text.first(ignore_nulls=True)), "", ""
+    for forms in (_DAY_FORMS, {"": "", "T": "T", " ": " "}, _TIME_FORMS, _ZONE_FORMS):
+        fits = {part: match.end() for part, shape in forms.items() if (match := re.match(shape, rest))}
+        if not fits:
+            return None
+        part = max(fits, key=fits.__getitem__)
+        rest, form, pattern = rest[fits[part] :], form + part, pattern + forms[part]
+    is_whole = not rest and (":%M" in form or form in _DAY_FORMS)
+    return form if is_whole and text.str.contains(f"^{pattern}$").all() else None
+
+
+def _readings(text: pl.Series, form: str, orders: list[str]) -> dict[str, pl.Series]:
+    """The moments, in each order that all the values fit. With the year first, the order is an empty text."""
+    readings = {}
+    for order in orders if "{" in form else [""]:
+        spelled = form.format(*(("%m", "%d") if order == "mdy" else ("%d", "%m")))
+        for part in (text.gather_every(len(text) // 200), text) if len(text) > 5000 else (text,):
+            moments = part.str.to_datetime(spelled, time_unit="us", strict=False, cache="%H" not in form)
+            if moments.null_count() > part.null_count():
+                break
+        else:
+            readings[order] = moments.dt.replace_time_zone("UTC") if form.endswith("Z") else moments
+    return readings
 
 
 def _calendar_days(parts: pl.DataFrame, order: str) -> pl.Series:

@@ -14,14 +14,14 @@ from bateia.files import layout
 from bateia.files.table import Origin, Table
 
 _MOST_LEADING_COMMENTS = 5000
+_OTHER_BLANKS = "\t\v\f\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
 
 
 def delimited_blocks(blocks: Iterator[str], origin: Origin) -> Iterator[Table]:
     """Parse blocks of whole lines. The first settles the layout."""
     first = next(blocks, "")
-    lines = first.split("\n", _MOST_LEADING_COMMENTS + layout.PROBED_ROWS)[:-1] or [""]
-    skipped = next((number for number, line in enumerate(lines) if line.strip() and line[0] not in "#%"), 0)
-    lines = lines[: skipped + layout.PROBED_ROWS]
+    leading = re.match(rf"(?:(?:[#%].*|[^\S\n]*)\n){{0,{_MOST_LEADING_COMMENTS}}}(?=[^#%])", first)
+    lines = layout.first_lines(first, (leading[0].count("\n") if leading else 0) + layout.PROBED_ROWS) or [""]
     separator = origin.options.get("separator") or layout.choose_separator(lines)
     separator = {"tab": "\t", "space": " "}.get(separator, separator)
     comment = layout.comment_pattern(separator)
@@ -38,7 +38,7 @@ def delimited_blocks(blocks: Iterator[str], origin: Origin) -> Iterator[Table]:
         f"{origin.title} was read as text separated by {layout.SEPARATORS.get(separator, repr(separator))}, "
         f"{'with' if found.has_header else 'without'} a header."
     )
-    body = chain([first.split("\n", found.first_row)[-1]], blocks)
+    body = chain([first[sum(len(line) + 1 for line in lines[: found.first_row]) :]], blocks)
     yield from delimited_rows(body, found.first_row + 1, found.names, origin)
 
 
@@ -47,8 +47,10 @@ def delimited_rows(blocks: Iterator[str], line: int, names: list[str], origin: O
     assert origin.separator is not None
     comment = layout.comment_pattern(origin.separator)
     for text in blocks:
-        yield _parse(_without_comments(text, comment, origin), line, names, origin.separator, origin)
-        line += text.count("\n")
+        origin.is_ascii &= text.isascii()
+        count = text.count("\n")
+        yield _parse(_without_comments(text, comment, origin), range(line, line + count), names, origin)
+        line += count
 
 
 def _after_comments(found: layout.Layout, lines: list[str], separator: str, may_name: bool) -> layout.Layout:
@@ -75,49 +77,42 @@ def _without_comments(text: str, comment: re.Pattern[str], origin: Origin) -> st
     return text
 
 
-def _parse(text: str, first_line: int, names: list[str], separator: str, origin: Origin) -> Table:
-    if separator == " ":
-        text = _single_spaced(text)
+def _parse(text: str, lines: range, names: list[str], origin: Origin) -> Table:
+    separator = origin.separator
+    assert separator is not None
+    is_padded = _may_be_padded(text, separator)
+    if is_padded and separator == " ":
+        text = pl.Series([text]).str.replace_all(r"(?m)^[ \t]+|[ \t]+$", "").str.replace_all(r"[ \t]+", " ").item()
+        is_padded = '"' in text or not text.isascii()
     frame = _parse_regular(text, names, separator)
-    if frame is None:
-        return _parse_irregular(text, first_line, names, separator, origin)
-    if _may_be_padded(text, separator):
+    if frame is None or frame.height != len(lines) or (is_padded and '"' in text and f'{separator} "' in text):
+        return _parse_irregular(text, lines.start, names, separator, origin)
+    if is_padded:
         frame = frame.select(pl.all().str.strip_chars().replace("", None))
-    return Table(frame, pl.int_range(first_line, first_line + frame.height, eager=True), origin)
+    return Table(frame, pl.int_range(lines.start, lines.stop, eager=True), origin)
 
 
 def _may_be_padded(text: str, separator: str) -> bool:
-    if not text.isascii() or any(mark in text for mark in '\t"' if mark != separator):
+    """Whether a cell may have blanks at an end, or be an empty pair of quotes."""
+    if text.startswith(" ") or any(blank in text for blank in _OTHER_BLANKS if blank != separator):
         return True
-    if separator == " " or " " not in text:
+    is_quoted = '"' in text
+    if not is_quoted and " " not in text:
         return False
-    edges = [f" {separator}", f"{separator} ", " \n", "\n "]
-    return text.startswith(" ") or bool(pl.Series([text]).str.contains_any(edges).item())
-
-
-def _single_spaced(text: str) -> str:
-    whole = pl.Series([text])
-    if not text.startswith(" ") and not whole.str.contains_any(["\t", "  ", " \n", "\n "]).item():
-        return text
-    return str(whole.str.replace_all(r"(?m)^[ \t]+|[ \t]+$", "").str.replace_all(r"[ \t]+", " ").item())
+    edge = rf"[\x{ord(separator):02x}\n" + ('"]' if is_quoted else "]")
+    return bool(pl.Series([text]).str.contains(f" {edge}|{edge} " + '|""' * is_quoted).item())
 
 
 def _parse_regular(text: str, names: list[str], separator: str) -> pl.DataFrame | None:
-    """Polars' reading, if each line is one row that fits the header."""
-    if '"' in text and f'{separator} "' in text:
-        return None
+    """Polars' reading, if each row fits the header."""
     # One spare column takes a trailing separator. The first line tells Polars the width.
     ruler = separator * len(names) + "\n"
-    schema = {str(position): pl.String for position in range(len(names) + 1)}
+    schema = dict.fromkeys([*names, ""], pl.String)
     try:
         frame = pl.read_csv((ruler + text).encode(), has_header=False, separator=separator, schema=schema)[1:]
     except pl.exceptions.PolarsError:
         return None
-    spare = frame.drop_in_place(str(len(names)))
-    if spare.count() or frame.height != text.count("\n"):
-        return None
-    frame.columns = names
-    return frame
+    return None if frame.drop_in_place("").count() else frame
 
 
 def _parse_irregular(text: str, first_line: int, names: list[str], separator: str, origin: Origin) -> Table:

@@ -3,8 +3,10 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
+from itertools import islice
 
 from bateia.core.errors import InputError
 from bateia.files.datetimes import is_date, is_time_of_day
@@ -16,6 +18,7 @@ MOST_COLUMNS = 200_000
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 
 _NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,\s]*([eE][-+]?\d+)?")
+_QUOTED = re.compile('"[^"]*"')
 _MOST_TITLE_ROWS = 30
 # Polars would take such a name for a choice of columns.
 _PATTERN = re.compile(r"\*|\^.*\$")
@@ -32,6 +35,16 @@ class Layout:
     has_header: bool
 
 
+def first_lines(text: str, count: int) -> list[str]:
+    """Without a copy of the rest, which may be megabytes."""
+    lines: list[str] = []
+    start = 0
+    while len(lines) < count and (end := text.find("\n", start)) >= 0:
+        lines.append(text[start:end])
+        start = end + 1
+    return lines
+
+
 def comment_pattern(separator: str) -> re.Pattern[str]:
     """A line that starts with `#` or `%`, unless that begins a cell of the table, as in `#,name` or `#tag,5`."""
     cell_end = r" \t" if separator == " " else re.escape(separator)
@@ -42,13 +55,17 @@ def choose_separator(lines: Sequence[str]) -> str:
     """The separator that splits the most lines alike. A space stands for any blanks."""
     if declared := re.fullmatch(r'"?sep=(.)"?', lines[0]):
         return declared[1]
-    filled = [re.sub(r'"[^"]*"', "text", line) for line in lines if line.strip()]
+    filled = [_QUOTED.sub("text", line) for line in lines if line.strip()]
     body = [line for line in filled if not line.startswith(("#", "%"))] or filled
     if _is_one_column_with_commas(body):
         return ";"
 
     def lines_in_agreement(separator: str) -> float:
-        counts = Counter(len(line.split()) - 1 if separator == " " else line.count(separator) for line in body)
+        counts = Counter(
+            [len(line.split()) - 1 for line in body]
+            if separator == " "
+            else [line.count(separator) for line in body if separator in line]
+        )
         del counts[0]
         # Tabs and semicolons are seldom anything else, so their rows may be ragged.
         agreeing = counts.total() if separator in "\t;" else max(counts.values(), default=0)
@@ -56,8 +73,8 @@ def choose_separator(lines: Sequence[str]) -> str:
             return 0
         return agreeing * (0.55 if separator == " " else 1)
 
-    best = max(SEPARATORS, key=lines_in_agreement)
-    return best if lines_in_agreement(best) else ","
+    agreement = {separator: lines_in_agreement(separator) for separator in SEPARATORS}
+    return max(agreement, key=agreement.__getitem__) if any(agreement.values()) else ","
 
 
 def split_rows(lines: Sequence[str], separator: str) -> list[list[str]]:
@@ -69,7 +86,8 @@ def split_rows(lines: Sequence[str], separator: str) -> list[list[str]]:
     rows: list[list[str]] = []
     try:
         for row in reader:
-            rows.extend([] for _ in range(reader.line_num - len(rows) - 1))
+            while len(rows) < reader.line_num - 1:
+                rows.append([])
             rows.append(list(map(str.strip, row)))
     except csv.Error:
         pass  # An enormous cell. The rows above it are enough to go on.
@@ -109,8 +127,10 @@ def with_row_names_headed(text: str) -> str | None:
     R gives the row names no heading. A header that lacks its last name looks much the same, so the first
     cells must all differ, and be quoted under quoted names, or be the only texts in a table of tabs.
     """
-    lines = [line for line in text.split("\n", 20)[:-1] if line.strip()]
+    lines = [line for line in first_lines(text, 20) if line.strip()]
     if len(lines) < 3 or lines[0].startswith(("#", "%")) or len(lines[0]) > MOST_COLUMNS:
+        return None
+    if '"' not in lines[0] and "\t" not in lines[0]:
         return None
     separator = choose_separator(lines[1:])
     if '"' not in lines[0] and separator != "\t":
@@ -158,39 +178,47 @@ def _is_one_column_with_commas(lines: Sequence[str]) -> bool:
 
 def _header_row(rows: dict[int, Row], typical: Sequence[Row], width: int) -> int | None:
     """Of the rows of names above the data, the one with the most different names."""
-    value_columns = [i for i in range(width) if mostly_values([row[i] for row in typical if i < len(row)])]
+
+    @cache
+    def holds_values(column: int) -> bool:
+        return mostly_values([row[column] for row in typical if column < len(row)])
+
     candidates = []
-    for index, row in list(rows.items())[:_MOST_TITLE_ROWS]:
-        if _names_columns(row, value_columns):
+    for index, row in islice(rows.items(), _MOST_TITLE_ROWS):
+        if _names_columns(row, width, holds_values):
             candidates.append(index)
         elif candidates or _used_width(row) >= width:
             break  # Data. A shorter row before any names may be a line such as 'Exported, 2024-01-31'.
     else:
-        candidates = candidates if value_columns else candidates[:1]
+        candidates = candidates if any(map(holds_values, range(width))) else candidates[:1]
     best = max(candidates, key=lambda index: len({*rows[index]} - {""}), default=None)
     if best is not None and best != next(iter(rows)) and _used_width(rows[best]) < width:
         return None
     return best
 
 
-def _names_columns(row: Row, value_columns: list[int]) -> bool:
+def _names_columns(row: Row, width: int, holds_values: Callable[[int], bool]) -> bool:
     if any(map(is_value, row)):
         return _is_years(row)
     # A row of data may just lack its values. But a first column of row numbers often has no name.
-    over_values = [row[i] for i in value_columns if i < len(row) and (i or row[i])]
-    return not over_values or not all(cell == "" or re.match(MISSING, cell) for cell in over_values)
+    are_missing = (
+        not cell or re.match(MISSING, cell) for i, cell in enumerate(row[:width]) if (i or cell) and holds_values(i)
+    )
+    return not (next(are_missing, False) and all(are_missing))
 
 
 def _is_years(row: Row) -> bool:
     """A header such as `country, 2019, 2020, 2021`."""
-    years = [cell for cell in row if is_value(cell)]
-    if len(years) < 3 or len(years) == len(row) or not all(re.fullmatch(r"(19|20)\d\d", y) for y in years):
+    if not all(re.fullmatch(r"(19|20)\d\d", cell) for cell in filter(is_value, row)):
+        return False
+    years = list(filter(is_value, row))
+    if len(years) < 3 or len(years) == len(row):
         return False
     return list(map(int, years)) == list(range(int(years[0]), int(years[0]) + len(years)))
 
 
 def _spans(row: Row, width: int) -> bool:
-    return 2 * sum(map(bool, row)) > width or _used_width(row) >= width
+    return _used_width(row) >= width or 2 * sum(map(bool, row)) > width
 
 
 def mostly_values(cells: Row) -> bool:
@@ -198,4 +226,7 @@ def mostly_values(cells: Row) -> bool:
 
 
 def _used_width(row: Row) -> int:
-    return max((index + 1 for index, cell in enumerate(row) if cell), default=0)
+    width = len(row)
+    while width and not row[width - 1]:
+        width -= 1
+    return width

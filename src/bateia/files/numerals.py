@@ -25,7 +25,8 @@ def numbers(table: Table, column: str) -> pl.Series:
     """A column as finite floats. Empty cells, `n/a`, NaN and spreadsheet errors are null."""
     values = table.frame[column]
     if not (values.dtype.is_numeric() or values.dtype == pl.Boolean):
-        values = number_text(table, column)
+        plain = _plain(table, column, values if values.dtype == pl.String else table.text(column))
+        values = _spelled_out(table, column) if plain is None else plain[1]
     values = values.cast(pl.Float64)
     if math.isfinite(values.sum()):
         return values
@@ -64,16 +65,53 @@ def with_plain_numbers(table: Table, keep: Collection[str | None] = ()) -> Table
 
 def number_text(table: Table, column: str) -> pl.Series:
     """A column as plain numerals with a decimal point and every digit kept. Missing values are null."""
-    text = table.text(column)
-    if text.cast(pl.Int64, strict=False).null_count() == text.null_count():
-        return text
-    settled = table.origin.options.get("decimal") or table.origin.conventions.get(column)
-    points_may_group = _may_group(table)
-    if table.frame[column].dtype.is_numeric() or (table.origin.separator is None and not points_may_group):
-        settled = settled or ("point" if _all_plain(text) else None)
-    if (settled == "point" or (not settled and not points_may_group)) and _all_plain(text):
-        table.origin.conventions[column] = "point"
-        return text
+    plain = _plain(table, column, table.text(column))
+    return _spelled_out(table, column) if plain is None else plain[0]
+
+
+def _plain(table: Table, column: str, text: pl.Series) -> tuple[pl.Series, pl.Series] | None:
+    """The numerals and their values, if there are no groups of thousands, no signs of a unit, and no doubt."""
+    head = " ".join(filter(None, text.head(_PROBED_CELLS).to_list()))
+    if "." not in head and "," not in head and (whole := _cast(text, pl.Int64)):
+        return whole
+    mark = _settled_mark(table, column)
+    if "," in head and mark != "point":
+        is_shown = mark or any(re.match(_DECIMAL_COMMA, cell) for cell in head.split())
+        if not is_shown or text.str.contains(".", literal=True).any():
+            return None
+        mark, text = "comma", text.str.replace(",", ".", literal=True)
+    elif mark is None and (table.frame[column].dtype.is_numeric() or not _may_group(table) or _shows_points(head)):
+        mark = "point"
+    elif mark != "point":
+        return None
+    if found := _cast(text, pl.Float64):
+        table.origin.conventions[column] = mark
+    return found
+
+
+def _shows_points(cells: str) -> bool:
+    return re.search(r"\.([0-9]{1,2}|[0-9]{4,})( |$)", cells) is not None
+
+
+def _cast(text: pl.Series, dtype: type[pl.Int64 | pl.Float64]) -> tuple[pl.Series, pl.Series] | None:
+    """The text and its values, both with null for words such as NA; or None if any other cell is not of that type."""
+    values = text.cast(dtype, strict=False)
+    if values.null_count() == text.null_count() and (dtype == pl.Int64 or math.isfinite(values.sum())):
+        return text, values
+    failed = ~values.is_finite().fill_null(False)
+    words = text.filter(failed).drop_nulls()
+    if not re.match(MISSING, str(words.first())) or not words.unique().str.contains(MISSING).all():
+        return None
+    return text.set(failed, None), values.set(failed, None)
+
+
+def _settled_mark(table: Table, column: str) -> str | None:
+    return table.origin.options.get("decimal") or table.origin.conventions.get(column)
+
+
+def _spelled_out(table: Table, column: str) -> pl.Series:
+    """Any column as plain numerals, or an error that names the first cell at fault."""
+    text, settled, points_may_group = table.text(column), _settled_mark(table, column), _may_group(table)
     text = text.str.normalize("NFKC").str.replace_many({"−": "-", "’": "'"}).str.strip_chars()
     text = text.set(text.str.contains(MISSING).fill_null(False), None)
     is_percent = text.count() > 0 and text.str.contains(r"^[^eE]+%$").all()
@@ -92,8 +130,8 @@ def number_text(table: Table, column: str) -> pl.Series:
 
 def shows_decimal_commas(frame: pl.DataFrame) -> bool:
     """Whether a column's first cells are numbers, some of which can only have a decimal comma."""
-    head = frame.head(200).select(pl.col(pl.String))
-    if not head.width or not pl.concat(head.get_columns()).str.contains(",", literal=True).any():
+    head = [column for column, dtype in zip(frame.head(200), frame.dtypes, strict=True) if dtype == pl.String]
+    if not head or not pl.concat(head).str.contains(",", literal=True).any():
         return False
     # Words, or lists such as 1,2,3, show that 1,2 in their column is no number.
     return any(c.str.contains(_DECIMAL_COMMA).any() and not c.str.contains(r"\p{L}{4}|,.*,").any() for c in head)
@@ -108,10 +146,6 @@ def _without_currency(text: pl.Series) -> pl.Series:
     """Amounts that are all in one currency, as bare numbers. Accountants write a loss as (5)."""
     bare = text.str.replace(rf"^([-+(]?) *{_CURRENCY} *| *{_CURRENCY}(\)?)$", "${1}${2}")
     return bare.str.replace(r"^\((.*)\)$", "-$1")
-
-
-def _all_plain(text: pl.Series) -> bool:
-    return text.cast(pl.Float64, strict=False).is_finite().sum() == text.count()
 
 
 def _decimal_mark(table: Table, column: str, text: pl.Series, settled: str | None, points_may_group: bool) -> str:

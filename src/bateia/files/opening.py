@@ -12,8 +12,6 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import cast
 
-from charset_normalizer import from_bytes
-
 from bateia.core.errors import InputError
 
 BLOCK_BYTES = 8 << 20
@@ -85,7 +83,7 @@ def text_blocks(stream: io.BufferedReader, name: str) -> Iterator[str]:
         if cut:
             yield text[:cut]
     if rest:
-        yield rest.removesuffix("\n") + "\n"
+        yield rest if rest.endswith("\n") else rest + "\n"
 
 
 def _decoded(stream: io.BufferedReader, name: str) -> Iterator[str]:
@@ -96,6 +94,8 @@ def _decoded(stream: io.BufferedReader, name: str) -> Iterator[str]:
             continue
         try:
             if decoder is None:
+                from charset_normalizer import from_bytes
+
                 while piece[-1] >= 0x80 and len(piece) < 2 * BLOCK_BYTES and (more := stream.read(2)):
                     piece += more  # End on a whole character.
                 # The library's own ranking sometimes puts cp1252 above valid UTF-8, which is never right.

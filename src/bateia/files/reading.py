@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias, Unpack
@@ -53,6 +54,8 @@ def read_table(source: Source, *, max_rows: int | None = None, **options: Unpack
 
 
 def _joined(blocks: list[Table]) -> Table:
+    if len(blocks) == 1:
+        return replace(blocks[0], frame=blocks[0].frame.rechunk())
     frame = pl.concat((block.frame for block in blocks), how="diagonal_relaxed", rechunk=True)
     return Table(frame, pl.concat(block.lines for block in blocks), blocks[0].origin)
 
@@ -214,7 +217,7 @@ def _numbered(frame: pl.DataFrame, first: int, origin: Origin) -> Table:
 
 
 def without_empty_rows(block: Table, previous: Table | None = None) -> Table:
-    if not block.frame.width or not all(column.has_nulls() for column in block.frame):
+    if not block.frame.width or 0 in block.frame.null_count().row(0):
         return block
     filled = block.frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
     if block.frame.width == 1 and block.frame.dtypes != [pl.String] and filled.any():

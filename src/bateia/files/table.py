@@ -38,6 +38,8 @@ class Origin:
     comment_rows: int = 0
     marked_rows: int = 0
     multiline_rows: int = 0
+    # Whether all the delimited text so far has been, so that no accent needs composing.
+    is_ascii: bool = True
     summary_rows: Counter[str] = field(default_factory=Counter)
     # Whether anything but semicolons, such as decimal commas elsewhere, shows that 1.234 could be over a thousand.
     points_may_group: bool = False
@@ -99,6 +101,8 @@ class Table:
         if values.dtype.is_float():
             return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
         text = values.cast(pl.String)
+        if values.dtype.is_integer() or (self.origin.separator and self.origin.is_ascii):
+            return text
         if self.origin.separator is None:  # Delimited text was trimmed as it was read.
             text = text.str.strip_chars().replace("", None)
         is_ascii = text.str.len_bytes().equals(text.str.len_chars())
