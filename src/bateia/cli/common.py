@@ -39,6 +39,8 @@ class FileLayout:
     """The decimal mark, where values such as 1,234 leave it open."""
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     """The order of day, month and year, where values such as 01/02/24 leave it open."""
+    totals: Literal["keep", "drop"] | None = None
+    """Whether rows such as Total and Average are data, where their numbers leave it open."""
 
 
 def deliver(analyse: Callable[[], "Findings"], output: Output | None, default_folder: Path | None = None) -> None:

@@ -7,6 +7,7 @@ from .export import csv_bytes as csv_bytes
 from .export import table_bytes as table_bytes
 from .folder import locked as locked
 from .folder import write_folder as write_folder
+from .numerals import MISSING as MISSING
 from .numerals import number_text as number_text
 from .numerals import numbers as numbers
 from .numerals import with_plain_numbers as with_plain_numbers

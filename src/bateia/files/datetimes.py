@@ -98,8 +98,8 @@ def dates(
         if not (usual_order or readings["dmy"].has_nulls() or readings["mdy"].has_nulls()):
             reject(differs, "may be day first or month first. Give --date-order dmy or --date-order mdy.")
         # Year-first dates are written with hyphens, so there two-digit years leave a third reading.
-        if not usual_order and not _calendar_days(parts, "ymd").has_nulls():
-            year_first = distinct.str.contains("^[0-9]{2}-[0-9]{2}-[0-9]{2}([T ]|$)")
+        year_first = distinct.str.contains("^[0-9]{2}-[0-9]{2}-[0-9]{2}([T ]|$)")
+        if year_first.any() and not _calendar_days(parts, "ymd").has_nulls():
             reject(year_first, "may have its year first or last. Give --date-order ymd, dmy or mdy.")
         if differs.any():
             _settle(table, column, order, is_noted=not usual_order)

@@ -11,6 +11,7 @@ import polars as pl
 
 from bateia.core.errors import InputError
 from bateia.files import layout
+from bateia.files.numerals import shows_decimal_commas
 from bateia.files.table import Origin, Table
 
 _MOST_LEADING_COMMENTS = 5000
@@ -25,7 +26,7 @@ def delimited_blocks(blocks: Iterator[str], origin: Origin) -> Iterator[Table]:
     separator = origin.options.get("separator") or layout.choose_separator(lines)
     separator = {"tab": "\t", "space": " "}.get(separator, separator)
     comment = layout.comment_pattern(separator)
-    rows = layout.split_rows([comment.sub("", line) for line in lines], separator)
+    rows = layout.split_rows(["" if comment.match(line) else line for line in lines], separator)
     found = layout.probe(rows, origin.options.get("header"))
     if found is None:
         return
@@ -39,7 +40,11 @@ def delimited_blocks(blocks: Iterator[str], origin: Origin) -> Iterator[Table]:
         f"{'with' if found.has_header else 'without'} a header."
     )
     body = chain([first[sum(len(line) + 1 for line in lines[: found.first_row]) :]], blocks)
-    yield from delimited_rows(body, found.first_row + 1, found.names, origin)
+    tables = delimited_rows(body, found.first_row + 1, found.names, origin)
+    top = next(tables)
+    if separator != ";" and ('"' if separator == "," else ",") in first:
+        origin.points_may_group = shows_decimal_commas(top.frame)
+    yield from chain([top], tables)
 
 
 def delimited_rows(blocks: Iterator[str], line: int, names: list[str], origin: Origin) -> Iterator[Table]:
@@ -68,7 +73,7 @@ def _after_comments(found: layout.Layout, lines: list[str], separator: str, may_
 
 def _without_comments(text: str, comment: re.Pattern[str], origin: Origin) -> str:
     """Comments become empty lines, which keeps the numbering."""
-    if "#" not in text and "%" not in text:
+    if not any(mark in text and (text[0] == mark or f"\n{mark}" in text) for mark in "#%"):
         return text
     text, comments = comment.subn("", text)
     origin.comment_rows += comments

@@ -134,7 +134,8 @@ def shows_decimal_commas(frame: pl.DataFrame) -> bool:
     if not head or not pl.concat(head).str.contains(",", literal=True).any():
         return False
     # Words, or lists such as 1,2,3, show that 1,2 in their column is no number.
-    return any(c.str.contains(_DECIMAL_COMMA).any() and not c.str.contains(r"\p{L}{4}|,.*,").any() for c in head)
+    candidates = (column for column in head if column.str.contains(_DECIMAL_COMMA).any())
+    return any(not (c.str.contains(r"\p{L}{4}|,.*,") & (c != c.name)).any() for c in candidates)
 
 
 def _may_group(table: Table) -> bool:

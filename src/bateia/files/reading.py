@@ -5,7 +5,6 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias, Unpack
@@ -18,7 +17,6 @@ from bateia.core.words import counted
 from bateia.files.delimited import delimited_blocks
 from bateia.files.frames import as_polars
 from bateia.files.layout import distinct_names, with_row_names_headed
-from bateia.files.numerals import shows_decimal_commas
 from bateia.files.opening import display_name, is_address, open_bytes, text_blocks, whole_content
 from bateia.files.summaries import MOST_FOOTER_ROWS, without_footer, without_inner_summaries
 from bateia.files.table import FileOptions, Origin, Table
@@ -55,8 +53,8 @@ def read_table(source: Source, *, max_rows: int | None = None, **options: Unpack
 
 def _joined(blocks: list[Table]) -> Table:
     if len(blocks) == 1:
-        return replace(blocks[0], frame=blocks[0].frame.rechunk())
-    frame = pl.concat((block.frame for block in blocks), how="diagonal_relaxed", rechunk=True)
+        return blocks[0]
+    frame = pl.concat((block.frame for block in blocks), how="diagonal_relaxed")
     return Table(frame, pl.concat(block.lines for block in blocks), blocks[0].origin)
 
 
@@ -91,8 +89,6 @@ def tidied(blocks: Iterator[Table], origin: Origin, *, may_be_empty: bool = Fals
             if held is not None:
                 is_whole = False
                 yield held
-            elif origin.separator not in (None, ";"):
-                origin.points_may_group = shows_decimal_commas(block.frame)
             held = block
     if held is None and not may_be_empty:
         raise InputError(f"{origin.name} has no rows of data.")
@@ -143,6 +139,7 @@ def _check(options: FileOptions) -> None:
     if separator not in ("tab", "space") and (len(separator.encode()) != 1 or separator in '"\r\n'):
         raise InputError(f"--separator cannot be {separator!r}. Give one character, tab or space.")
     require_choice(options.get("decimal") or "point", ("point", "comma"), "--decimal")
+    require_choice(options.get("totals") or "keep", ("keep", "drop"), "--totals")
     require_choice(options.get("date_order") or "dmy", ("dmy", "mdy", "ymd"), "--date-order")
 
 

@@ -12,6 +12,9 @@ import polars as pl
 
 from bateia.core.errors import InputError, quoted, suggest
 
+SHEET_ERROR = r"#N/[AD]|#[A-ZÚ/0]+[!?]"
+_NO_CATEGORY = rf"^(NA|<NA>|[Nn]/[Aa]|NaN|nan|NULL|null|\\N|{SHEET_ERROR}|Err:[0-9]+)$"
+
 
 class FileOptions(TypedDict, total=False):
     """What a file may leave ambiguous. Each is worked out from the file when it is absent or None."""
@@ -21,6 +24,7 @@ class FileOptions(TypedDict, total=False):
     sheet: str | int | None
     decimal: Literal["point", "comma"] | None
     date_order: Literal["dmy", "mdy", "ymd"] | None
+    totals: Literal["keep", "drop"] | None
 
 
 @dataclass
@@ -72,8 +76,8 @@ class Table:
         names = self.frame.columns
         if isinstance(wanted, str) and (name := wanted if wanted in names else self.find([wanted])):
             return name
-        if str(wanted).isdecimal() and 1 <= int(wanted) <= len(names):
-            return names[int(wanted) - 1]
+        if (index := position(wanted, len(names))) is not None:
+            return names[index]
         raise InputError(
             f"{self.origin.name} has no column {quoted(wanted)} for {option}. "
             f"{self.describe_columns()}{suggest(str(wanted), names)}"
@@ -108,6 +112,11 @@ class Table:
         is_ascii = text.str.len_bytes().equals(text.str.len_chars())
         return text if is_ascii else text.str.normalize("NFC")
 
+    def categories(self, column: str) -> pl.Series:
+        """A column of text in which `n/a` and a spreadsheet's errors are null. `none` and `-` may be categories."""
+        text = self.text(column)
+        return text.set(text.str.contains(_NO_CATEGORY).fill_null(False), None)
+
     def reject(self, bad: pl.Series, column: str, problem: str) -> None:
         """Raise for the first row that `bad` marks. `problem` follows the cell's value in the message."""
         rows = bad.arg_true()
@@ -122,6 +131,12 @@ class Table:
             f"{self.origin.name}, {self.origin.row_word} {self.lines[row]}, column {label}: "
             f"{'an empty cell' if value is None else quoted(value)} {problem}"
         )
+
+
+def position(wanted: str | int, count: int) -> int | None:
+    """The index that a user's position from 1 stands for, if it is one of `count`."""
+    text = str(wanted)
+    return int(text) - 1 if text.isdecimal() and len(text) < 10 and 1 <= int(text) <= count else None
 
 
 def folded(name: str) -> str:

@@ -12,7 +12,7 @@ from bateia.core.errors import InputError, quoted
 from bateia.core.words import counted, listed
 from bateia.files import layout
 from bateia.files.numerals import shows_decimal_commas
-from bateia.files.table import Origin, Table
+from bateia.files.table import Origin, Table, position
 
 Element: TypeAlias = Any
 
@@ -108,8 +108,8 @@ def _chosen(tables: list[Element], origin: Origin) -> Element:
         index = by_size[0]
     elif named := [i for i, own in enumerate(names) if str(wanted).casefold() in map(str.casefold, own)]:
         index = named[0]
-    elif str(wanted).isdecimal() and 1 <= int(wanted) <= len(tables):
-        index = int(wanted) - 1
+    elif (numbered := position(wanted, len(tables))) is not None:
+        index = numbered
     else:
         known = listed([described(index) for index in by_size[:_NAMED_TABLES]])
         raise InputError(

@@ -5,7 +5,7 @@ import polars as pl
 
 from bateia.core.errors import InputError, quoted
 from bateia.files import layout
-from bateia.files.table import Origin, Table
+from bateia.files.table import Origin, Table, position
 from bateia.files.workbook_size import check_size
 
 
@@ -39,12 +39,12 @@ def _with_durations(frame: pl.DataFrame, book: fastexcel.ExcelReader, sheet: str
     if not any(column.str.contains(r"^(1899|190[0-9])-..-.. ").any() for column in frame):
         return frame
     whole = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="duration").to_polars()[first_row:]
-    for position, (text, spans) in enumerate(zip(frame, whole, strict=True)):
+    for column, (text, spans) in enumerate(zip(frame, whole, strict=True)):
         if not spans.count():
             continue
         row = first_row + spans.is_not_null().arg_true()[0]
         typed = book.load_sheet(sheet, header_row=None, skip_rows=row, n_rows=1, schema_sample_rows=1).to_polars()
-        if typed.dtypes[position] == pl.Duration:
+        if typed.dtypes[column] == pl.Duration:
             size = pl.lit(spans).dt.total_milliseconds().abs()
             within_hour = (size % 3_600_000 * 1_000_000).cast(pl.Time).dt.to_string("%M:%S%.f")
             sign = pl.when(pl.lit(spans).dt.total_milliseconds() < 0).then(pl.lit("-")).otherwise(pl.lit(""))
@@ -59,8 +59,8 @@ def _candidates(names: list[str], origin: Origin) -> list[str]:
         return names
     if wanted in names:
         return [str(wanted)]
-    if str(wanted).isdecimal() and 1 <= int(wanted) <= len(names):
-        return [names[int(wanted) - 1]]
+    if (index := position(wanted, len(names))) is not None:
+        return [names[index]]
     raise InputError(
         f"{origin.name} has no sheet {quoted(wanted)} for --sheet. It has {', '.join(map(quoted, names))}."
     )
