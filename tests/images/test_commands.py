@@ -3,6 +3,7 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -133,6 +134,12 @@ def test_pca_and_quantisation_can_be_undone_from_their_tables(model, shapes):
     assert coded.pq_kept > 0.98
 
 
+def test_pca_of_wide_features_is_close_to_exact(model, shapes, monkeypatch):
+    exact = images.embed(shapes, model, pca=3).table.select("^pc.$").to_numpy()
+    monkeypatch.setattr("bateia.images.embedding._MOST_EXACT_WIDTH", 0)
+    np.testing.assert_allclose(images.embed(shapes, model, pca=3).table.select("^pc.$").to_numpy(), exact, atol=1e-2)
+
+
 def test_embed_and_stress_with_a_backbone(bateia, backbone, shapes):
     folder = backbone()
     table = bateia("images", "embed", shapes / "test", "--model", folder, "--size", 16, "--layer", "block2").table
@@ -161,6 +168,18 @@ def test_stress_leaves_out_training_images(model, trained, shapes):
     assert len(result.truth) == len(trained.split.validation)
 
 
+def test_stress_decodes_only_the_images_that_it_needs(model, shapes):
+    listed, read = images.read(shapes / "train"), []
+    known = images.load(model).trained_on
+    readers = [lambda reader=reader: read.append(1) or reader() for reader in listed.source]
+    result = images.stress(model, replace(listed, source=readers), strengths=["0.1,0.2"], steps=1, limit=4)
+    assert 4 < len(read) < len(listed) / 2
+    assert result.table["strength"].tail(2).to_list() == [0.1, 0.2]
+    clean = result.trials[0]
+    assert not np.isin(images.from_arrays(clean.examples).pixels(result.classifier.frame).digests, known).any()
+    assert clean.verdicts.labels.tolist() == result.truth.tolist()
+
+
 def test_adversarial_training_helps(shapes, trained):
     hardened = images.train(shapes, epochs=12, adversarial=0.1)
     plain, robust = (
@@ -179,11 +198,21 @@ def test_without_the_extra_the_verbs_say_what_to_install(bateia, monkeypatch):
         assert "pip install '.[images]'" in outcome.err
 
 
-def test_training_small_images_imports_nothing_slow(shapes, tmp_path):
-    slow = {"torch._dynamo", "transformers", "sklearn", "numba"}
-    code = "import sys; from bateia.cli.main import run; run(sys.argv[1:]); "
-    code += f"sys.exit(list({slow} & set(sys.modules)) or 0)"
-    line = [sys.executable, "-c", code, "images", "train", shapes, "--epochs", "1", "--out", tmp_path]
-    done = subprocess.run(line, capture_output=True, text=True)
+def test_small_models_import_nothing_slow(model, shapes, tmp_path):
+    code = """
+import sys
+from bateia.cli.main import run
+def check(unused, *line):
+    assert run(["images", *line]) == 0
+    assert not (loaded := unused & sys.modules.keys()), (line, loaded)
+slow, model, data = {"torch._dynamo", "sympy", "transformers", "sklearn", "scipy", "numba"}, *sys.argv[1:]
+check(slow | {"torch", "PIL"}, "describe", "cnn")
+check(slow | {"torch", "PIL"}, "describe", model)
+check(slow, "predict", model, data)
+check(slow, "embed", data, "--model", model, "--pca", "2")
+check(slow, "stress", model, data, "--limit", "4", "--steps", "1")
+check(slow, "train", data, "--epochs", "1")
+"""
+    line = [sys.executable, "-c", code, model, shapes / "test"]
+    done = subprocess.run(line, capture_output=True, text=True, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
-    assert (tmp_path / "model.json").exists()

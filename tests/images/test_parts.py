@@ -13,9 +13,10 @@ from torch import nn
 from bateia import InputError, entropy, images
 from bateia.images import attacks, scores
 from bateia.images.augmentation import Augmentation
-from bateia.images.formats.decoding import Frame
-from bateia.images.layers import Design, Stack, initialise
+from bateia.images.frames import Frame
+from bateia.images.layers import Stack, initialise
 from bateia.images.network import Normalisation
+from bateia.images.notation import Design, Plan
 from bateia.images.optimisers import Optimiser, rate_share
 
 
@@ -63,7 +64,7 @@ def test_bad_layers(layers, message):
 
 @pytest.mark.parametrize(("method", "deviation"), [("he", (2 / 784) ** 0.5), ("gaussian", 0.1)])
 def test_initialisation(method, deviation):
-    stack = Stack("", Design("dense100"), Frame(28, 28, 1))
+    stack = Stack("", Plan(Design("dense100"), Frame(28, 28, 1)))
     initialise(stack, method)
     assert float(next(stack.parameters()).detach().std()) == pytest.approx(deviation, rel=0.02)
 
@@ -92,6 +93,13 @@ def test_optimisers_step_as_pytorchs_classes_do(name, theirs, penalty):
         twin.step()
         twin.zero_grad()
     torch.testing.assert_close(one.state_dict(), other.state_dict())
+
+
+def test_folding_batch_norm_changes_neither_the_answers_nor_the_network(trained):
+    body, batch = trained.classifier.network.body, torch.randn(5, 1, 20, 20)
+    twin = body.streamlined()
+    torch.testing.assert_close(twin(batch), body(batch), atol=1e-4, rtol=1e-4)
+    assert [sum(isinstance(module, nn.BatchNorm2d) for module in one.modules()) for one in (body, twin)] == [3, 0]
 
 
 def test_exponential_decay():
@@ -146,8 +154,24 @@ def test_losses_agree_with_the_entropy_module(bandwidth):
 @pytest.mark.parametrize("loss", [images.MEELoss(), images.CorrentropyLoss()])
 def test_losses_have_true_gradients_and_do_not_broadcast(loss):
     assert torch.autograd.gradcheck(loss, tuple(torch.randn(2, 6, 3, dtype=torch.float64, requires_grad=True)))
+    assert torch.autograd.gradgradcheck(loss, tuple(torch.randn(2, 4, 2, dtype=torch.float64, requires_grad=True)))
     with pytest.raises(InputError, match="same shape"):
         loss(torch.zeros(5, 1), torch.zeros(5))
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (700, 1), (300, 5)])
+def test_the_entropy_loss_in_blocks_equals_that_of_all_pairs_at_once(shape):
+    def naive(prediction, target):
+        errors = target - prediction
+        kernel = torch.distributions.Normal(0, torch.tensor(0.7 * 2**0.5, dtype=torch.float64))
+        return -kernel.log_prob(errors[:, None] - errors).sum(2).exp().mean().log()
+
+    prediction, target = torch.randn(2, *shape, dtype=torch.float64)
+    target[0] = 1e6
+    ours, theirs = (torch.func.grad_and_value(loss)(prediction, target) for loss in (images.MEELoss(0.7), naive))
+    torch.testing.assert_close(ours, theirs)
+    images.MEELoss(0.7)(prediction.requires_grad_(), target).backward()
+    torch.testing.assert_close(prediction.grad, theirs[0])
 
 
 def test_scores_agree_with_scikit_learn_and_scipy():
@@ -174,7 +198,8 @@ def test_attacks_follow_the_cross_entropy_and_stay_in_bounds():
     labels = torch.randint(3, (20,))
     (gradient,) = torch.autograd.grad(nn.functional.cross_entropy(network(batch), labels), batch)
     batch = batch.detach()
-    torch.testing.assert_close(attacks.fgsm(network, batch, labels, 0.1), (batch + 0.1 * gradient.sign()).clamp(0, 1))
+    (changed,) = attacks.fgsm(network, batch, labels, [0.1])
+    torch.testing.assert_close(changed, (batch + 0.1 * gradient.sign()).clamp(0, 1))
     changed = attacks.pgd(network, batch, labels, 0.1, 5)
     assert float((changed - batch).abs().max()) == pytest.approx(0.1, abs=1e-6)
     assert 0 <= changed.min() < changed.max() <= 1

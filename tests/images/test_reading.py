@@ -12,7 +12,7 @@ from PIL import Image
 
 from bateia import InputError, images
 from bateia.images import storage
-from bateia.images.formats.decoding import Frame
+from bateia.images.frames import Frame
 
 GRADIENT = np.add.outer(np.arange(12) * 15, np.arange(8) * 10).astype(np.uint8)
 
@@ -123,6 +123,25 @@ def test_a_table_without_a_header_loses_no_row(tmp_path, save):
     assert len(images.read(save("a.png,cat\nb.png,dog\n"))) == 2
 
 
+def test_a_piped_table_without_a_header_names_the_option(monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(b"a.png,cat\nb.png,dog\n"))))
+    with pytest.raises(InputError, match="--no-header"):
+        images.read("-")
+
+
+def test_missing_labels_are_no_class(save):
+    labels = ["none", "na", "n/a", "#N/A", "#REF!", "NA", ""]
+    found = images.read(save("path,label\n" + "".join(f"{n}.png,{label}\n" for n, label in enumerate(labels))))
+    assert found.index["label"].to_list() == ["none", "na", *[None] * 5]
+    for missing in (["None", None], ["None", np.nan]):
+        assert images.from_arrays(np.zeros((2, 4, 4), np.uint8), missing).index["label"].to_list() == ["None", None]
+
+
+def test_a_class_written_with_and_without_a_point_is_one(save):
+    found = images.read(save("path,label\na.png,1\nb.png,1.0\nc.png,01\nd.png,1.5\n"))
+    assert found.index["label"].to_list() == ["1", "1", "01", "1.5"]
+
+
 def test_faults_of_a_table_are_named(save):
     with pytest.raises(InputError, match=r"line 3.*'later' is not train"):
         images.read(save("path,label,split\na.png,cat,train\nb.png,dog,later\n"))
@@ -176,7 +195,7 @@ def test_idx_files(tmp_path, save):
         (gzip.compress(idx(GRADIENT[None]))[:-12], "truncated"),
         (idx(np.stack([GRADIENT] * 2)), "1 labels for 2 images"),
         (b"<html>Not found</html>", "not an IDX file"),
-        (bytes([0, 0, 8, 3]) + struct.pack(">3I", 2**32 - 1, 1000, 1000), "GB"),
+        (bytes([0, 0, 8, 3]) + struct.pack(">3I", 10**7, 1000, 1000), "GB"),
     ],
     ids=range(6),
 )

@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 
 from bateia import InputError, images
 from bateia.images.duplicates import LEAST_CORRELATION, clusters, similar_pairs
-from bateia.images.formats.decoding import Frame
+from bateia.images.frames import Frame
 from bateia.images.splitting import split
 
 

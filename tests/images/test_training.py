@@ -75,7 +75,7 @@ def test_saving_leaves_the_checkpoints_of_other_programs(shapes, tmp_path):
     theirs.parent.mkdir()
     theirs.write_bytes(b"a week of training")
     images.save(images.train(shapes, "mlp", epochs=1, checkpoints=tmp_path).classifier, tmp_path)
-    assert list(theirs.parent.iterdir()) == [theirs]
+    assert list(theirs.parent.glob("[!.]*")) == [theirs]
 
 
 def test_another_run_does_not_resume_from_a_checkpoint(shapes, tmp_path):
@@ -110,6 +110,9 @@ def test_a_model_of_format_1_still_gives_its_answers():
         ({"weights": "../other.safetensors"}, "must lie beside it"),
         ({"weights": f"weights-{'0' * 16}.safetensors"}, "cannot read"),
         ({"classes": ["a", "b"]}, "do not fit"),
+        ({"classes": "abcd"}, "classes"),
+        ({"temperature": -1}, "temperature"),
+        ({"normalisation": "z"}, "normalisation"),
     ],
 )
 def test_damaged_models(tmp_path, change, message):
@@ -174,6 +177,9 @@ def test_a_saved_model_carries_its_backbone(backbone, shapes, tmp_path, family):
     layers = images.describe(tmp_path)
     assert layers["layer"].to_list()[1:5] == ["stem", "block1", "block2", "block3"]
     assert layers["parameters"].sum() == sum(p.numel() for p in result.classifier.network.parameters())
+    body, batch = result.classifier.network.body, torch.rand(2, 3, 32, 32)
+    theirs = body.model(batch, output_hidden_states=True).hidden_states
+    torch.testing.assert_close([output for _, output in body.outputs(batch)], list(theirs))
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from bateia.core.errors import InputError
 # as soon as another program takes a core.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
-_EXTRA = ("PIL", "safetensors", "sklearn", "torch", "transformers")
+_EXTRA = ("PIL", "safetensors", "torch", "transformers")
 _load, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 

@@ -1,12 +1,15 @@
 """Images changed along the gradient of a network's own scores."""
 
+from collections.abc import Iterable, Iterator
+
 import torch
 from torch import Tensor, nn
 
 
-def fgsm(network: nn.Module, images: Tensor, labels: Tensor, strength: float) -> Tensor:
-    """The fast gradient sign method (Goodfellow, Shlens and Szegedy, 2015): one step of `strength` per pixel."""
-    return (images + strength * _towards_error(network, images, labels)).clamp(0, 1)
+def fgsm(network: nn.Module, images: Tensor, labels: Tensor, strengths: Iterable[float]) -> Iterator[Tensor]:
+    """The fast gradient sign method (Goodfellow, Shlens and Szegedy, 2015): one step per pixel, at each strength."""
+    signs = _towards_error(network, images, labels)
+    return (images.add(signs, alpha=strength).clamp_(0, 1) for strength in strengths)
 
 
 def pgd(
@@ -22,7 +25,7 @@ def pgd(
     start = torch.rand(images.shape, generator=generator).to(images.device)
     changed = (images + strength * (2 * start - 1)).clamp(low, high)
     for _ in range(steps):
-        changed = (changed + 2.5 * strength / steps * _towards_error(network, changed, labels)).clamp(low, high)
+        changed.add_(_towards_error(network, changed, labels), alpha=2.5 * strength / steps).clamp_(low, high)
     return changed
 
 
@@ -44,4 +47,4 @@ def _towards_error(network: nn.Module, images: Tensor, labels: Tensor) -> Tensor
         scores = network(images).float()
         own = labels[:, None]
         odds = scores.scatter(1, own, -torch.inf).logsumexp(1).sum() - scores.gather(1, own).sum()
-        return torch.autograd.grad(odds, images)[0].sign()
+        return torch.autograd.grad(odds, images)[0].sign_()

@@ -1,6 +1,8 @@
 """Pretrained bodies, from the Hugging Face hub or a folder. Only safetensors are read, and no model's own code."""
 
+import errno
 import json
+import os
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -15,8 +17,9 @@ from torch import Tensor, nn
 
 from bateia.core import progress
 from bateia.core.errors import InputError, quoted, require_choice
-from bateia.images.formats.decoding import Frame
+from bateia.images.frames import Frame
 from bateia.images.network import Body, Normalisation
+from bateia.images.notation import MOST_LAYERS, Layer
 
 DEFAULT_BACKBONE = "facebook/dinov2-small"
 _FILES = ("config.json", "preprocessor_config.json", "model.safetensors")
@@ -25,12 +28,14 @@ _FAMILIES = (*_TRANSFORMERS, "resnet", "convnext", "convnextv2")
 # DINOv2 learned from crops of 98 pixels too, and at 140 it costs a third of what it does at 224.
 _DINO_SIDE = 140
 _USUAL_SIDE = 224
+_DEPTHS = ("num_hidden_layers", "num_stages")
+_CANNOT_WRITE = (errno.EACCES, errno.EROFS, errno.ENOSPC, errno.EDQUOT, errno.ENOTDIR)
 
 
 class Backbone(Body):
     """A vision transformer, whose features are its class token and its mean patch, or a convolutional network."""
 
-    batch_size = 8
+    batch_size, attack_size = 8, 4
 
     def __init__(self, title: str, model: Any) -> None:
         super().__init__()
@@ -47,6 +52,10 @@ class Backbone(Body):
     @property
     def least_side(self) -> int:
         return int(self.model.config.patch_size) if self.is_transformer else 32
+
+    def require_fit(self, frame: Frame) -> None:
+        if min(frame.height, frame.width) < self.least_side or frame.channels != 3:
+            raise InputError(f"{self.title} needs colour images, and a --size of at least {self.least_side}.")
 
     def train(self, mode: bool = True) -> "Backbone":
         """Batch norm keeps its pretrained statistics, which the small batches of fine-tuning would spoil."""
@@ -75,52 +84,72 @@ class Backbone(Body):
         stem = next(self.model.children())
         return {"stem": stem} | {f"block{number}": block for number, block in enumerate(blocks, 1)}
 
-    def outputs(self, images: Tensor) -> dict[str, Tensor]:
-        states = self.model(images, output_hidden_states=True, **self._options).hidden_states
-        return dict(zip(self.layers(), states, strict=True))
+    def outputs(self, images: Tensor) -> Iterator[tuple[str, Tensor]]:
+        for name, layer in self.layers().items():
+            images = layer(images, **self._options if name == "stem" else {})
+            yield name, images
+
+    @torch.no_grad()
+    def described(self, frame: Frame) -> list[Layer]:
+        blank = torch.zeros(1, frame.channels, frame.height, frame.width, device=self.model.device)
+        rows = []
+        for layer, (name, output) in zip(self.layers().values(), self.outputs(blank), strict=True):
+            shape = (output.movedim(1, -1) if output.ndim == 4 else output).shape[1:]
+            rows.append(Layer(name, type(layer).__name__, tuple(shape), _count(layer)))
+        rest = _count(self) - sum(row.parameters for row in rows)
+        return [*rows, Layer("features", "LayerNorm", (self.width,), rest)] if rest else rows
 
     def record(self) -> dict[str, Any]:
         return {"backbone": _plain_settings(self.model.config.to_dict())}
 
     def tensors(self) -> dict[str, Tensor]:
         """Under the names of published checkpoints, which stay the same when transformers renames its modules."""
-        with tempfile.TemporaryDirectory() as folder, _quiet():
-            self.model.save_pretrained(folder)
-            return load((Path(folder) / "model.safetensors").read_bytes())
+        try:
+            with tempfile.TemporaryDirectory() as folder, _quiet():
+                self.model.save_pretrained(folder)
+                return load((Path(folder) / "model.safetensors").read_bytes())
+        except (OSError, SafetensorError) as error:
+            raise InputError(
+                f"Cannot write the weights to a temporary file: {error}. Set TMPDIR to a disk with room."
+            ) from error
 
 
 def pretrained(name: str) -> tuple[Backbone, Normalisation]:
     """The body, and the normalisation with which it was trained."""
     progress.update(f"Loading {name}")
-    from transformers import ImageProcessingMixin, PreTrainedConfig
-
-    is_folder = Path(name).is_dir()
+    is_folder = os.path.isdir(name)  # noqa: PTH112  # pathlib raises on a name that is too long.
     try:
-        with _quiet():
-            folder = name if is_folder else _downloaded(name)
-            settings, _ = PreTrainedConfig.get_config_dict(folder)
-            body = rebuilt(Path(name).resolve().name if is_folder else name, settings, source=folder)
-            processor, _ = ImageProcessingMixin.get_image_processor_dict(folder)
+        folder = Path(name if is_folder else downloaded(name))
+        settings = json.loads((folder / "config.json").read_bytes())
+        body = rebuilt(folder.resolve().name if is_folder else name, settings, folder=folder)
+        return body, _normalisation(folder)
     except InputError:
         raise
-    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
-        cause = (
-            "It needs config.json, preprocessor_config.json and model.safetensors"
-            if is_folder
-            else "It is no folder, and the model hub is unreachable or has no such model in safetensors"
-        )
+    except Exception as error:  # The hub's client and transformers raise types of their own, and nearly any other.
+        if is_folder:
+            cause = "It needs config.json, preprocessor_config.json and model.safetensors, all of them whole"
+        elif isinstance(error, OSError) and error.errno in _CANNOT_WRITE:
+            cause = "The hub's cache cannot be written, and HF_HOME can name another folder for it"
+        else:
+            cause = "It is no folder, and the model hub is unreachable or has no such model in safetensors"
         raise InputError(
             f"Cannot load the model {name}. {cause}. Give --model a folder that holds a downloaded "
-            f"model, or train without one by --model fast. ({str(error).strip().splitlines()[0][:200]})"
+            f"model, or train without one by --model fast. ({_first_line(error)})"
         ) from error
+
+
+def _normalisation(folder: Path) -> Normalisation:
+    from transformers import ImageProcessingMixin
+
+    processor, _ = ImageProcessingMixin.get_image_processor_dict(folder)
     normalisation = Normalisation("zscore", Frame(1, 1, 3))
     if processor.get("do_normalize", True):
         normalisation.mean[:, 0, 0] = torch.tensor(processor.get("image_mean", 0.5))
         normalisation.scale[:, 0, 0] = 1 / torch.tensor(processor.get("image_std", 0.5))
-    return body, normalisation
+    return normalisation
 
 
-def _downloaded(name: str) -> str:
+def downloaded(name: str) -> str:
     """The model's folder in the hub's cache. Once it is whole there, the network is left alone."""
     from huggingface_hub import snapshot_download, try_to_load_from_cache
 
@@ -134,28 +163,54 @@ def _downloaded(name: str) -> str:
 
 
 def rebuilt(
-    title: str, settings: Mapping[str, Any], *, source: str | None = None, tensors: dict[str, Tensor] | None = None
+    title: str, settings: Mapping[str, Any], *, folder: Path | None = None, tensors: dict[str, Tensor] | None = None
 ) -> Backbone:
-    """The body that `settings` describe, with the weights found at `source` or given as `tensors`."""
+    """The body that `settings` describe, with the weights found in `folder` or given as `tensors`."""
+    _require_family(title, settings)
+    if sum(map(abs, [*settings.get("depths", ()), *(settings.get(name, 0) for name in _DEPTHS)])) > MOST_LAYERS:
+        raise InputError(f"The model {quoted(title)} has over {MOST_LAYERS:,} layers, the limit.")
+    files = sum(file.stat().st_size for file in folder.glob("*.safetensors")) if folder else 0
+    if folder and not files:
+        raise FileNotFoundError("It has no safetensors file.")
     from transformers import MODEL_MAPPING, AutoConfig
 
-    _require_family(title, settings)
-    config = AutoConfig.for_model(**_plain_settings(settings))
-    options = {"add_pooling_layer": False} if config.model_type == "vit" else {}
-    family: Any = MODEL_MAPPING[type(config)]
-    with _quiet():
-        model, loading = family.from_pretrained(
-            source,
-            config=config,
-            state_dict=tensors,
-            use_safetensors=True,
-            dtype=torch.float32,
-            output_loading_info=True,
-            **options,
-        )
-    if loading["missing_keys"]:
-        raise InputError(f"The model {quoted(title)} lacks weights, such as {min(loading['missing_keys'])}.")
-    return Backbone(title, model)
+    try:
+        with _quiet():
+            config = AutoConfig.for_model(**_plain_settings(settings))
+            options = {"add_pooling_layer": False} if config.model_type == "vit" else {}
+            family: Any = MODEL_MAPPING[type(config)]
+            # transformers would allocate whatever the settings claim and the weights lack.
+            with torch.device("meta"):
+                claimed = _count(family(config, **options))
+            if claimed > files + 2 * sum(tensor.numel() for tensor in (tensors or {}).values()):
+                raise ValueError(f"They call for {claimed:,} parameters.")
+            model, loading = family.from_pretrained(
+                folder,
+                config=config,
+                state_dict=tensors,
+                use_safetensors=True,
+                dtype=torch.float32,
+                output_loading_info=True,
+                **options,
+            )
+        if loading["missing_keys"]:
+            raise ValueError(f"It lacks some, such as {min(loading['missing_keys'])}.")
+        body = Backbone(title, model)
+        if not body(torch.zeros(1, 3, body.least_side, body.least_side)).isfinite().all():
+            raise ValueError("Its features are not numbers.")
+    except Exception as error:  # Settings that are out of range raise nearly any type.
+        raise InputError(
+            f"The settings of the model {quoted(title)} do not fit its weights. ({_first_line(error)})"
+        ) from error
+    return body
+
+
+def _count(module: nn.Module) -> int:
+    return sum(parameter.numel() for parameter in module.parameters())
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0][:200]
 
 
 def _require_family(title: str, settings: Mapping[str, Any]) -> None:

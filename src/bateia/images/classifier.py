@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from bateia.images import hardware
-from bateia.images.formats.decoding import Frame
+from bateia.images.frames import Frame
 from bateia.images.network import Network
 from bateia.images.novelty import Familiarity
 from bateia.images.storage import Array

@@ -2,8 +2,10 @@
 
 import hashlib
 import io
+import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, TypeVar
@@ -16,7 +18,8 @@ from PIL import Image, UnidentifiedImageError
 from bateia.core.chunks import map_chunks
 from bateia.core.errors import InputError
 from bateia.core.words import counted
-from bateia.images.formats.decoding import FULL_WHITE, Frame, decode, framed, is_deep, is_grey
+from bateia.images.formats.decoding import decode, framed, is_deep, is_grey
+from bateia.images.frames import FULL_WHITE, Frame
 from bateia.images.storage import Array, allocate, batches, spread
 
 Result = TypeVar("Result")
@@ -24,13 +27,14 @@ Result = TypeVar("Result")
 _COLUMNS = ("path", "label", "split", "group", "given")
 _SURVEYED = 256
 _SURVEY_SIDE = 256
+_SMALL_SIDE = 72
 
 
 def index_of(**columns: Any) -> pl.DataFrame:
     """The index of an ImageSet from those of its columns that are known."""
-    known = pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))
-    unknown = {name: pl.lit(None, pl.String) for name in _COLUMNS if name not in columns}
-    return known.with_columns(**unknown).with_columns(given=pl.coalesce("given", "path")).select(_COLUMNS)
+    known = {name: pl.Series(cells, dtype=pl.String) for name, cells in columns.items()}
+    unknown = known["path"].clear(len(known["path"]))
+    return pl.DataFrame(dict.fromkeys(_COLUMNS, unknown) | {"given": known["path"]} | known)
 
 
 @dataclass(frozen=True, repr=False)
@@ -98,14 +102,20 @@ class ImageSet:
             raise self._nothing_readable(0, faults[0])
         return Pixels(self, frame, values, faults)
 
+    def skipped(self, reasons: dict[int, str]) -> pl.DataFrame:
+        rows = sorted(reasons)
+        return pl.DataFrame(
+            {"path": self.index["path"].gather(rows), "reason": pl.Series(map(reasons.get, rows), dtype=pl.String)}
+        )
+
     def _nothing_readable(self, row: int, fault: str) -> InputError:
         return InputError(f"No image of {self.name} can be read. The first, {self.index[row, 'given']}: {fault}.")
 
     def _each(self, use: Callable[[Image.Image], Result], rows: Array, side: int) -> Iterator[tuple[int, Result | str]]:
         """Each row with `use(image)`, or with the reason why it cannot be read."""
-        names = self.index["given"].to_list()
+        names = dict(zip(rows.tolist(), self.index["given"].gather(rows).to_list(), strict=True))
 
-        def one(row: int) -> Result | str:
+        def one(row: int, use: Callable[[Image.Image], Any]) -> Any:
             if isinstance(self.source, np.ndarray):
                 values = self.source[row]
                 return use(Image.fromarray(values[..., 0] if values.shape[-1] == 1 else values))
@@ -118,12 +128,17 @@ class ImageSet:
             except Exception as error:  # Decoders raise nearly any type on a damaged file.
                 return getattr(error, "strerror", None) or f"damaged: {error}"
 
-        chunks = batches(rows, 16)
+        def several(chunk: Array) -> list[tuple[int, Result | str]]:
+            with turn:
+                return [(row, one(row, use)) for row in chunk.tolist()]
+
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="PIL")
-            results = map_chunks(lambda chunk: list(map(one, chunk.tolist())), chunks, "Reading images")
-            for outcomes, chunk in zip(results, chunks, strict=True):
-                yield from zip(chunk.tolist(), outcomes, strict=True)
+            # Small images are nearly all Python's work, and threads that fight for its lock take twice as long as one.
+            are_small = one(int(rows[0]), lambda first: max(*first.size, side // 2) <= _SMALL_SIDE) is True
+            turn = threading.Lock() if are_small else nullcontext()
+            for outcomes in map_chunks(several, batches(rows, 256 if are_small else 16), "Reading images"):
+                yield from outcomes
 
 
 @dataclass(frozen=True)
@@ -147,9 +162,7 @@ class Pixels:
 
     def skipped(self, others: dict[int, str] | None = None) -> pl.DataFrame:
         """The images that could not be read, and `others` that were left out, each with its reason."""
-        reasons = dict(sorted(((others or {}) | self.faults).items()))
-        paths = self.images.index["path"].gather(list(reasons))
-        return pl.DataFrame({"path": paths, "reason": pl.Series(list(reasons.values()), dtype=pl.String)})
+        return self.images.skipped((others or {}) | self.faults)
 
 
 def from_arrays(pixels: ArrayLike, labels: ArrayLike | None = None, *, groups: ArrayLike | None = None) -> ImageSet:
@@ -164,10 +177,11 @@ def from_arrays(pixels: ArrayLike, labels: ArrayLike | None = None, *, groups: A
         raise InputError(
             f"The pixels are {values.dtype} of shape {values.shape}. Give uint8, count × height × width × (1 or 3)."
         )
-    columns = {"path": np.arange(len(values)).astype(str)}
+    columns = {"path": pl.int_range(len(values), eager=True).cast(pl.String)}
     for name, column in (("label", labels), ("group", groups)):
         if column is not None:
-            columns[name] = np.asarray(column).astype(str)
-            if columns[name].shape != (len(values),):
-                raise InputError(f"There are {len(values):,} images, but the {name}s have shape {columns[name].shape}.")
+            if np.shape(column) != (len(values),):
+                raise InputError(f"There are {len(values):,} images, but the {name}s have shape {np.shape(column)}.")
+            is_missing = [cell is None or str(cell) in ("nan", "<NA>") for cell in np.asarray(column, object)]
+            columns[name] = pl.Series(np.asarray(column).astype(str), dtype=pl.String).set(pl.Series(is_missing), None)
     return ImageSet("arrays", index_of(**columns), values)

@@ -1,27 +1,22 @@
-"""The shape and the parameters of each layer of a model."""
+"""The shape and the parameters of each layer of a model. Only a backbone needs PyTorch for that."""
 
 import os
-import re
+from typing import TYPE_CHECKING
 
 import polars as pl
-import torch
-from torch import Tensor, nn
 
-from bateia.core.errors import InputError, quoted
-from bateia.images import hardware
-from bateia.images.assembly import assemble, is_pretrained, is_saved_model
-from bateia.images.classifier import Classifier
-from bateia.images.formats.decoding import FULL_WHITE, Frame
-from bateia.images.formats.saved import load
-from bateia.images.network import Network
-from bateia.images.recipe import Recipe, require_range
-from bateia.images.splitting import MOST_CLASSES
+from bateia.images.formats.record import read_record
+from bateia.images.frames import FULL_WHITE, Frame, frame_of
+from bateia.images.notation import Layer, Plan, design_of, is_pretrained, is_saved_model, output_layer
+from bateia.images.recipe import MOST_CLASSES, Recipe, require_range
 
-_UNNAMED_STEPS = ("Flatten", "Dropout", "Identity")
+if TYPE_CHECKING:
+    from bateia.images.classifier import Classifier
+    from bateia.images.network import Network
 
 
 def describe(
-    model: str | os.PathLike[str] | Classifier,
+    model: "str | os.PathLike[str] | Classifier",
     *,
     input: str | None = None,
     classes: int = 10,
@@ -35,49 +30,41 @@ def describe(
     >>> describe("conv10k5 pool4 conv20k3 conv40k1 pool4 dense32", input="64x64x3", classes=5)["parameters"].sum()
     24097
     """
-    if isinstance(model, Classifier) or is_saved_model(os.fspath(model)):
-        classifier = load(model)
-        return layer_table(classifier.network, classifier.frame)
-    require_range(classes, 2, MOST_CLASSES, "--classes")
+    if not isinstance(model, str | os.PathLike):
+        return _of_network(model.network, model.frame)
     name = os.fspath(model)
-    shape = re.fullmatch(r"(\d+)[x×](\d+)(?:[x×](\d+))?", input or "28x28x1")
-    if not shape:
-        raise InputError(f"--input cannot be {quoted(input)}. Give height, width and channels, such as 64x64x3.")
-    frame = Frame(int(shape[1]), int(shape[2]), int(shape[3] or 1))
-    size = None if input is None and is_pretrained(name) else f"{frame.height}x{frame.width}"
+    if is_saved_model(name):
+        return _of_saved(name)
+    require_range(classes, 2, MOST_CLASSES, "--classes")
+    frame = frame_of(input or "28x28x1")
+    size = input and f"{frame.height}x{frame.width}"
     recipe = Recipe(model=name, size=size, batch_norm=batch_norm, activation=activation)
-    with hardware.seeded(0):
-        return layer_table(*assemble(recipe, (*frame.shape, FULL_WHITE), classes))
+    if is_pretrained(name):
+        from bateia.images.assembly import assemble
+
+        return _of_network(*assemble(recipe, (*frame.shape, FULL_WHITE), classes))
+    return _of_plan(Plan(design_of(name, recipe), frame), "zscore", frame, classes)
 
 
-@torch.no_grad()
-def layer_table(network: Network, frame: Frame) -> pl.DataFrame:
-    blank = torch.zeros(1, frame.channels, frame.height, frame.width, device=network.device)
-    outputs, layers = network.body.outputs(blank), network.body.layers()
-    rows = [("input", network.normalisation.kind, _shape(blank), 0)]
-    rows += [(name, _operations(layer), _shape(outputs[name]), _count(layer)) for name, layer in layers.items()]
-    if rest := _count(network.body) - sum(map(_count, layers.values())):
-        rows.append(("features", "LayerNorm", str(network.body.width), rest))
-    rows.append(("output", "Linear, Softmax", str(network.head.linear.out_features), _count(network.head)))
+def _of_saved(folder: str) -> pl.DataFrame:
+    record = read_record(folder, lambda record, _: record)
+    if record.plan is None:
+        from bateia.images.formats.saved import load
+
+        return describe(load(folder))
+    return _of_plan(record.plan, record.normalisation, record.frame, len(record.classes))
+
+
+def _of_plan(plan: Plan, normalisation: str, frame: Frame, classes: int) -> pl.DataFrame:
+    return _table(normalisation, frame, plan.layers(), plan.width, classes)
+
+
+def _of_network(network: "Network", frame: Frame) -> pl.DataFrame:
+    body, classes = network.body, network.head.linear.out_features
+    return _table(network.normalisation.kind, frame, body.described(frame), body.width, classes)
+
+
+def _table(normalisation: str, frame: Frame, body: list[Layer], width: int, classes: int) -> pl.DataFrame:
+    layers = [Layer("input", normalisation, frame.shape, 0), *body, output_layer(width, classes)]
+    rows = [(name, operations, "×".join(map(str, shape)), count) for name, operations, shape, count in layers]
     return pl.DataFrame(rows, schema=["layer", "operations", "shape", "parameters"], orient="row")
-
-
-def _operations(layer: nn.Module) -> str:
-    words = []
-    for step in layer if isinstance(layer, nn.Sequential) else [layer]:
-        name = re.sub(r"^_|[12]d$", "", type(step).__name__)
-        if isinstance(step, nn.Conv2d):
-            name += f" {step.kernel_size[0]}×{step.kernel_size[1]} stride {step.stride[0]}"
-        elif isinstance(step, nn.MaxPool2d | nn.AvgPool2d):
-            name += f" {step.kernel_size}×{step.kernel_size} stride {step.stride}"
-        words.append(name)
-    return ", ".join(word for word in words if word not in _UNNAMED_STEPS)
-
-
-def _shape(output: Tensor) -> str:
-    sides = output.movedim(1, -1).shape if output.ndim == 4 else output.shape
-    return "×".join(map(str, sides[1:]))
-
-
-def _count(module: nn.Module) -> int:
-    return sum(parameter.numel() for parameter in module.parameters())

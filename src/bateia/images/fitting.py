@@ -14,10 +14,10 @@ from bateia.images.augmentation import Augmentation
 from bateia.images.backbones import Backbone
 from bateia.images.classifier import Classifier, features_of
 from bateia.images.dataset import Pixels
-from bateia.images.formats.checkpoints import checkpoint_name, restore_checkpoint, write_checkpoint
-from bateia.images.layers import preset_of
+from bateia.images.formats.checkpoints import checkpoint_file, restore_checkpoint, write_checkpoint
 from bateia.images.loop import Lesson, Loop, Pace
 from bateia.images.network import Network
+from bateia.images.notation import preset_of
 from bateia.images.novelty import MOST_EXAMPLES, Familiarity
 from bateia.images.recipe import LEARNING_RATES, Recipe
 from bateia.images.scores import best_temperature
@@ -48,6 +48,8 @@ class Fitting:
     cache: Array | None = None
     pace: Pace = field(init=False)
     augmentations: list[str] = field(default_factory=list)
+    written: list[Path] = field(default_factory=list)
+    """The checkpoints of this fitting, in all its processes."""
 
     def run(self) -> tuple[Classifier, pl.DataFrame]:
         """The classifier and its learning curve."""
@@ -98,26 +100,27 @@ class Fitting:
         if self.cache is None:
             rank, world = hardware.processes()
             self.cache = allocate((len(self.pixels.values), self.network.body.width), np.float32)
-            rows = np.concatenate([self.split.training, self.split.validation])[rank::world]
+            rows = np.concatenate([self.split.training, self.split.validation])
             # A folder's weights may have changed since the last run.
             weights = [float(parameter.sum()) for parameter in self.network.body.parameters()]
-            parts = batches(rows, FEATURES_A_CHECKPOINT)
-            for number, part in enumerate(parts, 1):
-                name = checkpoint_name((self.pixels.frame, weights), self.pixels.digests[part])
-                self.cache[part] = self._features(part, name, f"Computing features, part {number} of {len(parts)}")
+            for process in range(world):
+                parts = batches(rows[process::world], FEATURES_A_CHECKPOINT)
+                for number, part in enumerate(parts, 1):
+                    file = self._file((self.pixels.frame, weights), self.pixels.digests[part])
+                    if process == rank:
+                        label = f"Computing features, part {number} of {len(parts)}"
+                        self.cache[part] = self._features(part, file, label)
             if world > 1:
                 distributed.all_reduce(torch.from_numpy(self.cache))
         return self.cache
 
-    def _features(self, rows: Array, name: str, label: str) -> Array:
+    def _features(self, rows: Array, file: Path | None, label: str) -> Array:
         """They are most of the work with a frozen backbone, so an interrupted run keeps them."""
         features = torch.empty(len(rows), self.network.body.width)
-        if self.checkpoints and (self.checkpoints / name).exists():
-            restore_checkpoint(self.checkpoints / name, {"features": features})
-        else:
+        if file is None or restore_checkpoint(file, {"features": features}) is None:
             torch.cat(list(features_of(self.network, self.pixels.values, rows, label)), out=features)
-            if self.checkpoints:
-                write_checkpoint(self.checkpoints / name, {"features": features}, {})
+            if file:
+                write_checkpoint(file, {"features": features}, {})
         return features.numpy()
 
     def _calibrated(self, is_frozen: bool) -> Classifier:
@@ -166,9 +169,13 @@ class Fitting:
         return self._images(spread(self.split.training, max(16, _SAMPLE_VALUES // self.pixels.values[0].size)))
 
     def _checkpoint(self) -> Path | None:
-        if self.checkpoints is None:
-            return None
         settings = (asdict(self.recipe), self.pace, self.pixels.frame, self.split.classes, hardware.processes()[1])
         sides = (self.split.training, self.split.validation)
         examples = (column[rows] for rows in sides for column in (self.pixels.digests, self.split.labels))
-        return self.checkpoints / checkpoint_name((settings, self.network.body.record()), *examples)
+        return self._file((settings, self.network.body.record()), *examples)
+
+    def _file(self, settings: object, *arrays: Array) -> Path | None:
+        if self.checkpoints is None:
+            return None
+        self.written.append(checkpoint_file(self.checkpoints, settings, *arrays))
+        return self.written[-1]

@@ -2,7 +2,7 @@
 
 import atexit
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import TypeVar
@@ -14,6 +14,7 @@ from bateia.core.chunks import map_chunks, thread_count
 from bateia.core.errors import InputError
 from bateia.images.storage import Array, batches
 
+Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 
@@ -54,20 +55,34 @@ def threads(count: int) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
+@contextmanager
+def within_memory() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:  # Only a GPU's allocator has a type of its own.
+        if not isinstance(error, torch.OutOfMemoryError) and "DefaultCPUAllocator" not in str(error):
+            raise
+        raise InputError("A step of training does not fit in memory. Give a smaller --batch-size or --size.") from error
+
+
 def training_threads() -> int:
     return min(torch.get_num_threads(), thread_count())
 
 
-def map_batches(work: Callable[[Array], Result], rows: Array, size: int, label: str) -> Iterator[Result]:
-    """`work` on each batch of rows, without gradients. A batch to each core beats all cores on each batch."""
+def map_alone(work: Callable[[Job], Result], jobs: Sequence[Job], label: str) -> Iterator[Result]:
+    """`work` on each job, without gradients. A job to each core beats all cores on each job."""
 
-    def alone(batch: Array) -> Result:
+    def alone(job: Job) -> Result:
         torch.set_num_threads(1)
         with torch.no_grad():
-            return work(batch)
+            return work(job)
 
     with threads(1):
-        yield from map_chunks(alone, batches(rows, size), label)
+        yield from map_chunks(alone, jobs, label)
+
+
+def map_batches(work: Callable[[Array], Result], rows: Array, size: int, label: str) -> Iterator[Result]:
+    return map_alone(work, batches(rows, size), label)
 
 
 @contextmanager

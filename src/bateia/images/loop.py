@@ -72,8 +72,7 @@ class Loop:
 
     def run(self, label: str, checkpoint: Path | None = None) -> list[dict[str, float | None]]:
         first = 0
-        if checkpoint and checkpoint.exists():
-            record = restore_checkpoint(checkpoint, self._state())
+        if checkpoint and (record := restore_checkpoint(checkpoint, self._state())):
             first, self.curve = record["step"], record["curve"]
             progress.say(f"Resuming at step {first:,} of {self.steps:,}.")
         learner = nn.parallel.DistributedDataParallel(self.module) if self.world > 1 else self.module
@@ -90,7 +89,8 @@ class Loop:
                     order = np.random.default_rng([self.recipe.seed, epoch]).permutation(self.lesson.training)
                     batches = np.array_split(order, self.batches)
                 reseed(int(np.random.SeedSequence([self.recipe.seed, step, self.rank]).generate_state(1)[0]))
-                self._step(learner, batches[place], step / self.steps)
+                with hardware.within_memory():
+                    self._step(learner, batches[place], step / self.steps)
                 if step + 1 in measured:
                     self._measure((step + 1) / self.batches)
                 is_due = step + 1 == self.steps or time.monotonic() - saved_at >= CHECKPOINT_SECONDS

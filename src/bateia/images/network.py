@@ -1,12 +1,14 @@
 """What all networks have in common: normalisation, a body that makes features, and a linear head."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from bateia.core.errors import InputError
-from bateia.images.formats.decoding import Frame
+from bateia.images.frames import Frame
+from bateia.images.notation import Layer
 
 _MOST_WHITENED = 4096
 # Directions that hardly vary hold noise, which whitening would blow up. This share of the mean variance is added.
@@ -56,17 +58,28 @@ class Body(nn.Module):
     width: int
     batch_size: int
     """How many images a core takes at once when nothing is trained."""
+    attack_size: int
+    """The same for an attack, whose gradients need several times the memory."""
 
     def layers(self) -> dict[str, nn.Module]:
         raise NotImplementedError
 
-    def outputs(self, images: Tensor) -> dict[str, Tensor]:
-        """What each of `layers()` gives: maps as count × channels × height × width, tokens or vectors."""
+    def outputs(self, images: Tensor) -> Iterator[tuple[str, Tensor]]:
+        """Each of `layers()` in turn, with its maps (count × channels × height × width), tokens or vectors."""
+        for name, layer in self.layers().items():
+            images = layer(images)
+            yield name, images
+
+    def described(self, frame: Frame) -> list[Layer]:
         raise NotImplementedError
 
     def pooled(self, output: Tensor) -> Tensor:
         """A layer's output as one vector for each image."""
         return output.mean((2, 3)) if output.ndim == 4 else output
+
+    def streamlined(self) -> "Body":
+        """A body that computes the same, perhaps faster, and cannot be trained or saved."""
+        return self
 
     def record(self) -> dict[str, Any]:
         """What the manifest must hold to build this body again."""
@@ -104,6 +117,9 @@ class Network(nn.Module):
     @property
     def device(self) -> torch.device:
         return self.normalisation.mean.device
+
+    def streamlined(self) -> "Network":
+        return Network(self.normalisation, self.body.streamlined(), self.head)
 
     def features(self, images: Tensor) -> Tensor:
         features: Tensor = self.body(self.normalisation(images))

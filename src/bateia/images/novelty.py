@@ -1,6 +1,7 @@
 """How far an image lies from the training images, in the space of a network's features."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -31,6 +32,10 @@ class Familiarity:
         limit = float(distances.quantile(1 - FLAGGED_SHARE, interpolation="higher")) + 1e-3
         return cls(centre, examples.half(), limit)
 
+    @cached_property
+    def _directions(self) -> Tensor:
+        return self.examples.float().T
+
     def distances(self, features: Tensor) -> Tensor:
-        nearest = (functional.normalize(features - self.centre) @ self.examples.float().T).amax(1)
+        nearest = (functional.normalize(features - self.centre) @ self._directions).amax(1)
         return (1 - nearest).clamp(min=0)

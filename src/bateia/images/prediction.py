@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -34,7 +34,7 @@ def predict(model: str | os.PathLike[str] | Classifier, *data: Data) -> Predicti
         raise InputError("There is nothing to classify. Give image files or folders.")
     classifier = load(model)
     pixels = _together([read(one) for one in data]).pixels(classifier.frame)
-    verdicts = classifier.verdicts(pixels.values, pixels.readable)
+    verdicts = replace(classifier, network=classifier.network.streamlined()).verdicts(pixels.values, pixels.readable)
     columns = {
         "path": pixels.images.index["given"].gather(pixels.readable),
         "label": pl.Series(classifier.classes).gather(verdicts.labels),

@@ -1,21 +1,31 @@
 """The settings of one training run."""
 
 import math
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from bateia.core.errors import InputError, quoted, require_choice
+from bateia.core.lists import items_of
 
+MOST_CLASSES = 5000
 LEARNING_RATES = {"sgd": 0.1, "momentum": 0.03, "adagrad": 0.03, "adadelta": 1.0, "rmsprop": 2e-3, "adam": 6e-3}
 AUGMENTATIONS = ("crop", "flip", "noise", "colour")
-ACTIVATIONS = ("relu", "leaky", "prelu", "sigmoid", "tanh", "linear")
+# With PyTorch's name for each.
+ACTIVATIONS = {
+    "relu": "ReLU",
+    "leaky": "LeakyReLU",
+    "prelu": "PReLU",
+    "sigmoid": "Sigmoid",
+    "tanh": "Tanh",
+    "linear": "Identity",
+}
+NORMALISATIONS = ("none", "mean", "zscore", "whiten")
 _CHOICES = {
     "optimiser": tuple(LEARNING_RATES),
     "schedule": ("one-cycle", "exponential", "constant"),
     "initialisation": ("he", "gaussian"),
-    "normalisation": ("none", "mean", "zscore", "whiten"),
-    "activation": ACTIVATIONS,
+    "normalisation": NORMALISATIONS,
+    "activation": tuple(ACTIVATIONS),
     "tune": ("head", "last", "all"),
     "fit": ("stretch", "crop"),
 }
@@ -73,8 +83,7 @@ class Recipe:
 
     @property
     def augmentations(self) -> list[str]:
-        names = self.augment.split(",") if isinstance(self.augment, str) else self.augment or ()
-        return [name.strip().replace("color", "colour") for name in names if name != "none"]
+        return [name.replace("color", "colour") for name in items_of(self.augment) if name != "none"]
 
     @property
     def smoothing(self) -> float:
@@ -100,17 +109,9 @@ def require_range(value: float | None, least: float, most: float, option: str) -
         raise InputError(f"{option} cannot be {value}. Give a number from {least:,} to {most:,}.")
 
 
-def sides_of(size: int | str) -> tuple[int, int]:
-    """Height and width from `64` or `48x64`."""
-    match = re.fullmatch(r"(\d+)(?:[x×](\d+))?", str(size))
-    if not match:
-        raise InputError(f"--size cannot be {quoted(size)}. Give a side such as 64, or height and width as 48x64.")
-    return int(match[1]), int(match[2] or match[1])
-
-
 def _weights(given: str | Mapping[str, float]) -> dict[str, float]:
     try:
-        pairs = [part.rsplit("=", 1) for part in given.split(",")] if isinstance(given, str) else given.items()
+        pairs = [part.rsplit("=", 1) for part in items_of(given)] if isinstance(given, str) else given.items()
         weights = {str(name).strip(): float(weight) for name, weight in pairs}
         if not all(0 < weight < math.inf for weight in weights.values()):
             raise ValueError

@@ -1,16 +1,18 @@
 """How a classifier fares on images that were changed by chance or on purpose."""
 
 import os
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from itertools import zip_longest
 
 import numpy as np
 import polars as pl
 import torch
 from torch import Tensor
 
-from bateia.core.errors import InputError
+from bateia.core.errors import InputError, quoted
+from bateia.core.lists import items_of
 from bateia.core.words import counted, listed
 from bateia.images import attacks, hardware
 from bateia.images.backbones import Backbone
@@ -21,10 +23,12 @@ from bateia.images.formats.saved import load
 from bateia.images.recipe import require_range
 from bateia.images.scores import with_interval
 from bateia.images.splitting import numbered
-from bateia.images.storage import Array
+from bateia.images.storage import Array, batches
 
 NOISE_LEVELS = (0.05, 0.1, 0.2, 0.4)
 _SHOWN = 8
+_FOOLED = 10
+_SPARE = 100
 
 
 @dataclass(frozen=True)
@@ -82,7 +86,7 @@ def stress(
     model: str | os.PathLike[str] | Classifier,
     data: Data,
     *,
-    strengths: Sequence[float] | None = None,
+    strengths: Sequence[float | str] | None = None,
     limit: int | None = None,
     steps: int | None = None,
     seed: int = 0,
@@ -100,53 +104,67 @@ def stress(
     steps
         The steps of PGD. By default 10, or 5 with a pretrained backbone.
     """
-    for strength in strengths or ():
-        require_range(strength, 0, 1, "--strength")
+    given = sorted(set(map(_strength, items_of(strengths))))
     require_range(limit, 1, 10**9, "--limit")
     require_range(steps, 1, 10_000, "--steps")
     require_range(seed, 0, 2**32 - 1, "--seed")
     classifier = load(model)
     network = classifier.network
     effort = _FOR_BACKBONES if isinstance(network.body, Backbone) else _FOR_LAYERS
-    pixels = _test_side(read(data)).pixels(classifier.frame)
-    labels, left_out = numbered(pixels.images, classifier.classes)
-    rows, notes = _chosen(classifier, pixels, labels, limit or effort.images, seed)
+    levels = given or effort.strengths
+    tested = _test_side(read(data))
+    labels, left_out = numbered(tested, classifier.classes)
+    order = np.random.default_rng(seed).permutation(np.flatnonzero(labels >= 0))
+    pixels, rows, notes = _chosen(classifier, tested, order, limit or effort.images)
 
-    def changed(test: str, strength: float, batch: Array) -> tuple[Verdicts, Array]:
+    quick = network.streamlined()
+
+    def changed(test: str, strengths: Sequence[float], batch: Array) -> Iterable[Tensor]:
+        if test == "fooling":
+            noise = np.random.default_rng([seed, batch[0]]).integers(256, size=(len(batch), *pixels.frame.shape))
+            start = hardware.as_input(noise.astype(np.uint8), network.device)
+            wanted = torch.from_numpy(batch).to(network.device)
+            return [attacks.fooling(quick, start, wanted, effort.fooling_steps, effort.fooling_step)]
         images = hardware.as_input(pixels.values[batch], network.device)
-        truth = torch.from_numpy(labels[batch]).to(network.device)
-        generator = torch.Generator().manual_seed(seed * len(labels) + int(batch[0]))
-        if test == "negative":
-            images = 1 - images
-        elif test == "noise":
-            images = (images + strength * torch.randn(images.shape, generator=generator).to(images.device)).clamp(0, 1)
-        elif test == "fgsm":
-            images = attacks.fgsm(network, images, truth, strength)
-        elif test == "pgd":
-            images = attacks.pgd(network, images, truth, strength, steps or effort.steps, generator)
-        return _judged(classifier, images)
+        truth = torch.from_numpy(labels[order[batch]]).to(network.device)
+        generator = torch.Generator().manual_seed(seed * len(labels) + int(order[batch[0]]))
+        match test:
+            case "noise":
+                draws = torch.randn(images.shape, generator=generator).to(images.device)
+                return ((images + level * draws).clamp_(0, 1) for level in strengths)
+            case "fgsm":
+                return attacks.fgsm(quick, images, truth, strengths)
+            case "pgd":
+                return [attacks.pgd(quick, images, truth, strengths[0], steps or effort.steps, generator)]
+        return [1 - images if test == "negative" else images]
 
-    def fooled(batch: Array) -> tuple[Verdicts, Array]:
-        noise = np.random.default_rng([seed, batch[0]]).integers(256, size=(len(batch), *pixels.frame.shape))
-        start = hardware.as_input(noise.astype(np.uint8), network.device)
-        wanted = torch.from_numpy(batch).to(network.device)
-        return _judged(classifier, attacks.fooling(network, start, wanted, effort.fooling_steps, effort.fooling_step))
+    def judged(job: tuple[str, Sequence[float], Array]) -> list[tuple[Verdicts, Array]]:
+        return [(classifier.judge(quick.features(one)), hardware.as_pixels(one[:_FOOLED])) for one in changed(*job)]
 
-    plan: list[tuple[str, float | None]] = [("clean", None), ("negative", None)]
-    plan += [("noise", level) for level in NOISE_LEVELS]
-    plan += [
-        (attack, strength) for attack in ("fgsm", "pgd") for strength in sorted({*(strengths or effort.strengths)})
-    ]
-    # Gradients need several times the memory of a plain pass.
-    size = max(1, network.body.batch_size // 2)
-    trials = []
-    for test, level in plan:
-        parts = hardware.map_batches(partial(changed, test, level or 0), rows, size, f"Testing {test} {level or ''}")
-        trials.append(_trial(test, level, list(parts), _SHOWN))
-    targets = np.arange(min(len(classifier.classes), 10))
-    fooling = _trial("fooling", None, list(hardware.map_batches(fooled, targets, size, "Fooling")), len(targets))
-    notes = [*pixels.images.notes, *notes, f"PGD took {steps or effort.steps} steps from one random start."]
-    return Stress(classifier, pixels.images.name, labels[rows], trials, fooling, pixels.skipped(left_out), notes)
+    size = network.body.attack_size
+    # The strengths of noise share their draws, and those of FGSM their gradient.
+    plan = [("clean", ()), ("negative", ()), ("noise", NOISE_LEVELS), ("fgsm", levels)]
+    plan += [("pgd", (level,)) for level in levels]
+    jobs: list[tuple[str, Sequence[float], Array]]
+    jobs = [("fooling", (), batch) for batch in batches(np.arange(min(len(classifier.classes), _FOOLED)), size)]
+    jobs += [(*test, batch) for test in plan for batch in batches(rows, size)]
+    parts: dict[tuple[str, float | None], list[tuple[Verdicts, Array]]] = defaultdict(list)
+    for outcomes, (test, among, _) in zip(hardware.map_alone(judged, jobs, "Testing"), jobs, strict=True):
+        for level, outcome in zip_longest(among, outcomes):
+            parts[test, level].append(outcome)
+    fooling, *trials = (_trial(*key, parts[key]) for key in parts)
+    notes = [*tested.notes, *notes, f"PGD took {steps or effort.steps} steps from one random start."]
+    skipped = tested.skipped(left_out | {int(order[row]): fault for row, fault in pixels.faults.items()})
+    return Stress(classifier, tested.name, labels[order[rows]], trials, fooling, skipped, notes)
+
+
+def _strength(text: str) -> float:
+    try:
+        strength = float(text)
+    except ValueError:
+        raise InputError(f"--strength cannot be {quoted(text)}. Give numbers from 0 to 1, such as 0.01,0.1.") from None
+    require_range(strength, 0, 1, "--strength")
+    return strength
 
 
 def _test_side(images: ImageSet) -> ImageSet:
@@ -157,28 +175,34 @@ def _test_side(images: ImageSet) -> ImageSet:
     return images
 
 
-def _chosen(classifier: Classifier, pixels: Pixels, labels: Array, limit: int, seed: int) -> tuple[Array, list[str]]:
-    rows, notes = pixels.readable[labels[pixels.readable] >= 0], []
-    if not len(rows):
+def _chosen(classifier: Classifier, images: ImageSet, order: Array, limit: int) -> tuple[Pixels, Array, list[str]]:
+    """Decode enough of the rows in `order` to find `limit` images that are new to the model, and say which they are."""
+    if not len(order):
         raise InputError(
-            f"{pixels.images.name} has no image labelled with a class of the model, such as "
+            f"{images.name} has no image labelled with a class of the model, such as "
             f"{listed(classifier.classes[:3])}. Give a folder with a folder for each class."
         )
-    is_new = ~np.isin(pixels.digests[rows], classifier.trained_on)
+    drawn = limit + _SPARE
+    while True:
+        pixels = images.subset(order[:drawn]).pixels(classifier.frame)
+        rows = pixels.readable
+        is_new = ~np.isin(pixels.digests[rows], classifier.trained_on)
+        if is_new.sum() >= limit or drawn >= len(order):
+            break
+        drawn *= 4
+    notes, is_part = [], drawn < len(order)
     if not is_new.any():
         notes.append("The model was trained on all of these images, so every accuracy here flatters it.")
     elif not is_new.all():
-        notes.append(f"Left out because the model was trained on them: {counted(int((~is_new).sum()), 'image')}.")
+        known = counted(int((~is_new).sum()), "image") + f" of the {drawn:,} drawn" * is_part
+        notes.append(f"Left out because the model was trained on them: {known}.")
         rows = rows[is_new]
-    if len(rows) > limit:
-        notes.append(f"A random {limit:,} of {len(rows):,} images were used. --limit sets the number.")
-    return np.random.default_rng(seed).permutation(rows)[:limit], notes
+    if is_part or len(rows) > limit:
+        notes.append(f"A random {limit:,} of {len(order):,} images were used. --limit sets the number.")
+    return pixels, rows[:limit], notes
 
 
-def _judged(classifier: Classifier, images: Tensor) -> tuple[Verdicts, Array]:
-    return classifier.judge(classifier.network.features(images)), hardware.as_pixels(images[:10])
-
-
-def _trial(test: str, strength: float | None, parts: list[tuple[Verdicts, Array]], shown: int) -> Trial:
+def _trial(test: str, strength: float | None, parts: list[tuple[Verdicts, Array]]) -> Trial:
+    shown = _FOOLED if test == "fooling" else _SHOWN
     examples = np.concatenate([pixels for _, pixels in parts[:shown]])[:shown]
     return Trial(test, strength, joined([verdicts for verdicts, _ in parts]), examples)

@@ -10,9 +10,9 @@ from bateia.core.errors import InputError, quoted
 from bateia.core.words import counted, listed
 from bateia.images.dataset import ImageSet, Pixels
 from bateia.images.duplicates import clusters, identical_pairs, similar_pairs
+from bateia.images.recipe import MOST_CLASSES
 from bateia.images.storage import Array
 
-MOST_CLASSES = 5000
 _VALIDATION_SHARE = 0.1
 _MOST_VALIDATION = 2000
 

@@ -1,5 +1,6 @@
 """Arrays that move to disk when they are too large for memory."""
 
+import errno
 import math
 import shutil
 import tempfile
@@ -20,13 +21,16 @@ def allocate(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     size = math.prod(shape) * np.dtype(dtype).itemsize
     if size <= MEMORY_BYTES:
         return np.zeros(shape, dtype)
-    if size > shutil.disk_usage(tempfile.gettempdir()).free:
+    try:
+        if size > shutil.disk_usage(tempfile.gettempdir()).free:
+            raise OSError(errno.ENOSPC, "it has less free")
+        with tempfile.TemporaryFile() as file:
+            return np.memmap(file, dtype, "w+", shape=shape)
+    except OSError as error:
         raise InputError(
-            f"The images need {size / 1e9:,.1f} GB in {tempfile.gettempdir()}, which has less free. "
+            f"The images need {size / 1e9:,.1f} GB in the folder for temporary files: {error.strerror}. "
             "Give a smaller --size, or set TMPDIR to a larger disk."
-        )
-    with tempfile.TemporaryFile() as file:
-        return np.memmap(file, dtype, "w+", shape=shape)
+        ) from error
 
 
 def batches(rows: Array, size: int) -> list[Array]:

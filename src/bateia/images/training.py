@@ -10,16 +10,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from bateia.core.lists import items_of
 from bateia.images import hardware, scores
 from bateia.images.assembly import assemble, with_new_head
 from bateia.images.classifier import Classifier, Verdicts
 from bateia.images.dataset import Pixels
 from bateia.images.fitting import Fitting
-from bateia.images.formats.checkpoints import FOLDER
-from bateia.images.formats.decoding import Frame
+from bateia.images.formats.checkpoints import mark_finished
 from bateia.images.formats.reading import Data, read
-from bateia.images.layers import PRESETS
+from bateia.images.frames import Frame
 from bateia.images.loop import Pace
+from bateia.images.notation import PRESETS
 from bateia.images.recipe import Recipe
 from bateia.images.splitting import Split, classes_of, split
 from bateia.images.storage import Array
@@ -106,26 +107,22 @@ def train(
         The other fields of `Recipe`.
     """
     models = [os.fspath(model)] if isinstance(model, str | os.PathLike) else list(model or [])
-    optimisers = [optimiser] if isinstance(optimiser, str) else optimiser
     recipes = [
         Recipe(model=one_model, optimiser=one_optimiser, **settings)
         for one_model in _each_model(models) or [None]
-        for one_optimiser in dict.fromkeys(",".join(optimisers).lower().split(","))
+        for one_optimiser in dict.fromkeys(map(str.lower, items_of(optimiser) or ["adam"]))
     ]
     images = read(data)
     listed_classes = len(classes_of(images))
     form = images.usual_form()
     # All are built before any is trained, so that a mistake in the last is not found an hour later.
-    networks = []
-    for recipe in recipes:
-        with hardware.seeded(recipe.seed):
-            networks.append(assemble(recipe, form, listed_classes))
+    networks = [assemble(recipe, form, listed_classes) for recipe in recipes]
     decoded = {frame: images.pixels(frame) for frame in dict.fromkeys(frame for _, frame in networks)}
     sides = split(next(iter(decoded.values())), recipes[0].test_share, recipes[0].seed)
 
-    runs = []
+    runs, written = [], []
     caches: dict[tuple[str | None, Frame], Array | None] = {}
-    folder = Path(checkpoints, FOLDER) if checkpoints else None
+    folder = Path(checkpoints) if checkpoints else None
     for recipe, (network, frame) in zip(recipes, networks, strict=True):
         if len(sides.classes) < listed_classes:
             with hardware.seeded(recipe.seed):
@@ -135,14 +132,16 @@ def train(
         classifier, curve = fitting.run()
         seconds = time.perf_counter() - started
         caches[recipe.model, frame] = fitting.cache
+        written += fitting.written
         verdicts = classifier.verdicts(decoded[frame].values, sides.test)
         runs.append(
             Run(recipe, fitting.pace, fitting.augmentations, classifier, curve, seconds, decoded[frame], verdicts)
         )
+    mark_finished(written)
     return Training(sides, runs)
 
 
 def _each_model(models: list[str]) -> list[str | None]:
     """`mlp,cnn` is two models, but commas may also separate the layers of one."""
-    lists = (model.split(",") if set(model.split(",")) <= PRESETS.keys() else [model] for model in models)
-    return list(dict.fromkeys(name for names in lists for name in names))
+    layers = [model for model in models if not set(items_of(model)) <= PRESETS.keys()]
+    return list(dict.fromkeys(items_of(models, whole=layers)))

@@ -1,5 +1,5 @@
-from .queries import describe as describe
-from .queries import embed as embed
-from .queries import predict as predict
+from .described import describe as describe
+from .embedded import embed as embed
+from .predicted import predict as predict
 from .stressed import stress as stress
 from .trained import train as train

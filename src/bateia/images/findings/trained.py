@@ -12,12 +12,13 @@ from bateia.core.errors import quoted
 from bateia.core.words import counted, listed, percent
 from bateia.images import hardware, scores, training
 from bateia.images.backbones import Backbone
-from bateia.images.description import layer_table
+from bateia.images.description import describe
 from bateia.images.findings import charts
 from bateia.images.findings.omissions import with_skipped
 from bateia.images.findings.pictures import COLUMNS, drawable, first_layer, sheet
 from bateia.images.formats.reading import Data
 from bateia.images.formats.saved import model_files
+from bateia.images.frames import FULL_WHITE
 from bateia.images.training import Training
 from bateia.report import Findings, Listing, Picture, Section
 
@@ -29,7 +30,7 @@ def train(data: Data, model: str | os.PathLike[str] | Sequence[str] | None = Non
     """Train as `bateia.images.train` does, and report. The saved folder is also the model."""
     result = training.train(data, model, **settings)
     best, split = result.best, result.split
-    images, layers = best.pixels.images, layer_table(best.classifier.network, best.classifier.frame)
+    images, layers = best.pixels.images, describe(best.classifier)
     curves = pl.concat(run.curve.select(pl.lit(run.name).alias("run"), pl.all()) for run in result.runs)
     findings = Findings(
         title=f"Image classifier: {images.name}",
@@ -76,7 +77,7 @@ def _method(result: Training) -> list[str]:
     augmented = f", augmented by {listed(best.augmentations)}" if best.augmentations else ""
     attacked = f", against attacks of strength {best.recipe.adversarial:g}" if best.recipe.adversarial else ""
     fit = "cropped about their centre" if frame.fit == "crop" else "scaled"
-    deep = f" In 16-bit images, {frame.white:,} is white." if frame.white < 65535 else ""
+    deep = f" In 16-bit images, {frame.white:,} is white." if frame.white < FULL_WHITE else ""
     return [
         f"Model: {model}. Images were {fit} to {frame}.{deep}",
         f"Training: {counted(pace.epochs, 'epoch')} of {best.recipe.optimiser} in batches of {pace.batch_size}, at a "
@@ -222,7 +223,7 @@ def _with_comparison(findings: Findings, result: Training) -> Findings:
     tested = [
         f"{run.name} {accuracy:.2%}"
         for run, accuracy in zip(result.runs, runs["test_accuracy"], strict=True)
-        if accuracy
+        if accuracy is not None
     ]
     reason = "did best on the validation images" if len(result.split.validation) else "came first, with none validated"
     sentence = (

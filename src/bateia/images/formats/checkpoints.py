@@ -1,10 +1,11 @@
-"""The state of an unfinished run, in one safetensors file that is replaced whole."""
+"""The state of an unfinished run, in safetensors files that are replaced whole.
+
+Runs may share a folder. Its lock is held while their checkpoints, which lie one level down, are read or changed.
+"""
 
 import hashlib
 import json
-import re
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,29 +15,34 @@ from safetensors.torch import save
 from torch import Tensor
 
 from bateia.core.errors import InputError
-from bateia.files import write_folder
+from bateia.files import locked, own_content, remove_if_spent, write_folder
 from bateia.images.storage import Array
 
-FOLDER = ".checkpoints"
+_FOLDER = ".checkpoints"
 _FORMAT_VERSION = "1"
-_OURS = re.compile(r"\.?[0-9a-f]{16}\.safetensors(\.[0-9a-f]{8}\.part)?|\.bateia\.(json|lock)")
+_finished: set[Path] = set()
 
 
-def checkpoint_name(settings: object, *arrays: Array) -> str:
-    """A name made from all that decides a result, so that only the same work resumes from it."""
+def checkpoint_file(folder: Path, settings: object, *arrays: Array) -> Path:
+    """A file named after all that decides a result, so that only the same work resumes from it."""
     digest = hashlib.sha256(repr(settings).encode())
     for array in arrays:
         digest.update(array.tobytes())
-    return f"{digest.hexdigest()[:16]}.safetensors"
+    return folder / _FOLDER / f"{digest.hexdigest()[:16]}.safetensors"
 
 
-def remove_checkpoints(folder: Path) -> None:
-    """Other programs keep checkpoints under the same folder name, and theirs stay."""
-    for file in folder.glob("*"):
-        if _OURS.fullmatch(file.name):
+def mark_finished(files: Iterable[Path]) -> None:
+    _finished.update(file.resolve() for file in files)
+
+
+def remove_finished(folder: Path) -> None:
+    """Only those of this process's finished runs. The others may hold hours of a run that was interrupted."""
+    place = (folder / _FOLDER).resolve()
+    with locked(folder):
+        for file in [file for file in _finished if file.parent == place]:
             file.unlink(missing_ok=True)
-    with suppress(OSError):
-        folder.rmdir()
+            _finished.remove(file)
+        remove_if_spent(folder / _FOLDER)
 
 
 def tensor_bytes(tensors: Mapping[str, Tensor], metadata: dict[str, str] | None = None) -> bytes:
@@ -44,18 +50,24 @@ def tensor_bytes(tensors: Mapping[str, Tensor], metadata: dict[str, str] | None 
 
 
 def write_checkpoint(file: Path, state: Mapping[str, Tensor], record: Mapping[str, Any]) -> None:
-    metadata = {"format_version": _FORMAT_VERSION, "record": json.dumps(record)}
-    write_folder(file.parent, {file.name: tensor_bytes(state, metadata)})
+    content = tensor_bytes(state, {"format_version": _FORMAT_VERSION, "record": json.dumps(record)})
+    with locked(file.parents[1]):
+        write_folder(file.parent, {file.name: content})
 
 
-def restore_checkpoint(file: Path, state: Mapping[str, Tensor]) -> dict[str, Any]:
-    """Copy the saved tensors into `state`, and return the record that was saved with them."""
-    try:
-        with safe_open(file, "pt") as saved, torch.no_grad():
-            if saved.metadata()["format_version"] != _FORMAT_VERSION:
+def restore_checkpoint(file: Path, state: Mapping[str, Tensor]) -> dict[str, Any] | None:
+    """Copy the saved tensors into `state`, and return the record that was saved with them. None if there is no file."""
+    with locked(file.parents[1]):
+        if not file.exists():
+            return None
+        try:
+            if own_content(file) is None:
                 raise ValueError
-            for name, tensor in state.items():
-                tensor.copy_(saved.get_tensor(name))
-            return dict(json.loads(saved.metadata()["record"]))
-    except (SafetensorError, OSError, ValueError, KeyError, TypeError, RuntimeError) as error:
-        raise InputError(f"{file} is damaged or from a later Bateia. Delete it to train from the start.") from error
+            with safe_open(file, "pt") as saved, torch.no_grad():
+                if saved.metadata()["format_version"] != _FORMAT_VERSION:
+                    raise ValueError
+                for name, tensor in state.items():
+                    tensor.copy_(saved.get_tensor(name))
+                return dict(json.loads(saved.metadata()["record"]))
+        except (SafetensorError, OSError, ValueError, KeyError, TypeError, RuntimeError) as error:
+            raise InputError(f"{file} is damaged or from a later Bateia. Delete it to train from the start.") from error

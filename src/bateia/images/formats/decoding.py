@@ -1,49 +1,21 @@
 """From an image file to the pixels that a person sees when they open it."""
 
 import re
-from dataclasses import dataclass
-from typing import IO, Literal
+from typing import IO
 
 import numpy as np
 from PIL import Image, ImageOps
 
 from bateia.core.errors import InputError
+from bateia.images.frames import Frame
 from bateia.images.storage import Array
 
 # HEIC and camera files are listed so that they are reported as unreadable, not passed over as other files.
 IMAGE_NAME = re.compile(r"(?i)\.(jpe?g|jpe|jfif|png|bmp|gif|tiff?|webp|p[bgpn]m|avif|hei[cf]|dng|cr[23]|nef|arw)$")
 MOST_PIXELS = 89_000_000
-MOST_SIDE = 1024
-FULL_WHITE = 65535
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM", "AVIF")
 _TOO_LARGE = f"has over {MOST_PIXELS:,} pixels, the limit, and may be a pixel bomb. Remove it, or scale it down."
 _NEARLY_WHITE = 230
-
-
-@dataclass(frozen=True)
-class Frame:
-    """The form in which a network takes its images."""
-
-    height: int
-    width: int
-    channels: int
-    fit: Literal["stretch", "crop"] = "stretch"
-    white: int = FULL_WHITE
-    """The value that is white in images of more than 8 bits."""
-
-    def __post_init__(self) -> None:
-        if not (1 <= self.height <= MOST_SIDE and 1 <= self.width <= MOST_SIDE and self.channels in (1, 3)):
-            raise InputError(
-                f"Images cannot be {self.height}×{self.width}×{self.channels}. "
-                f"Give --size with sides from 1 to {MOST_SIDE}, and 1 or 3 channels."
-            )
-
-    @property
-    def shape(self) -> tuple[int, int, int]:
-        return self.height, self.width, self.channels
-
-    def __str__(self) -> str:
-        return f"{self.height}×{self.width} {'grey' if self.channels == 1 else 'colour'}"
 
 
 def decode(file: IO[bytes], name: str, least_side: int) -> Image.Image:
@@ -74,11 +46,12 @@ def framed(image: Image.Image, frame: Frame) -> Array:
         image = _in_eight_bits(image, frame.white)
     elif image.has_transparency_data:
         image = _on_a_background(image.convert("RGBA"))
-    image = image.convert("L" if frame.channels == 1 else "RGB")
+    if image.mode != (mode := "L" if frame.channels == 1 else "RGB"):
+        image = image.convert(mode)
     size = (frame.width, frame.height)
     if image.size != size:
         image = ImageOps.fit(image, size) if frame.fit == "crop" else image.resize(size, reducing_gap=3)
-    return np.asarray(image).reshape(frame.shape)
+    return np.frombuffer(image.tobytes(), np.uint8).reshape(frame.shape)
 
 
 def _in_eight_bits(image: Image.Image, white: int) -> Image.Image:

@@ -4,7 +4,6 @@ import gzip
 import math
 import re
 import struct
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, cast
@@ -14,9 +13,9 @@ import polars as pl
 
 from bateia.core.errors import InputError
 from bateia.images.dataset import ImageSet, index_of
-from bateia.images.formats.decoding import MOST_SIDE
 from bateia.images.formats.layout import split_named
-from bateia.images.formats.trees import Tree
+from bateia.images.formats.trees import DAMAGE, Tree, require_few
+from bateia.images.frames import MOST_SIDE
 from bateia.images.storage import Array, allocate
 
 IDX_IMAGES = re.compile(r"images([-._])idx3(?=[-._]ubyte(\.gz)?$)")
@@ -34,14 +33,16 @@ def read_idx(name: str, tree: Tree) -> ImageSet:
     sides = {shape[1:] for shape in shapes.values()}
     if len(sides) > 1 or len({_split(file) for file in files}) < len(files):
         raise InputError(f"{name} holds several sets of IDX files: {', '.join(files)}. Give a folder with one set.")
-    pixels = allocate((sum(shape[0] for shape in shapes.values()), *sides.pop(), 1), np.uint8)
+    total = sum(shape[0] for shape in shapes.values())
+    require_few(total, name)
+    pixels = allocate((total, *sides.pop(), 1), np.uint8)
     parts, start = [], 0
     for file, (count, *_) in shapes.items():
         _fill(tree, file, pixels[start : start + count, ..., 0])
         start += count
         paths = f"{file}#" + pl.int_range(count, eager=True).cast(pl.String)
-        part = index_of(path=paths, label=_labels(tree, file, count))
-        parts.append(part.with_columns(split=pl.lit(_split(file), pl.String)))
+        splits = pl.repeat(_split(file), count, dtype=pl.String, eager=True)
+        parts.append(index_of(path=paths, label=_labels(tree, file, count), split=splits))
     return ImageSet(name, pl.concat(parts), pixels)
 
 
@@ -62,11 +63,11 @@ def _labels(tree: Tree, images: str, count: int) -> pl.Series:
 @contextmanager
 def _opened(tree: Tree, file: str) -> Iterator[IO[bytes]]:
     try:
-        with tree[file]() as stream:
+        with tree[file]()[0] as stream:
             is_packed = stream.read(2) == b"\x1f\x8b"
             stream.seek(0)
             yield cast(IO[bytes], gzip.GzipFile(fileobj=stream)) if is_packed else stream
-    except (EOFError, OSError, zlib.error) as error:
+    except DAMAGE as error:
         raise InputError(f"{file} is truncated or damaged: {error}. Download it again.") from error
 
 

@@ -29,7 +29,10 @@ def split_named(name: str) -> str | None:
 
 def index_of_tree(paths: Sequence[str], given: Sequence[str], group: str | None) -> pl.DataFrame:
     """The index of images at relative `paths`, which are sorted and use forward slashes."""
-    folders = [unicodedata.normalize("NFC", path).split("/")[:-1] for path in paths]
+    places = [path.rpartition("/")[0] for path in paths]
+    numbers = {place: number for number, place in enumerate(dict.fromkeys(places))}
+    rows = [numbers[place] for place in places]
+    folders = [unicodedata.normalize("NFC", place).split("/") if place else [] for place in numbers]
     # Archives wrap their content in a folder or two, perhaps beside a stray picture.
     while len(tops := {above[0] for above in folders if above}) == 1 and max(map(len, folders)) > 1:
         if split_named(*tops):
@@ -44,15 +47,16 @@ def index_of_tree(paths: Sequence[str], given: Sequence[str], group: str | None)
     if has_splits:
         folders = [above[1:] if split else [] for above, split in zip(folders, splits, strict=True)]
     labels = [above[0] if above else None for above in folders]
-    groups = [None] * len(paths) if group is None else _groups(paths, folders, group)
-    return index_of(path=paths, label=labels, split=splits, group=groups, given=given)
+    groups = [None] * len(paths) if group is None else _groups(paths, [folders[row] for row in rows], group)
+    label, split = (pl.Series(names, dtype=pl.String).gather(rows) for names in (labels, splits))
+    return index_of(path=paths, label=label, split=split, group=groups, given=given)
 
 
 def _groups(paths: Sequence[str], folders: Sequence[Sequence[str]], group: str) -> list[str | None]:
     """The folder within the class folder, or what a pattern finds in the file's name."""
     try:
         pattern = re.compile(group)
-    except re.error as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise InputError(f"--group {quoted(group)} is not a regular expression: {error}.") from None
     groups = []
     for path, above in zip(paths, folders, strict=True):

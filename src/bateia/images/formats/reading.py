@@ -43,7 +43,7 @@ def read(
         return read_paths(data, path, label, group, **options)
     place = Path(data)
     name = printable(Path(os.path.abspath(place)).name)  # noqa: PTH100  # A link keeps its own name.
-    if not place.exists():
+    if not os.path.exists(place):  # noqa: PTH110  # pathlib raises on a name that is too long.
         raise InputError(f"{place} does not exist. Give a folder of images, a zip, or a table of paths and labels.")
     progress.update(f"Listing {name}")
     if place.is_dir():
@@ -71,5 +71,6 @@ def _read_tree(place: Path, name: str, tree: Tree, group: str | None) -> ImageSe
         raise InputError(f"{place} has {found}. Give a folder of images, with a folder for each class.")
     others = sorted(tree.keys() - set(paths))
     notes = [f"Passed over as hidden or not images: {counted(len(others), 'file')}, such as {o}." for o in others[:1]]
-    index = index_of_tree(paths, [printable(str(place / path)) for path in paths], group)
+    above = printable(str(place / "_"))[:-1]
+    index = index_of_tree(paths, [above + path.replace("/", os.sep) for path in paths], group)
     return ImageSet(name, index, [partial(content, path, tree[path]) for path in paths], notes)

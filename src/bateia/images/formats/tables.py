@@ -3,7 +3,7 @@
 import os
 import unicodedata
 from functools import partial
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Unpack
 
 import polars as pl
@@ -13,7 +13,7 @@ from bateia.files import FileOptions, Source, Table, read_table
 from bateia.images.dataset import ImageSet, index_of
 from bateia.images.formats.decoding import IMAGE_NAME
 from bateia.images.formats.layout import split_named
-from bateia.images.formats.trees import content, open_file
+from bateia.images.formats.trees import content, open_file, require_few
 
 _PATHS = ("path", "filepath", "file", "filename", "image", "image path", "caminho", "arquivo", "imagem", "ficheiro")
 _LABELS = ("label", "labels", "class", "class name", "category", "target", "rótulo", "classe", "categoria")
@@ -27,8 +27,11 @@ def read_paths(
     table = read_table(source, **options)
     # A table of nothing but text looks as if it had a header.
     if options.get("header") is None and table.origin.has_header and any(map(IMAGE_NAME.search, table.frame.columns)):
+        if isinstance(source, str) and source == "-":
+            raise InputError("The first row of standard input names an image, so it is no header. Give --no-header.")
         options["header"] = False
         table = read_table(source, **options)
+    require_few(table.frame.height, table.origin.name)
     path = table.column(path, "--path") if path else _path_column(table)
     group = table.column(group, "--group") if group else None
     split = table.find(_SPLITS)
@@ -38,17 +41,22 @@ def read_paths(
     )
 
     given = _filled(table, path, "names no image.")
-    base = Path(source).parent if isinstance(source, str | os.PathLike) else Path()
-    files = [_located(base, cell) for cell in given]
-    shown = _shown(given, files)
+    base = f"{Path(source).parent}{os.sep}" if isinstance(source, str | os.PathLike) else ""
+    cells = given.str.replace_all("\\", "/", literal=True)
+    is_absolute = cells.str.contains("^(/|[A-Za-z]:)")
+    files = [_located("" if absolute else base, cell) for cell, absolute in zip(cells, is_absolute, strict=True)]
+    # Absolute paths keep only their last folder, because reports get shared.
+    shown = cells.str.extract("([^/]*/?[^/]*)$").zip_with(is_absolute, cells)
     columns = {"path": shown, "given": given}
     if label:
-        columns["label"] = table.text(label).str.strip_chars().replace("", None)
+        columns["label"] = _with_one_spelling(table.categories(label))
     if group:
         columns["group"] = _filled(table, group, "names no group.")
     if split:
         names = _filled(table, split, "names no split.")
-        columns["split"] = names.replace_strict({name: split_named(name) for name in names.unique()})
+        columns["split"] = names.replace_strict(
+            {name: split_named(name) for name in names.unique()}, return_dtype=pl.String
+        )
         table.reject(columns["split"].is_null(), split, "is not train, validation or test. Mend or rename the column.")
     roles = {"paths": path, "labels": label, "splits": split, "groups": group}
     note = ", ".join(f"{role} in {quoted(column)}" for role, column in roles.items() if column)
@@ -73,15 +81,13 @@ def _filled(table: Table, column: str, problem: str) -> pl.Series:
     return cells
 
 
-def _located(base: Path, cell: str) -> Path:
-    """Tables move between systems, which differ in their slashes and in how they store accents."""
-    file = base / cell.replace("\\", "/")
-    return file if cell.isascii() or file.exists() else base / unicodedata.normalize("NFD", cell.replace("\\", "/"))
+def _with_one_spelling(labels: pl.Series) -> pl.Series:
+    """Tables that were joined may write one class as both 1 and 1.0."""
+    whole = labels.str.replace(r"^(-?\d+)[.,]0+$", "$1")
+    return whole.zip_with(whole.is_in(labels.unique().implode()).fill_null(False), labels)
 
 
-def _shown(given: pl.Series, files: list[Path]) -> pl.Series:
-    """Absolute paths keep only their last folder, because reports get shared."""
-    return pl.Series(
-        f"{file.parent.name}/{file.name}" if PureWindowsPath(cell).anchor else cell.replace("\\", "/")
-        for cell, file in zip(given, files, strict=True)
-    )
+def _located(base: str, cell: str) -> str:
+    """Tables move between systems, which differ in how they store accents."""
+    is_there = cell.isascii() or os.path.exists(base + cell)  # noqa: PTH110
+    return base + (cell if is_there else unicodedata.normalize("NFD", cell))
