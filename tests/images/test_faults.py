@@ -169,8 +169,8 @@ def test_a_description_may_be_longer_than_a_file_name():
 @pytest.mark.parametrize("kind", ["layers", "backbone"])
 def test_a_damaged_manifest_is_refused_or_gives_sound_answers(request, tmp_path, kind):
     rng, refused = random.Random(0), 0
-    model, rounds = (VERSION_1, ROUNDS) if kind == "layers" else (request.getfixturevalue("on_backbone"), ROUNDS // 3)
-    for _ in range(rounds):
+    model = VERSION_1 if kind == "layers" else request.getfixturevalue("on_backbone")
+    for _ in range(ROUNDS):
         edited(model, tmp_path, lambda record: with_odd_field(record, rng))
         with suppress(InputError):
             images.describe(tmp_path)
@@ -181,7 +181,7 @@ def test_a_damaged_manifest_is_refused_or_gives_sound_answers(request, tmp_path,
         else:
             assert answer.table["probability"].is_between(0.25, 1).all()
             assert answer.novelty.is_finite().all()
-    assert 0 < refused < rounds
+    assert 0 < refused < ROUNDS
 
 
 def test_damaged_weights_and_checkpoints_are_never_used(tmp_path):
