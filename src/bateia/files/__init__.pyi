@@ -9,6 +9,7 @@ from .folder import locked as locked
 from .folder import own_content as own_content
 from .folder import remove_if_spent as remove_if_spent
 from .folder import write_folder as write_folder
+from .numerals import MISSING as MISSING
 from .numerals import number_text as number_text
 from .numerals import numbers as numbers
 from .numerals import with_plain_numbers as with_plain_numbers
