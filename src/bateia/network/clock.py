@@ -1,5 +1,6 @@
 """Times are held as whole ticks from the first event, so that they compare and subtract exactly."""
 
+import math
 import re
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -89,6 +90,15 @@ class Clock:
             seconds = unix_seconds(files.parse_moment(moment, option, self.date_order), self.timezone, option)
             number = (seconds - self.epoch) / self.unit
         return number * self.ticks_per_unit - self.zero
+
+    def window_ticks(self, start: Moment | None, end: Moment | None) -> tuple[int, int]:
+        """The ticks of `[start, end)`, as `--start` and `--end` give it. An open side is at ±`MAX_TICKS`."""
+        low = -MAX_TICKS if start is None else self.moment_ticks(start, "--start")
+        high = MAX_TICKS if end is None else self.moment_ticks(end, "--end")
+        if start is not None and end is not None and high < low:
+            raise InputError(f"--end ({end}) comes before --start ({start}).")
+        low, high = (max(-MAX_TICKS, min(MAX_TICKS, math.ceil(tick))) for tick in (low, high))
+        return low, high
 
     def describe_span(self, ticks: float) -> str:
         units = ticks / self.ticks_per_unit

@@ -1,6 +1,5 @@
 """The checked, sorted form of a temporal network, which every analysis takes."""
 
-import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, wraps
@@ -14,7 +13,7 @@ from bateia import files
 from bateia.core.arrays import Bools, Ints
 from bateia.core.errors import InputError, quoted, suggest
 from bateia.core.words import counted, listed
-from bateia.network.clock import MAX_TICKS, Clock, Moment
+from bateia.network.clock import Clock, Moment
 from bateia.network.waiting import USUAL, Waiting
 
 if TYPE_CHECKING:
@@ -159,13 +158,7 @@ class TemporalNetwork:
         """The events that begin in `[start, end)`, and the parts of intervals that lie in it."""
         if start is None and end is None:
             return self
-        low, high = (
-            limit if moment is None else math.ceil(self.clock.moment_ticks(moment, option))
-            for moment, option, limit in ((start, "--start", 0), (end, "--end", MAX_TICKS))
-        )
-        if start is not None and end is not None and high < low:
-            raise InputError(f"--end ({end}) comes before --start ({start}).")
-        low, high = (max(-MAX_TICKS, min(MAX_TICKS, tick)) for tick in (low, high))
+        low, high = self.clock.window_ticks(start, end)
         events, labels = self.events, self.labels
         if self.kind == "intervals":
             clipped = events._replace(start=np.maximum(events.start, low), end=np.minimum(events.end, high - 1))
