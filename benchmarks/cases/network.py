@@ -14,6 +14,7 @@ import polars as pl
 
 from bateia import network
 from benchmarks.contest import Contest, command, data_file, python, scratch
+from benchmarks.shapes import shaped
 
 FILES = {
     "hospital": ["hospital_lyon_contacts.dat.gz"],
@@ -26,9 +27,16 @@ FILES = {
 # Nodes and events of generated networks, to which nothing was tuned.
 GENERATED = {
     "generated 5k": (5_000, 100_000),
-    "generated 250k": (250_000, 5_000_000),
+    "generated 20k": (20_000, 600_000),
     "generated 292k": (345_000, 1_400_000),
     "generated 1M": (1_020_000, 10_000_000),
+}
+SMALL, LARGE = "CollegeMsg", "generated 20k"
+SHAPED = ("star 20k", "chain 10k", "instant 200k", "intervals 2k")
+RULES = {
+    "": None,
+    ", waiting": network.Waiting(limit="7d"),
+    ", same instant": network.Waiting(same_instant=True),
 }
 
 TGLIB_CLOSENESS = """
@@ -39,51 +47,58 @@ print(sum(pytglib.temporal_closeness(graph, pytglib.Distance_Type.Fastest)))
 
 
 def cases():
-    for name in [*FILES, "generated 5k"]:
-        yield f"network closeness {name}", partial(closeness, name)
-    for name in ("CollegeMsg", "MathOverflow", "Venice", "generated 5k"):
-        yield f"network reach {name}", partial(reach, name)
-    for name in ("CollegeMsg", "generated 5k"):
-        yield f"network betweenness {name}", partial(beside_closeness, network.betweenness, name)
-    for case in (read, latency, paths, pagerank, katz, burstiness):
-        for name in ("CollegeMsg", "MathOverflow"):
-            yield f"network {case.__name__} {name}", partial(case, name)
-    for name in ("CollegeMsg", "email-Eu-core"):
-        yield f"network command centrality {name}", partial(centrality_command, name)
-    for name in ("CollegeMsg", "MathOverflow"):
-        yield f"network command reach {name}", partial(command_alone, "reach", name)
-        yield f"network command paths {name}", partial(command_alone, "paths", name, "--from", "1")
-    yield "network command report CollegeMsg", report_command
-    yield "network command report CollegeMsg, first run", first_report
-    for name in ("CollegeMsg", "generated 5k"):
-        for measure in (network.reach, network.closeness, network.betweenness):
-            yield f"network waiting {measure.__name__} {name}", partial(under_a_limit, measure, name)
-        yield f"network waiting paths {name}", partial(paths_under_a_limit, name)
-        yield f"network same instant closeness {name}", partial(same_instant, name)
-        for case in (gexf_read, gexf_write, to_networkx):
-            yield f"network {case.__name__.replace('_', ' ')} {name}", partial(case, name)
-    for name in ("generated 292k", "generated 1M"):
-        yield f"network command estimated reach {name}", partial(command_alone, "reach", name, "--estimate")
-    for name in ("MathOverflow", "generated 250k", "generated 292k", "generated 1M"):
-        yield f"network command report {name}", partial(command_alone, "report", name)
+    def named(feature, case, *names):
+        return [(f"network {feature}: {name}", partial(case, name)) for name in names]
+
+    for case in (read, influence_set, source_set, paths, pagerank, katz, burstiness, degree, to_networkx):
+        yield from named(case.__name__, case, SMALL, LARGE)
+    for function in (network.default_scale, network.latency, network.centrality, network.legs):
+        yield from named(function.__name__, partial(alone, function, None), SMALL, LARGE)
+    for case in (contact_matrix, snapshots, from_networkx):
+        yield from named(case.__name__, case, "hospital", "email-Eu-core")
+    for feature, case in (("read, GEXF", gexf_read), ("to_gexf", gexf_write)):
+        yield from named(feature, case, SMALL)
+    yield from named("to_gexf", partial(alone, network.to_gexf, None), LARGE)
+    yield from named("reach", reach, SMALL, "MathOverflow")
+    yield from named("closeness", closeness, SMALL, "email-Eu-core", "school", "Venice", "MathOverflow")
+    yield from named("betweenness", partial(alone, network.betweenness, None), SMALL)
+    for function in (network.reach, network.closeness, network.betweenness, network.paths):
+        for qualifier, rule in RULES.items():
+            if function is not network.betweenness or qualifier != ", same instant":
+                names = {"": SHAPED, ", waiting": SHAPED[::3], ", same instant": SHAPED[2:3]}[qualifier]
+                yield from named(function.__name__ + qualifier, partial(alone, function, rule), *names)
+    for function in (network.reach, network.closeness):
+        yield from named(function.__name__, partial(alone, function, None), LARGE)
+    yield from named("command centrality", centrality_command, SMALL)
+    yield from named("command centrality", partial(command_alone, "centrality --measure closeness"), LARGE)
+    for verb in ("reach", "paths --from 1", "export"):
+        yield from named(f"command {verb.split()[0]}", partial(command_alone, verb), SMALL, LARGE)
+    report = partial(command_alone, "report")
+    yield from named("command report", report, SMALL, *SHAPED, "MathOverflow", "generated 292k")
+    yield from named("command report, first run", first_report, SMALL)
+    yield from named("command reach, estimated", partial(command_alone, "reach --estimate"), "generated 1M")
 
 
 def arguments(name):
     """The file and its options."""
     if name in FILES:
         return [data_file(f"networks/{FILES[name][0]}"), *FILES[name][1:]]
+    (generated(name) if name in GENERATED else shaped(name)).write_csv(scratch() / "generated.csv")
+    return [scratch() / "generated.csv"]
+
+
+def generated(name):
     nodes, events = GENERATED[name]
     rng = np.random.default_rng(0)
     popularity = rng.lognormal(0, 1.5, nodes)
     source, target = rng.choice(nodes, (2, events), p=popularity / popularity.sum())
     times = rng.integers(1_600_000_000, 1_630_000_000, events)
-    pl.DataFrame({"source": source, "target": target, "time": times}).write_csv(scratch() / "generated.csv")
-    return [scratch() / "generated.csv"]
+    return pl.DataFrame({"source": source, "target": target, "time": times})
 
 
-def load(name):
-    path, *options = arguments(name)
-    return network.read(path, duration=options[1] if options else None)
+def load(name, **options):
+    path, *given = arguments(name)
+    return network.read(path, duration=given[1] if given else None, **options)
 
 
 def tglib_file(net):
@@ -138,30 +153,64 @@ def reach(name):
     )
 
 
-def beside_closeness(measure, name):
-    """For measures that no Python peer has."""
+def alone(function, rule, name):
+    """For what no Python peer has. A waiting limit crosses intervals a step at a time, so there a step is an hour."""
+    net = load(name, step="1h" if rule and rule.limit and name.startswith("intervals") else None)
+    if function in (network.paths, network.legs):
+        source = net.nodes["node"][int(net.events.source[0])]
+        function = partial(function, source=source, target=network.influence_set(net, source, waiting=rule)["node"][-1])
+    return Contest(afresh(partial(function, waiting=rule) if rule else function, net))
+
+
+def one_set(ours, theirs, name):
+    """The nodes that the best connected one reaches, or is reached by. TGLib gives the others an endless time."""
     net, tgl, graph = both(name)
-    theirs = partial(tgl.temporal_closeness, graph, tgl.Distance_Type.Fastest)
-    return Contest(afresh(measure, net), theirs, "TGLib closeness")
+    node, last = network.degree(net)["node"][0], int(net.events.end.max()) + 2
+    number = graph.getNodeMap()[net.index(node)]
+
+    def agree(found, times):
+        times = np.delete(list(times), number)
+        return found.height == np.count_nonzero((times >= 0) & (times <= last))
+
+    return Contest(partial(ours, net, node), partial(getattr(tgl, theirs), graph, number, (0, last)), "TGLib", agree)
 
 
-def under_a_limit(measure, name):
-    """No Python peer has all-pairs measures under a waiting limit."""
-    return beside_closeness(partial(measure, waiting=network.Waiting(limit="7d")), name)
+def influence_set(name):
+    return one_set(network.influence_set, "earliest_arrival_times", name)
 
 
-def paths_under_a_limit(name):
+def source_set(name):
+    return one_set(network.source_set, "latest_departure_times", name)
+
+
+def degree(name):
     net = load(name)
-    return Contest(partial(network.paths, net, network.degree(net)["node"][0], waiting=network.Waiting(limit="7d")))
+    events = pl.LazyFrame({"node": net.events.source, "other": net.events.target})
+    pairs = events.filter(pl.col("node") != pl.col("other")).unique()
+    either = pl.concat([pairs, pairs.select(node="other", other="node")]).unique()
+    sides = (either, "node"), (pairs, "node"), (pairs, "other"), (events, "node"), (events, "other")
+    return Contest(
+        afresh(network.degree, net),
+        partial(pl.collect_all, [frame.group_by(side).len() for frame, side in sides]),
+        "Polars",
+        lambda ours, theirs: sorted(ours["degree"].filter(ours["degree"] > 0)) == sorted(theirs[0]["len"]),
+    )
 
 
-def same_instant(name):
-    """On times cut to whole days."""
-    net, yardstick = load(name), beside_closeness(network.closeness, name)
-    source, target, start, _ = net.events
-    daily = network.read(pl.DataFrame({"source": source, "target": target, "time": start // 86400}))
-    ours = afresh(partial(network.closeness, waiting=network.Waiting(same_instant=True)), daily)
-    return Contest(ours, yardstick.peer, yardstick.peer_name)
+def contact_matrix(name):
+    ids = load(name).nodes["node"]
+    return Contest(
+        partial(network.contact_matrix, load(name, nodes=pl.DataFrame({"id": ids, "team": ids.str.tail(1)})))
+    )
+
+
+def snapshots(name):
+    net = load(name)
+    return Contest(lambda: list(network.snapshots(net, "30d")))
+
+
+def from_networkx(name):
+    return Contest(partial(network.from_networkx, dict(network.snapshots(load(name), "30d"))))
 
 
 def gexf_read(name):
@@ -206,10 +255,6 @@ def to_networkx(name):
         return graph
 
     return Contest(partial(network.to_networkx, net), theirs, "Polars and NetworkX", networkx.utils.graphs_equal)
-
-
-def latency(name):
-    return Contest(afresh(network.latency, load(name)))
 
 
 def read(name):
@@ -267,15 +312,10 @@ def centrality_command(name):
     )
 
 
-def command_alone(verb, name, *options):
-    return Contest(partial(command, "network", verb, *arguments(name), *options))
+def command_alone(verb, name):
+    return Contest(partial(command, "network", *verb.split(), *arguments(name)))
 
 
-def report_command():
-    yardstick = beside_closeness(network.closeness, "CollegeMsg")
-    return Contest(command_alone("report", "CollegeMsg").ours, yardstick.peer, yardstick.peer_name)
-
-
-def first_report():
-    line = ["network", "report", *arguments("CollegeMsg")]
+def first_report(name):
+    line = ["network", "report", *arguments(name)]
     return Contest(lambda: command(*line, NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=scratch())))

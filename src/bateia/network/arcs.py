@@ -21,7 +21,7 @@ class CoarseGridWarning(UserWarning):
 
 
 class Arcs(NamedTuple):
-    """Timed edges in order of departure."""
+    """Timed edges in order of departure, then of tail."""
 
     tail: Ints
     head: Ints
@@ -51,7 +51,6 @@ def arcs_of(net: TemporalNetwork) -> Arcs:
     tail, head, departure, arrival = events if usable.all() else events.where(usable)
     if net.directed:
         return Arcs(tail, head, departure, arrival)
-    # Sorted afresh, so that the edges that leave a node at one instant stand together.
     both = np.r_[tail, head], np.r_[head, tail], np.tile(departure, 2), np.tile(arrival, 2)
     return Arcs(*Events.sort(*both, directed=True))
 
@@ -77,9 +76,9 @@ def expand(spells: Spells, step: int, every: int = 1) -> Arcs:
     spell = np.repeat(np.arange(len(counts)), counts)
     within = np.arange(len(spell)) - (np.cumsum(counts) - counts)[spell]
     instants = np.maximum((spells.first[spell] // every + within) * every, spells.first[spell])
-    order = pl.Series(instants).arg_sort().to_numpy()
-    times = instants[order] * step
-    return Arcs(spells.tail[spell[order]], spells.head[spell[order]], times, times)
+    tail, head, instants, _ = Events.sort(spells.tail[spell], spells.head[spell], instants, instants, directed=True)
+    times = instants * step
+    return Arcs(tail, head, times, times)
 
 
 def describe_coarsening(net: TemporalNetwork) -> str | None:

@@ -1,9 +1,9 @@
 """Which nodes are drawn, in what order, and where."""
 
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
-from scipy.cluster import hierarchy
 
 from bateia.core.arrays import Floats, Ints
 from bateia.network.activity import activity
@@ -47,10 +47,19 @@ def _affinity(sources: Ints, targets: Ints, size: int) -> Floats:
 
 
 def _neighbourly_order(affinity: Floats) -> Ints:
-    if len(affinity) < 3:
-        return np.arange(len(affinity))
-    distances = 1 - np.sqrt(affinity[np.triu_indices(len(affinity), 1)].clip(max=1))
-    return hierarchy.leaves_list(hierarchy.linkage(distances, "average", optimal_ordering=True))
+    """Join the two runs of nodes that are closest on average, at their closest ends, until one run is left."""
+    closeness = np.sqrt(affinity)
+    runs, between = [[node] for node in range(len(affinity))], closeness.copy()
+    np.fill_diagonal(between, -np.inf)
+    for _ in runs[1:]:
+        kept, gone = sorted(np.unravel_index(between.argmax(), between.shape))
+        sizes = len(runs[kept]), len(runs[gone])
+        between[kept] = between[:, kept] = np.average(between[[kept, gone]], axis=0, weights=sizes)
+        between[gone] = between[:, gone] = -np.inf
+        turns = product((runs[kept], runs[kept][::-1]), (runs[gone], runs[gone][::-1]))
+        left, right = max(turns, key=lambda pair: closeness[pair[0][-1], pair[1][0]])
+        runs[kept] = left + right
+    return np.array(runs[0])
 
 
 def _spread_out(affinity: Floats, rounds: int = 150) -> Floats:

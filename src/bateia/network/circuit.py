@@ -70,14 +70,13 @@ def by_node(node: Ints, key: Ints, nodes: int) -> tuple[Ints, Ints]:
 
 
 @kernel
-def first_arrivals(circuit: Circuit, source: int, never: int) -> Ints:
-    """The earliest tick at which `source` reaches each node, or `never`."""
-    live, earliest = np.zeros(circuit.rows, np.uint8), np.zeros(circuit.nodes + 1, np.int64) + never
+def first_arrivals(circuit: Circuit, source: int, earliest: Ints) -> None:
+    """Lower each node's entry of `earliest` to the first tick at which `source` reaches it."""
+    live = np.zeros(circuit.rows, np.uint8)
     for op in range(circuit.first_use[source], circuit.stop[source]):
         live[circuit.write[op]] = live[circuit.one[op]] | live[circuit.other[op]] | (circuit.tail[op] == source)
-        if live[circuit.write[op]] and circuit.head[op] != source:
+        if live[circuit.write[op]]:
             earliest[circuit.head[op]] = min(earliest[circuit.head[op]], circuit.arrival[op])
-    return earliest[: circuit.nodes]
 
 
 @kernel

@@ -65,6 +65,7 @@ def backward_course(net: TemporalNetwork) -> Course:
     return _of_arcs(net, turned, backward=True)
 
 
+@once_per_network
 def horizon(net: TemporalNetwork) -> int:
     """The last tick at which a path can arrive."""
     return int(net.events.end.max()) // net.step * net.step

@@ -9,6 +9,7 @@ import polars as pl
 
 from bateia.core.arrays import Floats, Ints
 from bateia.core.errors import require_choice
+from bateia.core.lists import items_of
 from bateia.core.spans import Span
 from bateia.core.words import rounded
 from bateia.network import activity, bridging, proximity, walks
@@ -20,10 +21,6 @@ from bateia.network.reachability import reach_counts
 from bateia.network.temporal import TemporalNetwork, ranked
 from bateia.network.waiting import Waiting
 
-MEASURES = (
-    *("closeness", "latency", "betweenness", "pooled", "pagerank", "katz", "influence", "sources"),
-    *("degree", "in_degree", "out_degree", "activity", "burstiness"),
-)
 DEFAULT_MEASURES = ("closeness", "betweenness")
 _COUNT_PATHS = {"betweenness", "pooled", "pagerank", "katz"}
 
@@ -63,29 +60,13 @@ class Measurer:
         net = self.net
         if measures is None:
             measures = DEFAULT_MEASURES[:1] if net.waiting.same_instant else DEFAULT_MEASURES
-        recipes: dict[str, Callable[[], Any]] = {
-            "closeness": self._closeness,
-            "latency": self._latency,
-            "betweenness": lambda: self._betweenness(pooled=False),
-            "pooled": lambda: self._betweenness(pooled=True),
-            "pagerank": lambda: walks.pagerank_values(net, self.damping),
-            "katz": self._katz,
-            "influence": lambda: self._reach[0],
-            "sources": lambda: self._reach[1],
-            "degree": lambda: self._degrees["degree"],
-            "in_degree": lambda: self._degrees["in_degree"],
-            "out_degree": lambda: self._degrees["out_degree"],
-            "activity": lambda: activity.activity(net),
-            "burstiness": lambda: activity.burstiness_values(net),
-        }
-        asked = measures.split(",") if isinstance(measures, str) else list(measures) or [""]
-        names = [name.strip().lower().replace("-", "_") for name in asked]
+        names = [name.lower().replace("-", "_") for name in items_of(measures) or [""]]
         for name in names:
             require_choice(name, MEASURES, "--measure")
             net.waiting.refuse_for(name)
         if _COUNT_PATHS & {*names} and (note := describe_coarsening(net)):
             self.notes.append(note)
-        return net.per_node(**{name: recipes[name]() for name in dict.fromkeys(names)})
+        return net.per_node(**{name: MEASURES[name](self) for name in dict.fromkeys(names)})
 
     def note_scale(self, ticks: float) -> None:
         clock = self.net.clock
@@ -126,3 +107,20 @@ class Measurer:
         self.settings["attenuation"] = attenuation
         self.notes.append(f"Katz weighs each hop by {rounded(attenuation)} (--attenuation).")
         return values
+
+
+MEASURES: dict[str, Callable[[Measurer], Any]] = {
+    "closeness": Measurer._closeness,
+    "latency": Measurer._latency,
+    "betweenness": lambda measurer: measurer._betweenness(pooled=False),
+    "pooled": lambda measurer: measurer._betweenness(pooled=True),
+    "pagerank": lambda measurer: walks.pagerank_values(measurer.net, measurer.damping),
+    "katz": Measurer._katz,
+    "influence": lambda measurer: measurer._reach[0],
+    "sources": lambda measurer: measurer._reach[1],
+    "degree": lambda measurer: measurer._degrees["degree"],
+    "in_degree": lambda measurer: measurer._degrees["in_degree"],
+    "out_degree": lambda measurer: measurer._degrees["out_degree"],
+    "activity": lambda measurer: activity.activity(measurer.net),
+    "burstiness": lambda measurer: activity.burstiness_values(measurer.net),
+}

@@ -47,13 +47,13 @@ def reach(
 def influence_set(net: TemporalNetwork, source: Node, *, waiting: Waiting | None = None) -> pl.DataFrame:
     """The nodes that `source` reaches, with the earliest `arrival` at each, soonest first."""
     nodes, ticks = earliest_arrivals(course_of(net.under(waiting)), net.index(source, "--from"))
-    return net.nodes[nodes].select("node", arrival=net.clock.times(ticks))
+    return pl.DataFrame({"node": net.nodes["node"][nodes], "arrival": net.clock.times(ticks)})
 
 
 def source_set(net: TemporalNetwork, target: Node, *, waiting: Waiting | None = None) -> pl.DataFrame:
     """The nodes that reach `target`, with the latest `departure` from each, latest first."""
     nodes, ticks = earliest_arrivals(backward_course(net.under(waiting)), net.index(target, "--to"))
-    return net.nodes[nodes].select("node", departure=net.clock.times(horizon(net) - ticks))
+    return pl.DataFrame({"node": net.nodes["node"][nodes], "departure": net.clock.times(horizon(net) - ticks)})
 
 
 def reach_counts(course: Course, among: Ints | None = None) -> tuple[Ints, Ints]:

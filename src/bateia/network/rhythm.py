@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import fdtrc
 
 from bateia.core.arrays import Floats, Ints
 from bateia.network.temporal import TemporalNetwork
@@ -56,4 +55,12 @@ def repeats(counts: Floats, phases: Ints, period: int) -> bool:
         return bool(explained)
     # Neighbouring changes share a count, so they are worth about two thirds as many independent ones.
     ratio = explained / (period - 1) / (residual / freedom)
-    return bool(fdtrc((period - 1) / 1.5, freedom / 1.5, ratio) < _SIGNIFICANCE)
+    return f_tail((period - 1) / 1.5, freedom / 1.5, ratio) < _SIGNIFICANCE
+
+
+def f_tail(above: float, below: float, ratio: float) -> float:
+    """The F distribution's tail, by summing its density over log F. Loading SciPy would add a tenth to a report."""
+    logs = np.linspace(-40, 40, 16_001)
+    density = above / 2 * logs - (above + below) / 2 * np.log1p(above / below * np.exp(logs))
+    mass = np.exp(density - density.max())
+    return float(np.interp(ratio, np.exp(logs), mass[::-1].cumsum()[::-1] - mass / 2) / mass.sum())

@@ -12,11 +12,12 @@ from bateia.network.clock import MAX_TICKS
 from bateia.network.courses import Course, course_of, is_searched
 from bateia.network.detours import search_edges
 from bateia.network.intervals import PATH_KINDS, IntervalIndex, Labels, PathKind, search
-from bateia.network.schedule import Schedule, chain_keys
+from bateia.network.schedule import Schedule, chain_keys, sorting_order
 from bateia.network.temporal import Node, TemporalNetwork
 from bateia.network.waiting import USUAL, Waiting
 
 MAX_LISTED_NODES = 50_000_000
+_BY_DEPARTURE = ("fastest", "latest")
 
 
 def paths(
@@ -44,9 +45,12 @@ def paths(
     if hops.sum() > MAX_LISTED_NODES:
         raise InputError(f"These routes would list over {MAX_LISTED_NODES:,} nodes in all. Choose one with --to.")
     ids, ends = net.nodes["node"], np.cumsum(hops + 1)
-    stops = pl.DataFrame(
-        {"route": np.repeat(np.arange(len(best)), hops + 1), "path": ids[labels.node[_trace(labels, best, ends)]]}
-    )
+    stops = ids[labels.node[_trace(labels, best, ends)]]
+    if len(best) == 1:
+        lists = stops.implode()
+    else:
+        frame = pl.DataFrame({"route": np.repeat(np.arange(len(best)), hops + 1), "path": stops})
+        lists = frame.set_sorted("route").group_by("route", maintain_order=True).agg("path")["path"]
     departure, arrival = labels.departure[best], labels.arrival[best]
     return pl.DataFrame(
         {
@@ -55,7 +59,7 @@ def paths(
             "arrival": net.clock.times(arrival),
             "duration": net.clock.durations(arrival - departure),
             "hops": hops,
-            "path": stops.set_sorted("route").group_by("route", maintain_order=True).agg("path")["path"],
+            "path": lists,
         }
     )
 
@@ -88,16 +92,18 @@ def legs(
 
 def earliest_arrivals(course: Course, source: int) -> tuple[Ints, Ints]:
     """The nodes that `source` reaches, soonest first, and the tick at which it does."""
-    if isinstance(course, Circuit):
-        ticks = first_arrivals(course, source, MAX_TICKS)
-        nodes = np.argsort(ticks, kind="stable")[: np.count_nonzero(ticks < MAX_TICKS)]
-        return nodes, ticks[nodes]
+    ticks = np.full(course.nodes + 1, MAX_TICKS)  # A circuit's merges lead to one node more.
     if isinstance(course, IntervalIndex):
-        labels, step = search(course, source, "foremost"), course.step
+        labels = search(course, source, "foremost")
+        np.minimum.at(ticks, labels.node, labels.arrival * course.step)
+    elif isinstance(course, Circuit):
+        first_arrivals(course, source, ticks)
     else:
-        labels, step = _labels(course, source, "foremost"), 1
-    best = _least_per_node(labels.node, [labels.arrival], course.nodes)
-    return labels.node[best], labels.arrival[best] * step
+        _first_arrivals(course, source, ticks)
+    ticks[source] = MAX_TICKS
+    nodes = np.flatnonzero(ticks[:-1] < MAX_TICKS)
+    nodes = nodes[sorting_order(ticks[nodes])]
+    return nodes, ticks[nodes]
 
 
 def _best_labels(
@@ -113,7 +119,7 @@ def _best_labels(
         assert not isinstance(course, Circuit)
         labels, left = _labels(course, origin, kind, goal), None
     else:
-        rule = {"same_instant": net.waiting.same_instant, "latest_first": kind in ("fastest", "latest")}
+        rule = {"same_instant": net.waiting.same_instant, "latest_first": kind in _BY_DEPARTURE}
         labels, left = search_edges(arcs_of(net), net.node_count, origin, net.waiting.ticks(net.clock), **rule)
     _, _, hops, departure, arrival = labels
     first = {"fastest": arrival - departure, "foremost": arrival, "latest": -departure, "shortest": hops}[kind]
@@ -126,7 +132,7 @@ def _best_labels(
     )
 
 
-def _labels(course: Schedule | IntervalIndex, source: int, kind: PathKind, goal: int | None = None) -> Labels:
+def _labels(course: Schedule | IntervalIndex, source: int, kind: PathKind, goal: int | None) -> Labels:
     """Every path from `source` that may be best, with its times in ticks."""
     if isinstance(course, IntervalIndex):
         node, parent, hops, departure, arrival = search(course, source, kind, routes=True, target=goal)
@@ -135,17 +141,24 @@ def _labels(course: Schedule | IntervalIndex, source: int, kind: PathKind, goal:
             arrival = np.maximum(arrival, departure + least)
         departure = np.minimum(departure, arrival - least)
         return Labels(node, parent, hops, departure * course.step, arrival * course.step)
+    start, stop = int(course.first_use[source]), int(course.stop[source])
+    if goal is not None:
+        departure, stop = _extent_of_best(course, source, goal, kind in _BY_DEPARTURE, kind in ("fastest", "foremost"))
+        start = max(start, int(np.searchsorted(course.arrival, departure)))
     room = 2 * len(course.tail) + 2
     while True:
         table = np.empty((len(Labels._fields), room), np.int64)
-        if count := _sweep(course, source, table):
+        if count := _sweep(course, source, start, stop, table):
             return Labels(*table[:, :count])
         room *= 4
 
 
 def _least_per_node(node: Ints, keys: list[Ints], nodes: int, only: int | None = None) -> Ints:
     """For each node but the source, the label that is least by `keys`; in order of the first key."""
-    kept = np.flatnonzero(node != node[0] if only is None else node == only)
+    if only is not None:
+        kept = np.flatnonzero(node == only)
+        return kept[np.lexsort([key[kept] for key in reversed(keys)])[:1]]
+    kept = np.flatnonzero(node != node[0])
     for key in keys:
         least = np.full(nodes, np.iinfo(np.int64).max)
         np.minimum.at(least, node[kept], key[kept])
@@ -194,7 +207,41 @@ def _trace(labels: Labels, chosen: Ints, ends: Ints) -> Ints:
 
 
 @kernel
-def _sweep(schedule: Schedule, source: int, table: Ints) -> int:
+def _first_arrivals(schedule: Schedule, source: int, earliest: Ints) -> None:
+    live = np.zeros(schedule.rows, np.uint8)
+    for op in range(np.uint64(schedule.first_use[source]), np.uint64(schedule.stop[source])):
+        head, save = schedule.head[op], schedule.save[op]
+        if save:
+            live[save] = live[head]
+        if (live[schedule.read[op]] | (schedule.tail[op] == source)) > live[head]:
+            live[head], earliest[head] = 1, schedule.arrival[op]
+
+
+@kernel
+def _extent_of_best(
+    schedule: Schedule, source: int, goal: int, by_departure: bool, by_arrival: bool
+) -> tuple[int, int]:
+    """A tick before which no best path to `goal` leaves, and the operation after the last in which one ends.
+
+    This carries one number for each node, and so is many times quicker than the sweep that it narrows.
+    """
+    after_latest = np.zeros(schedule.rows, np.int64)  # The latest departure plus 1, or 0 for none.
+    least, earliest, stop = 2 * MAX_TICKS, 0, 0
+    for op in range(np.uint64(schedule.first_use[source]), np.uint64(schedule.stop[source])):
+        head, save = schedule.head[op], schedule.save[op]
+        left = schedule.departure[op] + 1 if schedule.tail[op] == source else after_latest[schedule.read[op]]
+        if save:
+            after_latest[save] = after_latest[head]
+        after_latest[head] = max(after_latest[head], left)
+        if head == goal and left:
+            cost, departure = by_arrival * schedule.arrival[op] - by_departure * left, by_departure * (left - 1)
+            if cost <= least:
+                least, earliest, stop = cost, departure if cost < least else min(earliest, departure), np.int64(op) + 1
+    return earliest, stop
+
+
+@kernel
+def _sweep(schedule: Schedule, source: int, start: int, stop: int, table: Ints) -> int:
     """Fill `table` with labels and return their number, or 0 if it is too small.
 
     Each row holds its front: the labels so far that no other beats in both hops and departure, by rising
@@ -206,7 +253,7 @@ def _sweep(schedule: Schedule, source: int, table: Ints) -> int:
     node[0] = source
     parent[0] = hops[0] = departure[0] = arrival[0] = fronts[0] = 0
     count = used = 1
-    for op in range(schedule.first_use[source], schedule.stop[source]):
+    for op in range(start, stop):
         head, save = schedule.head[op], schedule.save[op]
         new, new_end = bounds[schedule.read[op], 0], bounds[schedule.read[op], 1]
         old, old_end = bounds[head, 0], bounds[head, 1]

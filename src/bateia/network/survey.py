@@ -10,7 +10,7 @@ from bateia.core.arrays import Floats, Ints
 from bateia.core.spans import Span
 from bateia.network import bridging, proximity, reachability, static
 from bateia.network.arcs import describe_coarsening
-from bateia.network.courses import counting_schedule, course_of
+from bateia.network.courses import counting_schedule, course_of, spans
 from bateia.network.intervals import IntervalIndex
 from bateia.network.measures import Measurer
 from bateia.network.prefetching import CACHED_NODES
@@ -29,6 +29,7 @@ BUDGETS = {
 _SMALLEST_SAMPLE = 64
 _CACHE_MISS_COST = 6
 _EDGES_PER_NODE = 4  # What a node costs, for sparse networks.
+_MOST_PER_SWEPT_EDGE = 64
 
 Mean = tuple[float | None, float | None]
 """A value and, if it comes from a sample, its standard error."""
@@ -61,7 +62,9 @@ class _Surveyor:
         closeness = self._closeness()
         influence, sources = self._reach()
         schedule = counting_schedule(net)
-        census = bridging.census(schedule, "fastest", self._sample("betweenness", len(schedule.tail)))
+        census = bridging.census(
+            schedule, "fastest", self._sample("betweenness", len(schedule.tail), spans(schedule).mean())
+        )
         drawn = self._sample("static paths", len(net.pairs[0]))
         paths = static.static_census(net, drawn)
         estimates = {
@@ -82,10 +85,14 @@ class _Surveyor:
     def _shuffled(self) -> Ints:
         return sample_nodes(self.net, self.net.node_count, self.seed, shuffled=True)
 
-    def _sample(self, measure: str, edges: int, budget: str | None = None) -> Ints | None:
-        """As many random nodes as the measure's budget allows, or None if it allows them all."""
+    def _sample(self, measure: str, edges: int, span: float = np.inf, budget: str | None = None) -> Ints | None:
+        """As many random nodes as the measure's budget allows, or None if it allows them all.
+
+        `span` is how many of the edges a sweep from one node runs through, on average.
+        """
         nodes = self.net.node_count
-        cost = (edges + _EDGES_PER_NODE * nodes) * np.clip(nodes / CACHED_NODES, 1, _CACHE_MISS_COST)
+        work = min(edges + _EDGES_PER_NODE * nodes, _MOST_PER_SWEPT_EDGE * (1 + span))
+        cost = work * np.clip(nodes / CACHED_NODES, 1, _CACHE_MISS_COST)
         affordable = int(BUDGETS[budget or measure] / cost)
         count = max(1, affordable // _SMALLEST_SAMPLE) * _SMALLEST_SAMPLE
         if self.exact or 1.25 * count >= nodes:
@@ -95,7 +102,7 @@ class _Surveyor:
 
     def _course_sample(self, measure: str) -> Ints | None:
         if isinstance(self.course, IntervalIndex):
-            return self._sample(measure, len(self.course.first), f"{measure} over long intervals")
+            return self._sample(measure, len(self.course.first), budget=f"{measure} over long intervals")
         return self._sample(measure, len(self.course.tail))
 
     def _closeness(self) -> Estimate:

@@ -1,5 +1,6 @@
 """The checked, sorted form of a temporal network, which every analysis takes."""
 
+import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, wraps
@@ -139,8 +140,8 @@ class TemporalNetwork:
 
     def index(self, node: Node, option: str = "--from") -> int:
         """The position of a node that a user gave by its id or its name."""
-        wanted = pl.Series([str(node)]).str.normalize("NFC").item()
-        labels = self.nodes.select(pl.col("^(node|name)$"))
+        wanted = unicodedata.normalize("NFC", str(node))
+        labels = [self.nodes[name] for name in ("node", "name") if name in self.nodes]
         for column in labels:
             found = (column == wanted).arg_true()
             if len(found) == 1:
@@ -152,7 +153,7 @@ class TemporalNetwork:
 
     def per_node(self, **columns: Any) -> pl.DataFrame:
         """A result with a row per node, in the order of `nodes`."""
-        return self.nodes.select("node").hstack([pl.Series(*column) for column in columns.items()])
+        return pl.DataFrame([self.nodes["node"], *(pl.Series(*column) for column in columns.items())])
 
     def window(self, start: Moment | None = None, end: Moment | None = None) -> "TemporalNetwork":
         """The events that begin in `[start, end)`, and the parts of intervals that lie in it."""

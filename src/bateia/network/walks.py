@@ -12,7 +12,7 @@ from bateia.network.arcs import Arcs, arcs_of, warn_of_coarsening
 from bateia.network.counts import TOO_MANY, add
 from bateia.network.courses import counting_schedule
 from bateia.network.schedule import Schedule, chain_keys, sorting_order
-from bateia.network.temporal import TemporalNetwork, ranked
+from bateia.network.temporal import TemporalNetwork, once_per_network, ranked
 
 
 def pagerank(net: TemporalNetwork, damping: float = 0.85) -> pl.DataFrame:
@@ -40,9 +40,12 @@ def katz(net: TemporalNetwork, attenuation: float | None = None) -> pl.DataFrame
 def pagerank_values(net: TemporalNetwork, damping: float) -> Floats:
     if not 0 < damping < 1:
         raise InputError(f"--damping cannot be {damping}. Give a number between 0 and 1.")
-    arcs = arcs_of(net)
-    leaves, ready = chain_keys(arcs)
-    return _as_shares(_visits(arcs, leaves, ready, sorting_order(ready), net.node_count, float(damping)))
+    return _as_shares(_visits(arcs_of(net), _arrival_order(net), net.node_count, float(damping)))
+
+
+@once_per_network
+def _arrival_order(net: TemporalNetwork) -> Ints:
+    return sorting_order(chain_keys(arcs_of(net))[1])
 
 
 def katz_and_attenuation(net: TemporalNetwork, attenuation: float | None) -> tuple[Floats, float]:
@@ -65,23 +68,21 @@ def _as_shares(values: Floats) -> Floats:
 
 
 @kernel
-def _visits(arcs: Arcs, leaves: Ints, ready: Ints, by_arrival: Ints, nodes: int, damping: float) -> Floats:
-    visits, waiting, exits = np.zeros(nodes), np.zeros(nodes), np.zeros(nodes)
-    carried = np.empty(len(leaves))
-    first = 0
+def _visits(arcs: Arcs, by_arrival: Ints, nodes: int, damping: float) -> Floats:
+    visits, waiting, carried = np.zeros(nodes), np.zeros(nodes), np.empty(len(by_arrival))
+    first, count, one = np.uint64(0), np.uint64(len(by_arrival)), np.uint64(1)
     for arriving in by_arrival:
-        while first < len(leaves) and leaves[first] < ready[arriving]:
-            end = first
-            while end < len(leaves) and leaves[end] == leaves[first]:
-                exits[arcs.tail[end]] += 1
-                end += 1
-            for arc in range(first, end):
-                tail = arcs.tail[arc]
-                visits[tail] += 1
-                carried[arc] = damping * (1 + waiting[tail] / exits[tail])
-            for arc in range(first, end):
-                waiting[arcs.tail[arc]] = exits[arcs.tail[arc]] = 0
-            first = end
+        left_by = max(arcs.departure[arriving], arcs.arrival[arriving] - 1)
+        while first < count and arcs.departure[first] <= left_by:
+            tail, end = arcs.tail[first], first + one
+            while end < count and (arcs.tail[end] == tail) & (arcs.departure[end] == arcs.departure[first]):
+                end += one
+            visits[tail] += end - first
+            each = damping * (1 + (waiting[tail] if end == first + one else waiting[tail] / (end - first)))
+            waiting[tail] = 0
+            while first < end:
+                carried[first] = each
+                first += one
         visits[arcs.head[arriving]] += carried[arriving]
         waiting[arcs.head[arriving]] += carried[arriving]
     return visits

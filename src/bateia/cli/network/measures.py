@@ -93,7 +93,7 @@ def centrality(
     def analyse() -> "Findings":
         return network.findings.centrality(
             read(file, reading, layout),
-            ",".join(measure) if measure else None,
+            measure,
             waiting=waiting_of(rule),
             kind=kind,
             scale=scale,
@@ -177,7 +177,7 @@ def paths(
     )
 
 
-@app.command(sort_key=20)
+@app.command(sort_key=99)
 def export(
     file: InputFile,
     /,

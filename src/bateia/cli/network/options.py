@@ -55,7 +55,7 @@ class Reading:
     """A table of node attributes."""
     group: str | None = None
     """The attribute that colours nodes."""
-    only: str | None = None
+    only: list[str] | None = None
     """Keep only nodes of these groups (NUR,MED) or with these values (ward=3,4)."""
     min_exposure: str | None = None
     """Keep only the pairs that spend this long together in all, such as 15m."""

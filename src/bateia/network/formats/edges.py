@@ -8,7 +8,10 @@ import numpy as np
 import polars as pl
 
 from bateia import files
+from bateia.core.arrays import Ints
+from bateia.core.chunks import map_chunks
 from bateia.core.errors import InputError, quoted
+from bateia.core.lists import items_of
 from bateia.core.spans import Span
 from bateia.core.words import counted, listed
 from bateia.files import FileOptions, Source, Table
@@ -17,6 +20,7 @@ from bateia.network.clock import MAX_TICKS, Moment
 from bateia.network.formats import attributes
 from bateia.network.formats.documents import MAX_EVENTS as MAX_EVENTS
 from bateia.network.formats.documents import Document, read_document
+from bateia.network.formats.inference import are_small, distinct_values
 from bateia.network.formats.roles import Column, Roles, choose_roles, in_seconds_by_habit, is_sociopatterns, konect_kind
 from bateia.network.formats.times import Calendar, read_times
 from bateia.network.temporal import Events, Kind, TemporalNetwork
@@ -79,10 +83,9 @@ def read(
     """
     given = {"source": source, "target": target, "time": time, "label": label}
     given |= {"duration": duration, "arrival": arrival, "time_end": time_end}
-    if document := read_document(path, layout, directed):
-        table, roles = choose_roles(document.table, document.roles(given))
-    else:
-        table, roles = choose_roles(files.read_table(path, max_rows=MAX_EVENTS, **layout), given)
+    document = read_document(path, layout, directed)
+    table = document.table if document else files.read_table(path, max_rows=MAX_EVENTS, **layout)
+    table, roles = choose_roles(_with_whole_numbers(table), document.roles(given) if document else given)
     kind: Kind = "intervals" if roles.time_end else "travel" if roles.duration or roles.arrival else "contacts"
     if step is not None and kind != "intervals":
         raise InputError("--step is for intervals. Name the column of their ends with --time-end.")
@@ -99,7 +102,7 @@ def read(
     if not clock.has_unit and (document.in_seconds if document else in_seconds_by_habit(table, roles)):
         clock = replace(clock, has_unit=True)
         notes.append("Times are taken as seconds, as SocioPatterns records them; --origin gives them a date.")
-    rows = Events(sources.to_numpy(), targets.to_numpy(), starts, ends)
+    rows = Events(sources, targets, starts, ends)
     events, labels = rows.sorted_with(table.text(roles.label) if roles.label else None, directed=directed)
     notes += _describe_oddities(events)
     if roles.duration:
@@ -131,18 +134,34 @@ def node_columns(table: Table, roles: Roles) -> list[pl.Series]:
     return ends
 
 
-def _number_nodes(table: Table, roles: Roles) -> tuple[pl.Series, pl.Series, pl.Series]:
-    """The sorted ids, and the position among them of each row's source and target."""
-    ends = node_columns(table, roles)
-    both = pl.concat([side.alias("node") for side in ends])
-    # Numbers hash several times faster than text, and may stand for it unless some are written like 007 or +7.
-    numbers = both.cast(pl.UInt64, strict=False)
-    are_numbers = not numbers.has_nulls() and (both.filter(both < "1") == "0").all()
-    keys = numbers if are_numbers else both
-    distinct = keys.unique()
+def _with_whole_numbers(table: Table) -> Table:
+    """Numbers are several times quicker than text, and stand for it where none is written like 007 or +7."""
+
+    def typed(text: pl.Series) -> pl.Series:
+        if text.dtype != pl.String or not (text[0] or "").isdecimal():
+            return text
+        numbers = text.cast(pl.Int64, strict=False)
+        return numbers if not numbers.has_nulls() and (text.filter(text < "1") == "0").all() else text
+
+    return replace(table, frame=pl.DataFrame(list(map_chunks(typed, table.frame.get_columns(), "Reading"))))
+
+
+def _number_nodes(table: Table, roles: Roles) -> tuple[pl.Series, Ints, Ints]:
+    """The ids in their order as text, and the position among them of each row's source and target."""
+    ends = [table.frame[roles.source], table.frame[roles.target]]
+    if konect_kind(table) == "bip" or any(side.dtype != pl.Int64 or side.has_nulls() for side in ends):
+        ends = node_columns(table, roles)
+    keys = pl.concat([side.alias("node") for side in ends])
+    distinct = distinct_values(keys)
     distinct = distinct[distinct.cast(pl.String).arg_sort()]
-    positions = keys.to_frame().join(distinct.to_frame().with_row_index(), on="node", how="left", maintain_order="left")
-    return distinct.cast(pl.String), positions["index"][: len(ends[0])], positions["index"][len(ends[0]) :]
+    if are_small(keys):
+        place = np.empty(distinct.to_numpy().max() + 1, np.uint32)
+        place[distinct.to_numpy()] = np.arange(len(distinct))
+        positions = place[keys.to_numpy()]
+    else:
+        joined = keys.to_frame().join(distinct.to_frame().with_row_index(), "node", "left", maintain_order="left")
+        positions = joined["index"].to_numpy()
+    return distinct.cast(pl.String), positions[: len(ends[0])], positions[len(ends[0]) :]
 
 
 def _describe_nodes(
@@ -206,7 +225,11 @@ def _describe_oddities(events: Events) -> list[str]:
 
 
 def _filtered(net: TemporalNetwork, only: str | Iterable[str] | None) -> TemporalNetwork:
-    if not isinstance(only, str):
-        return net if only is None else net.only(only)
-    attribute, _, values = only.partition("=") if "=" in only else ("", "", only)
-    return net.only([value.strip() for value in values.split(",")], attribute.strip() or None)
+    if only is None:
+        return net
+    known = set(net.nodes[net.group].unique()) if net.group else set()
+    values = items_of(only, whole=known)
+    if not values or values[0] in known or "=" not in values[0]:
+        return net.only(values)
+    attribute = values[0].partition("=")[0]
+    return net.only([value.removeprefix(f"{attribute}=").strip() for value in values], attribute.strip() or None)

@@ -7,6 +7,7 @@ from decimal import Decimal
 from functools import cache, cached_property
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from bateia.core.errors import InputError
@@ -37,16 +38,22 @@ def read_gexf(stream: io.BufferedReader, origin: Origin, directed: bool | None) 
     lifetimes = _Lifetimes(found)
     is_table = not exact and _is_timed_by_attributes(found, lifetimes)
 
-    def events_of(edge: Element) -> Iterable[tuple[str | None, ...]]:
-        if is_table:
-            return [(None, None, None)]
-        return _exact_events(edge, exact, origin) if exact in edge.values else lifetimes.of(edge)
-
-    rows = [(number, *event) for number, edge in enumerate(found.edges) for event in events_of(edge)]
-    if not rows:
+    spells: list[Spell] = []
+    topics: dict[int, str | None] = {}
+    ends = []
+    for edge in found.edges:
+        if exact in edge.values:
+            for start, end, topic in _exact_events(edge, exact, origin):
+                topics[len(spells)] = topic
+                spells.append((start, end))
+        else:
+            spells += [(None, None)] if is_table else lifetimes.of(edge)
+        ends.append(len(spells))
+    if not spells:
         raise InputError(f"No edge of {origin.name} has a time at which both its nodes exist.")
-    schema = {"edge": pl.Int64} | dict.fromkeys(_COLUMNS[2:], pl.String)
-    events = pl.DataFrame(rows, schema=schema, orient="row")
+    cells = [start for start, _ in spells], [end for _, end in spells], list(map(topics.get, range(len(spells))))
+    events = pl.DataFrame(cells, schema=dict.fromkeys(_COLUMNS[2:], pl.String), orient="col")
+    events = events.with_columns(edge=np.repeat(np.arange(len(ends)), np.diff(ends, prepend=0)))
     own = {"source": "source", "target": "target", "edge_label": "label", "edge_kind": "kind"}
     reserved = _COLUMNS[:2] if is_table else _COLUMNS if events["topic"].count() else _COLUMNS[:4]
     edges = _attributes(found.edges, own, found.declared["edge"], reserved)[events["edge"]]
@@ -86,11 +93,16 @@ class _Lifetimes:
         self._of_node = cache(lambda node: self._bounded(self._spells.get(node) or [(None, None)]))
         self._added = 0
 
-    def of(self, edge: Element) -> Iterable[tuple[str | None, str | None, None]]:
+    def of(self, edge: Element) -> Iterable[Spell]:
+        if edge.spells and all(map(all, edge.spells)):
+            return edge.spells
         self.by_weight += bool(edge.weighted and not edge.spells)
+        return self._closed(edge)
+
+    def _closed(self, edge: Element) -> Iterable[Spell]:
         for spell in edge.spells or edge.weighted or [(None, None)]:
             if all(spell):
-                yield *spell, None
+                yield spell
                 continue
             common = self._bounded([spell])
             for side in ("source", "target"):
@@ -99,7 +111,7 @@ class _Lifetimes:
             self.impossible += not common
             self._added += len(common)
             require_few_enough(self._added, self.found.origin)
-            yield from ((start.text, end.text, None) for start, end in common)
+            yield from ((start.text, end.text) for start, end in common)
 
     def _bounded(self, spells: list[Spell]) -> list[tuple["_Time", "_Time"]]:
         first, last = self._whole

@@ -2,7 +2,7 @@
 
 import io
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from xml.parsers import expat
 
 from bateia.core.errors import InputError
@@ -13,6 +13,7 @@ Spell = tuple[str | None, str | None]
 """A start and an end as they are written; None where there is no bound."""
 
 _NO_BOUND = ("", "infinity", "-infinity", "inf", "-inf")
+_TIMING = frozenset(("start", "end", "startopen", "endopen", "timestamp", "timestamps", "intervals"))
 _ZERO = re.compile(r"0(\.0*)?")
 
 
@@ -23,9 +24,9 @@ class Element:
     own: dict[str, str]
     line: int
     spells: list[Spell]
-    values: dict[str, str] = field(default_factory=dict)
+    values: dict[str, str]
     """By the attribute's id."""
-    weighted: list[Spell] = field(default_factory=list)
+    weighted: list[Spell]
     """The times at which an edge has a dynamic weight other than 0."""
 
 
@@ -54,8 +55,8 @@ class Elements:
 
     def spells_in(self, own: dict[str, str]) -> list[Spell]:
         """The times that an element gives in its own attributes, in any of GEXF's spellings."""
-        if len(own) == 2 and "start" in own and "end" in own:
-            return [(_bound(own["start"]), _bound(own["end"]))]
+        if _TIMING.isdisjoint(own):
+            return []
         if stamp := own.get("timestamp", "").strip():
             return [(stamp, stamp)]
         if stamps := own.get("timestamps"):
@@ -67,25 +68,40 @@ class Elements:
         return [spell] if any(spell) else []
 
     def _start(self, name: str, own: dict[str, str]) -> None:
-        name = name.rpartition(":")[2]
+        if ":" in name:
+            name = name.rpartition(":")[2]
         if name in ("spell", "slice") and self._open:
-            self._open[-1].spells += self.spells_in(own) or [(None, None)]
             self._spells += 1
+            start, end = own.get("start", ""), own.get("end", "")
+            if len(own) == 2 and start[-1:].isdigit() and end[-1:].isdigit():  # By far the commonest form.
+                self._open[-1].spells.append((start, end))
+            else:
+                self._open[-1].spells += self.spells_in(own) or [(None, None)]
+        elif name == "spells":
+            pass
         elif name in ("node", "edge"):
-            element = Element(own, self._parser.CurrentLineNumber, self.spells_in(own))
-            (self.nodes if name == "node" else self.edges).append(element)
-            self._open.append(element)
-            require_few_enough(max(self._spells, len(self.edges)), self.origin)
+            self._add_element(name, own)
         elif name == "attvalue" and self._open:
             self._add_value(self._open[-1], own)
         elif name == "attributes":
-            self._class = own.get("class", "node")
+            self._class, self._parser.EndElementHandler = own.get("class", "node"), self._end
+            self._open.clear()
         elif name == "attribute":
             self._attribute = self.declared.setdefault(self._class, {})[own.get("id", "")] = own
         elif name == "default":
             self._parser.CharacterDataHandler = self._extend_default
         elif name == "graph":
             self.graph = own
+
+    def _add_element(self, name: str, own: dict[str, str]) -> None:
+        element = Element(own, self._parser.CurrentLineNumber, self.spells_in(own), {}, [])
+        (self.nodes if name == "node" else self.edges).append(element)
+        require_few_enough(max(self._spells, len(self.edges)), self.origin)
+        if self._parser.EndElementHandler is None:
+            self._open.clear()
+        # Only nodes nest, so an edge outside them lasts until the next. That spares a call for each end tag.
+        self._parser.EndElementHandler = self._end if self._open or name == "node" else None
+        self._open.append(element)
 
     def _add_value(self, element: Element, own: dict[str, str]) -> None:
         key, value = own.get("for") or own.get("id", ""), own.get("value", "")
@@ -100,7 +116,7 @@ class Elements:
 
     def _end(self, name: str) -> None:
         name = name.rpartition(":")[2]
-        if name in ("node", "edge"):
+        if name in ("node", "edge") and self._open:
             self._open.pop()
         elif name == "default":
             self._parser.CharacterDataHandler = None

@@ -1,5 +1,6 @@
 """The column of times, told from its values."""
 
+import numpy as np
 import polars as pl
 
 from bateia import files
@@ -7,6 +8,7 @@ from bateia.files import Table
 from bateia.network.formats.times import unix_unit
 
 _WEIGHT_RATIO = 100
+_SAMPLED_ROWS = 10_000
 _ROWS_TO_TRUST_ORDER = 20
 
 
@@ -22,7 +24,7 @@ def time_candidates(table: Table, free: list[str], *, by_layout: bool) -> list[s
     if by_layout:
         free = [name for name in free if name in names[:1] + names[2:4]]
     numbers = {name: values for name in free if (values := as_numbers(table, name)) is not None}
-    unix = [name for name, values in numbers.items() if unix_unit(*values.quantile([0.01, 0.99]))]  # type: ignore[arg-type]
+    unix = [name for name, values in numbers.items() if _are_unix_times(values)]
     # Telephone numbers look like Unix times too, so a first column must prove more.
     if not by_layout or (len(unix) == 1 and unix[0] != names[0]):
         return unix
@@ -35,6 +37,8 @@ def as_numbers(table: Table, column: str) -> pl.Series | None:
     """The column's numbers, if most cells are. A bad time is then reported as that, with its line."""
     if not (table.frame[column].dtype.is_numeric() or table.frame[column].dtype == pl.String):
         return None
+    if table.frame[column].dtype == pl.Int64 and not table.frame[column].has_nulls():
+        return table.frame[column]
     values = table.frame[column].cast(pl.Float64, strict=False)
     if values.has_nulls():
         values = table.text(column).str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
@@ -42,14 +46,36 @@ def as_numbers(table: Table, column: str) -> pl.Series | None:
     return values if 2 * len(values) >= table.frame.height else None
 
 
+def are_small(values: pl.Series) -> bool:
+    """Whether these are whole numbers that can index an array of about their own length, which beats hashing."""
+    is_whole = values.dtype == pl.Int64 and not values.has_nulls()
+    return is_whole and 0 <= values.min() <= values.max() < 4 * len(values)  # type: ignore[operator]
+
+
+def distinct_values(values: pl.Series) -> pl.Series:
+    if not are_small(values):
+        return values.unique()
+    seen = np.zeros(4 * len(values), bool)
+    seen[values.to_numpy()] = True
+    return pl.Series(values.name, np.flatnonzero(seen), pl.Int64)
+
+
+def _are_unix_times(values: pl.Series) -> bool:
+    spaced = values.gather_every(1 + len(values) // _SAMPLED_ROWS)
+    return unix_unit(*spaced.quantile([0.01, 0.99])) is not None  # type: ignore[arg-type]
+
+
 def _settle_first_column(table: Table, numbers: dict[str, pl.Series]) -> dict[str, pl.Series]:
     """The second column holds nodes in every layout, and the other column of nodes shares its values."""
     first = table.frame.columns[0]
-    texts = [table.text(name) for name in table.frame.columns[:3]]
-    whole = [text.cast(pl.Int64, strict=False) for text in texts]  # Several times quicker to compare than text.
-    distinct = [values.unique() for values in (texts if any(column.has_nulls() for column in whole) else whole)]
+    columns = table.frame.get_columns()[:3]
+    if any(column.dtype != pl.Int64 for column in columns):
+        texts = [table.text(column.name) for column in columns]
+        whole = [text.cast(pl.Int64, strict=False) for text in texts]  # Several times quicker to compare than text.
+        columns = texts if any(column.has_nulls() for column in whole) else whole
+    distinct = [distinct_values(column) for column in columns]
     with_first, with_third = (_overlap(distinct[1], distinct[side]) for side in (0, 2))
-    counts_up_like_ids = numbers[first].n_unique() == _spread(numbers[first]) + 1
+    counts_up_like_ids = len(distinct_values(numbers[first])) == _spread(numbers[first]) + 1
     if with_first > max(0.1, 1.5 * with_third):
         return {name: values for name, values in numbers.items() if name != first}
     if with_third > max(0.1, 3 * with_first) and not counts_up_like_ids:
@@ -73,10 +99,10 @@ def _likeliest(numbers: dict[str, pl.Series], first: str) -> list[str]:
 
 
 def _spread(values: pl.Series) -> float:
-    return float(values.to_numpy().max() - values.to_numpy().min())
+    return float(values.max() - values.min())  # type: ignore[operator, arg-type]
 
 
 def _overlap(one: pl.Series, other: pl.Series) -> float:
     """The share of all values that two sets have in common."""
-    union = pl.concat([one, other]).n_unique()
-    return (len(one) + len(other) - union) / union
+    common = int(other.is_in(one.implode(), nulls_equal=True).sum())
+    return common / (len(one) + len(other) - common)

@@ -44,6 +44,8 @@ def exact_column(table: Table, column: str, unit: Fraction) -> Exact:
         hours, minutes, seconds = (parts[group].cast(pl.Int64) for group in "123")
         microseconds = parts["4"].fill_null("").str.pad_end(6, "0").cast(pl.Int64)
         return Exact((3600 * hours + 60 * minutes + seconds) * 10**6 + microseconds, 10**6 * unit)
+    if values.dtype == pl.Int64 and not values.has_nulls():
+        return Exact(values, Fraction(1))
     text = files.number_text(table, column)
     table.reject(text.is_null(), column, "is not a time. Fill it in or remove the row.")
     whole = text.cast(pl.Int64, strict=False)
