@@ -49,6 +49,8 @@ def test_paths_with_their_routes(cases, kind):
             routes = [case.route(pair, kind) for pair in sorted(case.paths) if pair[0] == source]
             expected = [(p.nodes[-1], p.departure, p.arrival, p.duration, len(p), p.nodes) for p in routes]
             assert sorted(network.paths(net, source, kind=kind).rows()) == expected
+            for row in sorted(expected, key=lambda row: row[4])[-1:]:
+                assert network.paths(net, source, row[0], kind).rows() == [row]
 
 
 @pytest.mark.parametrize("kind", ["fastest", "latest"])
@@ -145,6 +147,8 @@ def test_the_search_over_intervals_equals_the_sweep_where_paths_are_too_many_to_
             net = Case(rows, "intervals", seed % 2 == 0).network().under(waiting)
             kinds = ["fastest", "foremost", "latest", "shortest"]
             routes = [sorted(network.paths(net, node, kind=kind).rows()) for node in "abc" for kind in kinds]
+            for rows_of_kind, kind in zip(routes, kinds, strict=False):
+                assert [network.paths(net, "a", row[0], kind).row(0) for row in rows_of_kind] == rows_of_kind
             answers.append((routes, by_node(network.closeness(net, 3))))
         assert answers[0][0] == answers[1][0]
         assert answers[0][1] == close(answers[1][1])

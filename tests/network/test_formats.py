@@ -247,3 +247,30 @@ def test_ids_that_are_all_numbers_keep_their_spelling(odd):
     net = network.read(pl.DataFrame({"source": ["7", "10"], "target": [odd, "9"], "time": [1, 2]}))
     assert net.nodes["node"].to_list() == sorted(["7", "10", "9", odd])
     assert net.nodes["node"][net.events.target].to_list() == [odd, "9"]
+
+
+@pytest.mark.parametrize("rows", ["1,2,5\nNA,2,6", "1,2,5\n2,NaN,6", "a,b,5\n#N/A,b,6", "a,b,5\nb,n/a,6"])
+def test_a_missing_value_is_no_node(save, rows):
+    with pytest.raises(InputError, match=r"line 3.*marks a missing value"):
+        network.read(save("source,target,time\n" + rows))
+
+
+def test_namibia_is_a_node_and_a_missing_role_is_no_group(save):
+    roles = save("id,role\nNA,#N/A\nZA,port\n", "roles.csv")
+    net = network.read(save("source,target,time\nNA,ZA,1\n"), nodes=roles)
+    assert net.nodes.rows() == [("NA", None), ("ZA", "port")]
+    assert "not as a missing value: 'NA'" in str(net.notes)
+
+
+@pytest.mark.parametrize(
+    ("rows", "ids"), [("1.0,2,5\n2.0,3,6", "1 2 3"), ("1,2.0,5\n2,3.0,6", "1 2 3"), ("1.0,2.0,5\n2.0,2,6", "1.0 2 2.0")]
+)
+def test_one_column_of_ids_written_as_floats(save, rows, ids):
+    assert network.read(save("source,target,time\n" + rows)).nodes["node"].to_list() == ids.split()
+
+
+def test_only_may_be_repeated(bateia, save):
+    line = ["network", "reach", save("source,target,time\na,b,1\nb,c,2\n")]
+    line += ["--nodes", save("id,ward\na,1\nb,2\nc,3\n", "wards.csv"), "--group", "ward"]
+    for only in (["1,2"], ["1", "--only", "2"], ["ward=1,2"], ["ward=1", "--only", "ward=2"]):
+        assert bateia(*line, "--only", *only).table["node"].to_list() == ["a", "b"]

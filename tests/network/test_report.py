@@ -5,12 +5,13 @@ import numpy as np
 import plotly.graph_objects as go
 import polars as pl
 import pytest
+from scipy import stats
 
 from bateia import network
 from bateia.demo import office
 from bateia.network import pooling, reachability, survey
 from bateia.network.arrangement import core_of
-from bateia.network.rhythm import cycles
+from bateia.network.rhythm import cycles, f_tail
 from bateia.network.static import core_numbers, static_census
 from bateia.report import Chart
 from bateia.report.page import figure_of
@@ -130,6 +131,12 @@ def test_no_rhythm_is_found_in_chance_trends_or_whole_days():
         alarms += sum(cycle.is_clear for cycle in cycles(of_columns(1, 2, times)).values())
     assert alarms <= 1
     assert "daily" not in cycles(of_columns(1, 2, DAY * np.arange(100)))
+
+
+@pytest.mark.parametrize(("above", "below"), [(4, 0.7), (4, 4), (4, 250), (15.3, 16), (15.3, 1e6)])
+def test_the_f_tail_equals_scipy(above, below):
+    for chance in (0.5, 0.01, 0.001):
+        assert f_tail(above, below, stats.f.isf(chance, above, below)) == pytest.approx(chance, rel=0.002)
 
 
 def test_frequent_neighbours_sit_together():

@@ -152,6 +152,20 @@ def test_more_sources_than_one_pass_holds(monkeypatch, threads):
     assert network.closeness(net).equals(network.closeness(net, network.default_scale(net)))
 
 
+@pytest.mark.parametrize("directed", [True, False])
+@pytest.mark.parametrize("limit", [None, 5])
+def test_at_one_instant_a_sweep_runs_through_its_own_edges_only(directed, limit):
+    source, target = np.random.default_rng(0).integers(1500, size=(2, 4000))
+    net = network.read(pl.DataFrame({"source": source, "target": target, "time": 0}), directed=directed)
+    net = net.under(network.Waiting(limit=limit))
+    table = network.centrality(net, "out_degree,influence,in_degree,sources,closeness,betweenness").sort("node")
+    assert courses.spans(courses.course_of(net)).tolist() == table["out_degree"].to_list()
+    assert table["influence"].to_list() == table["out_degree"].to_list()
+    assert table["sources"].to_list() == table["in_degree"].to_list()
+    assert (table["closeness"] * (net.node_count - 1)).to_list() == pytest.approx(table["out_degree"].to_list())
+    assert table["betweenness"].sum() == 0
+
+
 def test_routes_past_the_limit_are_refused(monkeypatch):
     monkeypatch.setattr(routes, "MAX_LISTED_NODES", 5)
     net = contacts("a>b@1 b>c@2 c>d@3")

@@ -57,7 +57,9 @@ def periods_of(net: TemporalNetwork, most: int) -> Periods:
     begins = clock.wall_seconds(events.start)
     ends = np.maximum(begins, clock.wall_seconds(events.end)) if net.kind == "intervals" else begins
     tick = float(clock.unit / clock.ticks_per_unit)
-    grain = net.step if net.kind == "intervals" else np.gcd.reduce(events.start - events.start[0])
+    grain = (
+        min(net.step, events.end.max()) if net.kind == "intervals" else np.gcd.reduce(events.start - events.start[0])
+    )
     least = max((ends.max() - begins.min()) / most, tick * max(1, grain))
     round_widths = [width for width in _ROUND_SECONDS if clock.has_unit and 0.5 < least <= width]
     width = float(round_widths[0]) if round_widths else _round_up(least)

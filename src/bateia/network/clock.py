@@ -20,6 +20,7 @@ Moment = str | int | float | date | datetime
 
 # Kernels double a time and subtract two of them within 64 bits.
 MAX_TICKS = 2**61
+_NUMBER = r"[-+]?(\d{1,40}(\.\d{0,40})?|\.\d{1,40})([eE][-+]?\d{1,2})?"
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ class Clock:
         text = str(moment).strip()
         # On Unix times, 20240131 is far likelier a date than a moment in 1970.
         is_date = self.epoch == 0 and files.looks_like_dates(pl.Series([text]))
-        if not is_date and re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?", text):
+        if not is_date and re.fullmatch(_NUMBER, text):
             if self.read_as_dates:
                 raise InputError(f"{option} cannot be {quoted(moment)}: give a date, such as 2024-01-31.")
             number = Fraction(text)

@@ -7,6 +7,7 @@ Where the routes are not wanted, labels whose times overlap merge into one, whic
 A label goes no further once it costs as much as the dearest node that is sought.
 """
 
+from collections.abc import Callable
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
@@ -83,15 +84,25 @@ def search(
     else:
         best[index.head if target is None else target] = MAX_TICKS
     best[source] = -MAX_TICKS
-    room = _LABELS_PER_SPELL * len(index.first) + 2
+    ends = int(source), leave_by, leave_by if departs else -MAX_TICKS
+    return labels_from(
+        lambda table: _search(index, *ends, not routes, PATH_KINDS.index(kind), best.copy(), table),
+        min(_LABELS_PER_SPELL * len(index.first) + 2, MAX_LABELS),
+    )
+
+
+def labels_from(fill: Callable[[Ints], int], room: int) -> Labels:
+    """The labels with which a kernel fills a table. It returns 0 for a table that is too small, and gets a larger."""
     while True:
-        table = np.empty((len(Labels._fields), min(room, MAX_LABELS)), np.int64)
-        ends = int(source), leave_by, leave_by if departs else -MAX_TICKS
-        if count := _search(index, *ends, not routes, PATH_KINDS.index(kind), best.copy(), table):
+        table = np.empty((len(Labels._fields), room), np.int64)
+        if count := fill(table):
             return Labels(*table[:, :count])
         if room >= MAX_LABELS:
-            raise InputError(f"These intervals allow over {MAX_LABELS:,} best routes from one node. Raise --step.")
-        room *= 4
+            raise InputError(
+                f"Over {MAX_LABELS:,} routes from one node may be best, which is the limit. "
+                "Narrow --start and --end or, for intervals, raise --step."
+            )
+        room = min(4 * room, MAX_LABELS)
 
 
 @kernel

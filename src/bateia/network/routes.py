@@ -11,7 +11,7 @@ from bateia.network.circuit import Circuit, first_arrivals
 from bateia.network.clock import MAX_TICKS
 from bateia.network.courses import Course, course_of, is_searched
 from bateia.network.detours import search_edges
-from bateia.network.intervals import PATH_KINDS, IntervalIndex, Labels, PathKind, search
+from bateia.network.intervals import PATH_KINDS, IntervalIndex, Labels, PathKind, labels_from, search
 from bateia.network.schedule import Schedule, chain_keys, sorting_order
 from bateia.network.temporal import Node, TemporalNetwork
 from bateia.network.waiting import USUAL, Waiting
@@ -145,12 +145,7 @@ def _labels(course: Schedule | IntervalIndex, source: int, kind: PathKind, goal:
     if goal is not None:
         departure, stop = _extent_of_best(course, source, goal, kind in _BY_DEPARTURE, kind in ("fastest", "foremost"))
         start = max(start, int(np.searchsorted(course.arrival, departure)))
-    room = 2 * len(course.tail) + 2
-    while True:
-        table = np.empty((len(Labels._fields), room), np.int64)
-        if count := _sweep(course, source, start, stop, table):
-            return Labels(*table[:, :count])
-        room *= 4
+    return labels_from(lambda table: _sweep(course, source, start, stop, table), 2 * len(course.tail) + 2)
 
 
 def _least_per_node(node: Ints, keys: list[Ints], nodes: int, only: int | None = None) -> Ints:

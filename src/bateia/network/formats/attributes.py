@@ -8,6 +8,7 @@ from bateia import files
 from bateia.core.errors import InputError, quoted, suggest
 from bateia.core.words import counted
 from bateia.files import Source, Table
+from bateia.files.table import Origin
 
 _ID = ("node", "id", "node_id", "nó", "código")
 _NAME = ("name", "label", "nome", "rótulo")
@@ -25,16 +26,17 @@ def inline_groups(table: Table, nodes: Sequence[str], groups: Sequence[str]) -> 
     return found if found.height and found["node"].is_unique().all() else None
 
 
-def read_attributes(source: Source, ids: pl.Series, notes: list[str]) -> pl.DataFrame:
+def read_attributes(source: Source, ids: pl.Series, origin: Origin) -> pl.DataFrame:
     """A row per node of the file, as text: its id under `node`, any name under `name`, and the other columns."""
-    table = files.read_table(source)
+    notes, totals = origin.notes, origin.options.get("totals")
+    table = files.read_table(source, totals=totals)
     first = table.frame.columns[0]
     # A file of words alone seems to have a header even where its first row is a node. '1' is a blank name.
     if table.origin.has_header and first in ids and first != "1" and not table.find(_ID) and source != "-":
-        table = files.read_table(source, header=False)
+        table = files.read_table(source, header=False, totals=totals)
     columns = [table.text(column.name) for column in table.frame if not column.dtype.is_nested()]
     key = _key_column(table, columns, ids)
-    frame = pl.DataFrame(columns)
+    frame = pl.DataFrame([column if column.name == key else table.categories(column.name) for column in columns])
     is_new = frame.select(pl.struct(pl.all()).is_first_distinct() & pl.col(key).is_not_null()).to_series()
     table.reject(is_new & ~frame[key].is_first_distinct(), key, "is listed again with other attributes.")
     frame = frame.filter(is_new).rename(_attribute_names(table, frame.columns, key))

@@ -91,6 +91,7 @@ def read(
         raise InputError("--step is for intervals. Name the column of their ends with --time-end.")
     notes = table.origin.notes
     ids, sources, targets = _number_nodes(table, roles)
+    refuse_gaps_as_nodes(table, roles, ids)
     node_table, group_columns = _describe_nodes(table, roles, ids, nodes)
     if document is None or not document.has_times:
         notes.append(describe_roles(table, roles, group_columns))
@@ -128,10 +129,28 @@ def node_columns(table: Table, roles: Roles) -> list[pl.Series]:
     ends = [table.text(roles.source), table.text(roles.target)]
     for side in ends:
         table.reject(side.fill_null("") == "", side.name, "is not a node. Fill it in or remove the row.")
+    with_point = [side[0].endswith(".0") and side.str.contains(r"^[0-9]+\.0$").all() for side in ends]
+    if sum(with_point) == 1 and ends[with_point[0]].str.contains("^[0-9]+$").all():
+        ends = [side.str.strip_suffix(".0") for side in ends]  # pandas writes a column that once had a gap so.
     if konect_kind(table) == "bip":
         ends[1] = ends[1] + "'"
         table.origin.notes.append("The two sides of a bipartite file share ids, so targets are named 1', 2', ...")
     return ends
+
+
+def refuse_gaps_as_nodes(table: Table, roles: Roles, ids: pl.Series) -> None:
+    """A mark for a missing value would join all its rows as one node. Among names, NA or null may be one."""
+    marks = ids.filter(Table(ids.to_frame("id"), ids, table.origin).categories("id").is_null())
+    if marks.is_empty():
+        return
+    among_numbers = (ids.is_in(marks.implode()) | ids.str.contains(r"^[-+0-9.]+$")).all()
+    refused = marks if among_numbers else marks.filter(marks.str.contains("[^A-Za-z]"))
+    for column in (roles.source, roles.target):
+        bad = table.text(column).is_in(refused.implode())
+        table.reject(bad, column, "marks a missing value, and is not a node. Fill it in or remove the row.")
+    table.origin.notes.append(
+        f"Read as a node's name, and not as a missing value: {listed([quoted(mark) for mark in marks])}."
+    )
 
 
 def _with_whole_numbers(table: Table) -> Table:
@@ -170,7 +189,7 @@ def _describe_nodes(
     """The nodes with their attributes, and the columns of the edge table that gave any."""
     nodes, used = ids.to_frame(), []
     if source is not None:
-        found = attributes.read_attributes(source, ids, table.origin.notes)
+        found = attributes.read_attributes(source, ids, table.origin)
         nodes = nodes.join(found, on="node", how="left", maintain_order="left")
     extra = [name for name in table.frame.columns[3:] if name not in vars(roles).values()]
     if len(extra) == 2 and "group" not in nodes.columns and is_sociopatterns(table, roles):

@@ -49,6 +49,7 @@ def read_gexf(stream: io.BufferedReader, origin: Origin, directed: bool | None) 
         else:
             spells += [(None, None)] if is_table else lifetimes.of(edge)
         ends.append(len(spells))
+    require_few_enough(len(spells), origin)
     if not spells:
         raise InputError(f"No edge of {origin.name} has a time at which both its nodes exist.")
     cells = [start for start, _ in spells], [end for _, end in spells], list(map(topics.get, range(len(spells))))
@@ -91,7 +92,8 @@ class _Lifetimes:
         self.completed = self.impossible = self.by_weight = 0
         self._spells = {node.own.get("id"): node.spells for node in found.nodes}
         self._of_node = cache(lambda node: self._bounded(self._spells.get(node) or [(None, None)]))
-        self._added = 0
+        if any(len(spells) > 1 for spells in self._spells.values()):
+            require_few_enough(sum(map(self._most_added, found.edges)), found.origin)
 
     def of(self, edge: Element) -> Iterable[Spell]:
         if edge.spells and all(map(all, edge.spells)):
@@ -109,9 +111,12 @@ class _Lifetimes:
                 common = _common(common, self._of_node(edge.own.get(side)))
             self.completed += bool(common)
             self.impossible += not common
-            self._added += len(common)
-            require_few_enough(self._added, self.found.origin)
             yield from ((start.text, end.text) for start, end in common)
+
+    def _most_added(self, edge: Element) -> int:
+        """Each spell with an open bound may become as many as its nodes have, so a small file can hold very many."""
+        of_nodes = sum(len(self._spells.get(edge.own.get(side), ())) for side in ("source", "target"))
+        return of_nodes * sum(not all(spell) for spell in edge.spells or edge.weighted or [(None, None)])
 
     def _bounded(self, spells: list[Spell]) -> list[tuple["_Time", "_Time"]]:
         first, last = self._whole

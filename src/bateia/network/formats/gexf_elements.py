@@ -14,6 +14,7 @@ Spell = tuple[str | None, str | None]
 
 _NO_BOUND = ("", "infinity", "-infinity", "inf", "-inf")
 _TIMING = frozenset(("start", "end", "startopen", "endopen", "timestamp", "timestamps", "intervals"))
+_CHECKED_EVERY = 1000
 _ZERO = re.compile(r"0(\.0*)?")
 
 
@@ -72,6 +73,8 @@ class Elements:
             name = name.rpartition(":")[2]
         if name in ("spell", "slice") and self._open:
             self._spells += 1
+            if not self._spells % _CHECKED_EVERY:
+                require_few_enough(self._spells, self.origin)
             start, end = own.get("start", ""), own.get("end", "")
             if len(own) == 2 and start[-1:].isdigit() and end[-1:].isdigit():  # By far the commonest form.
                 self._open[-1].spells.append((start, end))
@@ -96,7 +99,7 @@ class Elements:
     def _add_element(self, name: str, own: dict[str, str]) -> None:
         element = Element(own, self._parser.CurrentLineNumber, self.spells_in(own), {}, [])
         (self.nodes if name == "node" else self.edges).append(element)
-        require_few_enough(max(self._spells, len(self.edges)), self.origin)
+        require_few_enough(len(self.edges), self.origin)
         if self._parser.EndElementHandler is None:
             self._open.clear()
         # Only nodes nest, so an edge outside them lasts until the next. That spares a call for each end tag.

@@ -1,5 +1,6 @@
 """From columns of numbers or dates to the clock that reads their ticks back."""
 
+import re
 import zoneinfo
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -141,7 +142,7 @@ def _numbered(table: Table, columns: list[str], calendar: Calendar, unit: Fracti
     clock = Clock(0, unit=unit, has_unit=bool(calendar.time_unit) or is_clock_reading(table.frame[columns[0]]))
     if calendar.origin is not None:
         origin = str(calendar.origin)
-        if origin.lstrip("-").isdecimal() and not files.looks_like_dates(pl.Series([origin])):
+        if re.fullmatch(r"-?\d{1,40}", origin) and not files.looks_like_dates(pl.Series([origin])):
             epoch = Fraction(origin)
         else:
             epoch = unix_seconds(files.parse_moment(calendar.origin, "--origin"), calendar.timezone, "--origin")
