@@ -12,6 +12,9 @@ import polars as pl
 
 from bateia.core.errors import InputError, quoted, suggest
 
+SHEET_ERROR = r"#N/[AD]|#[A-ZÚ/0]+[!?]"
+_NO_CATEGORY = rf"^(NA|<NA>|[Nn]/[Aa]|NaN|nan|NULL|null|\\N|{SHEET_ERROR}|Err:[0-9]+)$"
+
 
 class FileOptions(TypedDict, total=False):
     """What a file may leave ambiguous. Each is worked out from the file when it is absent or None."""
@@ -21,6 +24,7 @@ class FileOptions(TypedDict, total=False):
     sheet: str | int | None
     decimal: Literal["point", "comma"] | None
     date_order: Literal["dmy", "mdy", "ymd"] | None
+    totals: Literal["keep", "drop"] | None
 
 
 @dataclass
@@ -38,6 +42,8 @@ class Origin:
     comment_rows: int = 0
     marked_rows: int = 0
     multiline_rows: int = 0
+    # Whether all the delimited text so far has been, so that no accent needs composing.
+    is_ascii: bool = True
     summary_rows: Counter[str] = field(default_factory=Counter)
     # Whether anything but semicolons, such as decimal commas elsewhere, shows that 1.234 could be over a thousand.
     points_may_group: bool = False
@@ -70,8 +76,8 @@ class Table:
         names = self.frame.columns
         if isinstance(wanted, str) and (name := wanted if wanted in names else self.find([wanted])):
             return name
-        if str(wanted).isdecimal() and 1 <= int(wanted) <= len(names):
-            return names[int(wanted) - 1]
+        if (index := position(wanted, len(names))) is not None:
+            return names[index]
         raise InputError(
             f"{self.origin.name} has no column {quoted(wanted)} for {option}. "
             f"{self.describe_columns()}{suggest(str(wanted), names)}"
@@ -99,10 +105,17 @@ class Table:
         if values.dtype.is_float():
             return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
         text = values.cast(pl.String)
+        if values.dtype.is_integer() or (self.origin.separator and self.origin.is_ascii):
+            return text
         if self.origin.separator is None:  # Delimited text was trimmed as it was read.
             text = text.str.strip_chars().replace("", None)
         is_ascii = text.str.len_bytes().equals(text.str.len_chars())
         return text if is_ascii else text.str.normalize("NFC")
+
+    def categories(self, column: str) -> pl.Series:
+        """A column of text in which `n/a` and a spreadsheet's errors are null. `none` and `-` may be categories."""
+        text = self.text(column)
+        return text.set(text.str.contains(_NO_CATEGORY).fill_null(False), None)
 
     def reject(self, bad: pl.Series, column: str, problem: str) -> None:
         """Raise for the first row that `bad` marks. `problem` follows the cell's value in the message."""
@@ -118,6 +131,12 @@ class Table:
             f"{self.origin.name}, {self.origin.row_word} {self.lines[row]}, column {label}: "
             f"{'an empty cell' if value is None else quoted(value)} {problem}"
         )
+
+
+def position(wanted: str | int, count: int) -> int | None:
+    """The index that a user's position from 1 stands for, if it is one of `count`."""
+    text = str(wanted)
+    return int(text) - 1 if text.isdecimal() and len(text) < 10 and 1 <= int(text) <= count else None
 
 
 def folded(name: str) -> str:
