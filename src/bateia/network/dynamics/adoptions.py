@@ -20,6 +20,7 @@ from bateia.network.formats.names import has_word, named_for
 from bateia.network.formats.roles import Column
 from bateia.network.formats.split_dates import join_split_dates
 from bateia.network.formats.times import Calendar, read_times
+from bateia.network.streams.ordering import stable_order
 from bateia.network.temporal import TemporalNetwork
 
 _WORDS = {
@@ -59,37 +60,36 @@ def read_adoptions(
     for role, values in texts.items():
         table.reject(values.fill_null("") == "", roles[role], f"names no {role}. Fill it in or remove the row.")
     known = net.nodes["node"]
-    strangers = texts["user"].unique().sort()
-    strangers = strangers.filter(~strangers.is_in(known.implode()))
-    users = texts["user"].cast(pl.Enum(pl.concat([known, strangers]))).to_physical().cast(pl.UInt32)
+    strangers = texts["user"].unique()
+    strangers = strangers.filter(~strangers.is_in(known.implode())).sort()
+    users = _places(texts["user"], pl.concat([known, strangers]))
     if not (users < len(known)).any():
         raise InputError(
             f"No user in {table.origin.name}, such as {quoted(strangers[0])}, is a node of {net.name}, such as "
             f"{quoted(known[0])}. Check --user."
         )
-    items = texts["item"].cast(pl.Enum(texts["item"].unique().sort())).to_physical() if "item" in texts else 0
-    rows = pl.DataFrame({"user": users, "time": ticks}).with_columns(item=items)
-    firsts = rows.group_by("item", "user").agg(pl.min("time"))
-    inside = firsts
-    if start is not None:
-        inside = inside.filter(pl.col("time") >= _bounded(clock.moment_ticks(start, "--start")))
-    if end is not None:
-        inside = inside.filter(pl.col("time") < _bounded(clock.moment_ticks(end, "--end")))
-    if inside.is_empty():
+    items = _places(texts["item"], texts["item"].unique().sort()) if "item" in texts else np.zeros_like(users)
+    order = stable_order(keys := items.astype(np.int64) * (len(known) + len(strangers)) + users)
+    opens = np.flatnonzero(np.diff(keys[order], prepend=-1))
+    firsts, times = order[opens], np.minimum.reduceat(ticks[order], opens)
+    low, high = clock.window_ticks(start, end)
+    inside = np.flatnonzero((low <= times) & (times < high))
+    if not len(inside):
         raise InputError(f"{table.origin.name} has no first adoption between --start and --end.")
     title, used = table.origin.title, ", ".join(f"{role} {quoted(name)}" for role, name in roles.items())
     left_out = {
-        "repeating a user's item, since only the first counts": rows.height - firsts.height,
-        "outside the window": firsts.height - inside.height,
+        "repeating a user's item, since only the first counts": len(users) - len(firsts),
+        "outside the window": len(firsts) - len(inside),
     }
     notes = [f"Columns of {title}: {used}." + ("" if "item" in roles else " All rows are of one item.")]
     notes += [f"Left out of {title}: {counted(count, 'row')} {why}." for why, count in left_out.items() if count]
     if len(strangers):
         notes.append(f"Without friends, and used only for chance: {counted(len(strangers), 'user')} of {title}.")
-    inside = inside.sort("item", "time", "user")
-    offsets = np.r_[0, np.cumsum(inside["item"].rle().struct.field("len").to_numpy(), dtype=np.int64)]
-    columns = (inside[name].to_numpy(writable=True) for name in ("user", "time"))
-    return Adoptions(next(columns), next(columns), offsets, clock, [*table.origin.notes, *notes])
+    inside = inside[stable_order(times[inside])]
+    inside = inside[stable_order(items[firsts[inside]])]
+    rows = firsts[inside]
+    offsets = np.flatnonzero(np.diff(items[rows].astype(np.int64), prepend=-1, append=-1))
+    return Adoptions(users[rows], times[inside], offsets, clock, [*table.origin.notes, *notes])
 
 
 def on_clock(ticks: Ints, own: Clock, other: Clock) -> Ints:
@@ -99,12 +99,14 @@ def on_clock(ticks: Ints, own: Clock, other: Clock) -> Ints:
     tick, other_tick = own.unit / own.ticks_per_unit, other.unit / other.ticks_per_unit
     shift = Fraction((own.epoch or 0) - (other.epoch or 0) + own.zero * tick) / other_tick - other.zero
     common = math.lcm(shift.denominator, (tick / other_tick).denominator)
-    scaled = ticks.astype(object) * int(tick / other_tick * common) + int(shift * common)
+    factor, offset = int(tick / other_tick * common), int(shift * common)
+    fits = (int(ticks.max(initial=0)) + 1) * factor + abs(offset) + common < 2**63
+    scaled = ticks.astype(np.int64 if fits else object) * factor + offset
     return np.asarray(np.clip(-(-scaled // common), -MAX_TICKS, MAX_TICKS), np.int64)
 
 
-def _bounded(tick: Fraction) -> int:
-    return max(-MAX_TICKS, min(MAX_TICKS, math.ceil(tick)))
+def _places(values: pl.Series, names: pl.Series) -> Ints:
+    return values.cast(pl.Enum(names)).to_physical().to_numpy().astype(np.uint32)
 
 
 def _roles(table: Table, given: dict[str, Column | None]) -> tuple[Table, dict[str, str]]:

@@ -7,6 +7,7 @@ import numpy as np
 from bateia.core.arrays import Floats, Ints
 from bateia.network.dynamics.adoptions import Adoptions
 from bateia.network.dynamics.coadoption import Pairs, chances
+from bateia.network.streams.ordering import stable_order
 
 _SAMPLED_PAIRS = 2000
 _LEAST_EXPECTED = 20
@@ -19,7 +20,7 @@ class Activity:
     @cached_property
     def _index(self) -> tuple[Ints, Ints]:
         """All times in order, and in order too a key for each adoption: its user, then its place among the times."""
-        order = np.argsort(self.adoptions.time)
+        order = stable_order(self.adoptions.time)
         keys = self.adoptions.user[order].astype(np.int64) * len(order) + np.arange(len(order))
         return self.adoptions.time[order], np.sort(keys)
 

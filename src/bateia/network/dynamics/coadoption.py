@@ -11,6 +11,8 @@ from bateia.core.kernel import kernel
 from bateia.network.clock import MAX_TICKS
 from bateia.network.dynamics.adoptions import Adoptions, on_clock
 from bateia.network.dynamics.exposures import merge
+from bateia.network.dynamics.searching import first_from
+from bateia.network.streams.ordering import stable_order
 from bateia.network.temporal import TemporalNetwork
 
 MAX_PAIRS = 50_000_000
@@ -77,7 +79,7 @@ def _ties(net: TemporalNetwork, adoptions: Adoptions, follows: bool) -> Ties:
     turned = degrees[one] > degrees[other]
     one, other = np.where(turned, other, one), np.where(turned, one, other)
     order = np.flatnonzero((until > 0) & (since <= adoptions.time.max()))
-    order = order[np.argsort(one[order], kind="stable")]
+    order = order[stable_order(one[order])]
     offsets = np.searchsorted(one[order], np.arange(max(net.node_count, adoptions.user.max() + 1) + 1))
     return Ties(offsets, other[order], since[order], until[order], np.where(turned, -1, 1)[order] * follows)
 
@@ -98,8 +100,8 @@ def _find(ties: Ties, user: Ints, time: Ints, offsets: Ints, place: Ints, table:
                     continue
                 if count < table.shape[1]:
                     table[0, count], table[1, count], table[4, count] = earlier, later, item
-                    table[2, count] = start + np.searchsorted(time[start:stop], ties.since[tie])
-                    table[3, count] = start + np.searchsorted(time[start:stop], ties.until[tie])
+                    table[2, count] = first_from(time, start, stop, ties.since[tie])
+                    table[3, count] = first_from(time, start, stop, ties.until[tie])
                     table[5, count] = ties.since[tie] >= -MAX_TICKS
                     table[6, count] = ties.leader[tie] * (one - other) >= 0
                 count += 1
@@ -123,7 +125,7 @@ def chances(time: Ints, offsets: Ints, lows: Ints, highs: Ints, above: int, up_t
         for pair in range(len(lows)):
             low, high = np.int64(lows[pair]), np.int64(highs[pair])
             if not pair or low != lows[pair - 1] or high != highs[pair - 1]:
-                cut = low + np.searchsorted(reach[low:high], high)  # From here on, all the rest are near enough.
+                cut = first_from(reach, low, high, high)  # From here on, all the rest are near enough.
                 near = sums[cut] - sums[low] + (high - cut) * (high - cut - 1) // 2
                 share = near / ((high - low) * (high - low - 1) // 2)
             shares[pair] += sign * share

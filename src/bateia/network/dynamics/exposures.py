@@ -13,6 +13,7 @@ from bateia.core.arrays import Ints
 from bateia.core.errors import InputError, require_choice
 from bateia.core.spans import Span
 from bateia.network.clock import MAX_TICKS, Clock
+from bateia.network.streams.ordering import stable_order
 from bateia.network.temporal import TemporalNetwork
 
 _ENOUGH_GAPS = 100
@@ -89,7 +90,8 @@ def merge(
     source, target, start, end = net.events
     rows = np.flatnonzero(source != target)
     pair = (np.minimum(source, target).astype(np.int64) * net.node_count + np.maximum(source, target))[rows]
-    rows, pair = (c.to_numpy() for c in pl.DataFrame({"row": rows, "pair": pair}).sort("pair", maintain_order=True))
+    order = stable_order(pair)
+    rows, pair = rows[order], pair[order]
     start, end, opens = start[rows], end[rows], np.diff(pair, prepend=-1) > 0
     length, finer = _resolution(net, resolution, np.diff(start)[~opens[1:]]).as_integer_ratio()
     if int(net.events.end.max()) * finer + length > MAX_TICKS:
@@ -116,7 +118,7 @@ def tabulate(net: TemporalNetwork, merged: Merged, per: str) -> pl.DataFrame:
     """A table for users, with a row `per` encounter, pair or node."""
     frame, clock, spent = merged.frame.drop("number"), merged.clock, pl.col("time_spent")
     if per == "encounter":
-        frame = frame.sort("start", maintain_order=True)
+        frame = frame[stable_order(frame["start"].to_numpy())]
     else:
         frame = frame.group_by("source", "target", maintain_order=True).agg(
             spent.sum(),

@@ -6,6 +6,7 @@ import networkit
 import numpy as np
 
 from bateia.core.arrays import Floats, Ints
+from bateia.network.streams.ordering import numbered
 from bateia.network.temporal import TemporalNetwork, once_per_network
 
 Method = Literal["leiden", "louvain"]
@@ -26,7 +27,7 @@ def partition(
     pairs, weights = _weighted_pairs(net, start, end)
     if not len(pairs):
         return None
-    nodes, ends = np.unique(np.divmod(pairs, net.node_count), return_inverse=True)
+    nodes, ends = numbered(np.concatenate(np.divmod(pairs, net.node_count)))
     # The search takes the nodes in order. NetworKit could shuffle them itself, but all threads share its seed.
     place = np.random.default_rng(seed).permutation(len(nodes))
     low, high = ends.reshape(2, -1)
@@ -57,7 +58,7 @@ def _weighted_pairs(net: TemporalNetwork, start: int, end: int) -> tuple[Ints, F
     if net.kind == "intervals":
         weights *= np.maximum(0, (np.minimum(ends, end - 1) - np.maximum(begins, start)) // net.step + 1)
     keys = np.minimum(source, target).astype(np.int64) * net.node_count + np.maximum(source, target)
-    pairs, pair = np.unique(keys[weights > 0], return_inverse=True)
+    pairs, pair = numbered(keys[weights > 0])
     return pairs, np.bincount(pair, weights[weights > 0]).astype(float)
 
 

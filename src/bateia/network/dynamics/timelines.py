@@ -12,6 +12,7 @@ import numpy as np
 
 from bateia.core.arrays import Ints
 from bateia.core.kernel import kernel
+from bateia.network.dynamics.searching import first_from
 
 # Counts are kept by kind, by the place of the third event, and by the directions of x, y and the third.
 # The kinds are a pair, a star around the link's low end and its high end, and six orders of a triangle's sides.
@@ -143,11 +144,4 @@ def _seek(time: Ints, low: int, end: int, least: int) -> int:
     high, leap = low, 1
     while high < end and time[high] < least:
         low, high, leap = high + 1, high + leap, 2 * leap
-    high = min(high, end)
-    while low < high:
-        middle = (low + high) >> 1
-        if time[middle] < least:
-            low = middle + 1
-        else:
-            high = middle
-    return low
+    return first_from(time, low, min(high, end), least)

@@ -146,16 +146,19 @@ class _Tracker:
         parents: list[list[int]] = [[] for _ in sizes]
         children, numbers = dict.fromkeys(self.alive, 0), [0] * len(sizes)
         heirless = set(self.alive)
+        old_sizes = np.array([self.alive[old] for old in flows[0].tolist()], np.int64)
+        is_related = flows[2] > self.overlap * np.minimum(old_sizes, sizes[flows[1]])
         # A number passes to the successor that is most like its community.
-        for old, new, shared in sorted(flows.T.tolist(), key=lambda f: -f[2] / (self.alive[f[0]] + sizes[f[1]])):
-            if shared > self.overlap * min(self.alive[old], sizes[new]):
-                parents[new].append(old)
-                children[old] += 1
-                if old in heirless and not numbers[new]:
-                    numbers[new] = old
-                    heirless.remove(old)
-        for old, new, shared in _shared(self.last_gone[nodes], part, len(sizes)).T.tolist():
-            is_back = old in self.gone and shared > self.overlap * max(self.gone[old], sizes[new])
+        order = np.argsort(-flows[2] / (old_sizes + sizes[flows[1]]), kind="stable")
+        for old, new, _ in flows.T[order[is_related[order]]].tolist():
+            parents[new].append(old)
+            children[old] += 1
+            if old in heirless and not numbers[new]:
+                numbers[new] = old
+                heirless.remove(old)
+        former = _shared(self.last_gone[nodes], part, len(sizes))
+        for old, new, shared in former.T[former[2] > self.overlap * sizes[former[1]]].tolist():
+            is_back = old in self.gone and shared > self.overlap * self.gone[old]
             if is_back and not parents[new] and not numbers[new]:
                 numbers[new] = old
                 del self.gone[old]

@@ -15,6 +15,7 @@ from bateia.core.spans import Span
 from bateia.network.dynamics import timelines
 from bateia.network.dynamics.shuffling import require_shuffles, shuffled_order
 from bateia.network.dynamics.timelines import PAIR, SHAPE, TRIANGLE, Links, Timelines
+from bateia.network.streams.ordering import numbered, stable_order
 from bateia.network.temporal import TemporalNetwork
 
 _TYPICAL_GAPS = 10
@@ -85,21 +86,20 @@ def census(net: TemporalNetwork, within: Span | None, shuffles: int, seed: int) 
 def _links(source: Ints, target: Ints, nodes: int) -> tuple[Links, Ints]:
     """The links, and for each event twice its link plus its direction."""
     keys = np.minimum(source, target).astype(np.int64) * nodes + np.maximum(source, target)
-    keys, link = np.unique(keys, return_inverse=True)
+    keys, link = numbered(keys)
     ends = np.stack(np.divmod(keys, nodes))
     rank = np.empty(nodes, np.int64)
     rank[np.argsort(np.bincount(ends.ravel(), minlength=nodes))] = np.arange(nodes)
     low, high = rank[ends].min(axis=0), rank[ends].max(axis=0)
-    order = np.argsort(low * nodes + high)
+    order = stable_order(low * nodes + high)
     place = np.empty(len(order), np.int64)
     place[order] = np.arange(len(order))
     low, high, link = low[order], high[order], place[link]
     sizes = np.bincount(link, minlength=len(order))
     busy = np.bincount(low, sizes, nodes) + np.bincount(high, sizes, nodes)
     offsets = np.cumsum(np.r_[0, sizes, busy.astype(np.int64)])
-    return Links(low, high, np.searchsorted(low, np.arange(nodes + 1)), offsets), 2 * link + (
-        rank[source] < rank[target]
-    )
+    links = Links(low, high, np.searchsorted(low, np.arange(nodes + 1)), offsets)
+    return links, 2 * link + (rank[source] < rank[target])
 
 
 def _timelines(links: Links, times: Ints, codes: Ints, span: int) -> Timelines:

@@ -10,6 +10,7 @@ import numpy as np
 from bateia.core.arrays import Bools, Ints
 from bateia.core.errors import InputError
 from bateia.network.clock import Clock
+from bateia.network.streams.ordering import stable_order
 
 MEMORY_BYTES = 256 << 20
 MARK_ROWS = 1024
@@ -32,19 +33,11 @@ class Rows(NamedTuple):
         return self._replace(**{name: column[rows] for name, column in self._asdict().items() if column is not None})
 
     def in_order(self) -> Self:
-        return self if (self.start[1:] >= self.start[:-1]).all() else self.where(_order_of(self.start))
+        return self if (self.start[1:] >= self.start[:-1]).all() else self.where(stable_order(self.start))
 
 
 def joined(pieces: Sequence[Rows]) -> Rows:
     return Rows._make(None if column[0] is None else np.concatenate(column) for column in zip(*pieces, strict=True))
-
-
-def _order_of(ticks: Ints) -> Ints:
-    """A stable order. Sorting values is far quicker than sorting positions, so these ride in the low bits."""
-    offsets, bits = ticks - ticks.min(), len(ticks).bit_length()
-    if int(offsets.max()).bit_length() + bits > 63:
-        return np.argsort(ticks, kind="stable")
-    return np.asarray(np.sort(offsets << bits | np.arange(len(ticks))) & ((1 << bits) - 1))
 
 
 class _Shelf:
