@@ -8,10 +8,24 @@ import pytest
 
 from bateia import network
 from bateia.core.errors import InputError
-from bateia.network.dynamics.contagion import edges_of, shuffled
+from bateia.network.dynamics.contagion import edges_of, recorded_step, shuffled
 from tests.network.naive import Case, by_node, contacts
 
 KINDS = ["contacts", "travel", "intervals"]
+
+
+def dose(case, edge):
+    """The contacts that an instant is worth: the steps of its unbroken interval, or one, over its instants."""
+    if case.kind != "intervals":
+        return 1
+    pairs = [edge[:2]] + [edge[1::-1]] * (not case.directed)
+    spans = [(time, time + extent) for *pair, time, extent in case.rows if tuple(pair) in pairs]
+    low = high = edge.departure
+    for _ in spans:
+        for start, end in spans:
+            low, high = (min(low, start), max(high, end)) if start <= high and end >= low else (low, high)
+    instants = sum(other[:2] == edge[:2] and low <= other.departure <= high for other in case.edges)
+    return max(1, (high - low) / recorded_step(case.network())) / instants
 
 
 def naive_chances(case, source, transmission, recovery, runs):
@@ -19,11 +33,12 @@ def naive_chances(case, source, transmission, recovery, runs):
     chance, counts = random.Random(0), Counter()
     edges = sorted(case.edges, key=lambda edge: edge.departure)
     start = min(edge.departure for edge in edges if edge.tail == source)
+    risks = [1 - (1 - transmission) ** dose(case, edge) for edge in edges]
     for _ in range(runs):
         caught, lasts = {source: (start, False)}, {node: chance.expovariate(1 / recovery) for node in case.nodes}
-        for tail, head, departure, arrival in edges:
+        for (tail, head, departure, arrival), risk in zip(edges, risks, strict=True):
             infectious = tail in caught and caught[tail] <= (departure, False)
-            if infectious and departure <= caught[tail][0] + lasts[tail] and chance.random() < transmission:
+            if infectious and departure <= caught[tail][0] + lasts[tail] and chance.random() < risk:
                 caught[head] = min(caught.get(head, (math.inf,)), (arrival, arrival == departure))
         counts.update(list(caught))
     return {node: counts[node] / runs for node in case.nodes}
@@ -163,10 +178,17 @@ def test_bad_options(options, message):
         network.spread(contacts("a>b@1 b>c@2"), "a", **options)
 
 
-def test_a_stray_time_does_not_multiply_the_chance_of_infection():
-    starts = np.arange(1, 41) * 1000
-    rows = {"from": "a", "to": np.arange(41).astype(str), "start": np.r_[starts, 50_007], "end": np.r_[starts, 50_000]}
-    net = network.TemporalNetwork.from_frame(pl.DataFrame(rows).with_columns(pl.col("end") + 200))
-    assert net.step == 1
-    chances = network.spread(net, "a", transmission=0.3, shuffles=0).filter(pl.col("node") != "a")["chance"]
-    assert chances.mean() == pytest.approx(0.3, abs=0.01)
+@pytest.mark.parametrize("stray", [0, 7])
+def test_an_interval_of_one_step_is_one_contact_and_a_stray_time_changes_nothing(stray):
+    starts = np.r_[np.arange(1, 41) * 1000, 50_000 + stray]
+    rows = pl.DataFrame({"from": "a", "to": np.arange(41) // 2, "start": starts, "end": starts + 200})
+    net = network.read(rows)
+    assert net.step == (1 if stray else 200)
+    chances = by_node(network.spread(net, "a", transmission=0.3, runs=4000, shuffles=0))
+    assert np.mean([chances[str(node)] for node in range(20)]) == pytest.approx(1 - 0.7**2, abs=0.01)
+
+
+def test_a_pause_of_one_step_between_intervals_is_no_contact():
+    net = network.read(pl.DataFrame({"from": "a", "to": "b", "start": [0, 40], "end": [20, 60]}))
+    chances = by_node(network.spread(net, "a", transmission=0.3, runs=20_000, shuffles=0))
+    assert chances["b"] == pytest.approx(1 - 0.7**2, abs=0.015)

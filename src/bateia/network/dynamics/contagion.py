@@ -5,6 +5,7 @@ geometric draw. So a run costs in proportion to its transmissions, however long 
 the doubled keys of `chain_keys`, which makes an outbreak follow the same rule as a path.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +13,26 @@ import numpy as np
 from bateia.core.arrays import Bools, Floats, Ints
 from bateia.core.kernel import kernel
 from bateia.network.arcs import Arcs, arcs_of, spells_of
+from bateia.network.dynamics.searching import first_from
 from bateia.network.dynamics.shuffling import shuffled_order
 from bateia.network.schedule import chain_keys
+from bateia.network.streams.ordering import stable_order
 from bateia.network.temporal import TemporalNetwork
 
 NEVER = 2**63 - 1
 _LONGEST = 2.0**62
+_USUAL_SHARE = 0.95
+
+
+class Edges(NamedTuple):
+    """Each usable edge once, in order of time. An interval departs at its first instant and arrives at its last."""
+
+    tail: Ints
+    head: Ints
+    departure: Ints
+    arrival: Ints
+    dose: Floats
+    """How many contacts each instant of an interval is worth. Empty for other edges, which are one each."""
 
 
 class Ways(NamedTuple):
@@ -28,6 +43,7 @@ class Ways(NamedTuple):
     leaves: Ints
     until: Ints
     """When the head may pass it on; for an interval, its last instant."""
+    dose: Floats
     stride: int
     """From one instant of an interval to the next, or 0 where edges are not intervals."""
 
@@ -39,48 +55,69 @@ class Disease(NamedTuple):
     """The mean infectious time in ticks, which may be infinite."""
 
 
-def edges_of(net: TemporalNetwork) -> Arcs:
-    """Each usable edge once, in order of time. For an interval, `arrival` is its last instant."""
-    if net.kind == "intervals":
-        spells = spells_of(net)
-        order = np.argsort(spells.first, kind="stable")
-        edges = Arcs(*(column[order] for column in (*spells[:2], spells.first * net.step, spells.last * net.step)))
-    else:
-        edges = arcs_of(net)
-    return edges if net.directed else Arcs(*(column[edges.tail < edges.head] for column in edges))
+def edges_of(net: TemporalNetwork) -> Edges:
+    if net.kind != "intervals":
+        return Edges(*arcs_of(replace(net, directed=True)), np.empty(0))
+    # In half ticks, intervals merge only where they share an instant, so the pauses between them add no time.
+    halves = net.events._replace(start=2 * net.events.start, end=2 * net.events.end)
+    tail, head, start, end = spells_of(replace(net, events=halves, step=1, directed=True))
+    first, last = -(-start // 2 // net.step), end // 2 // net.step
+    order = np.flatnonzero(first <= last)
+    order = order[stable_order(first[order])]
+    dose = np.maximum(1, (end - start)[order] / 2 / recorded_step(net)) / (last - first + 1)[order]
+    return Edges(tail[order], head[order], first[order] * net.step, last[order] * net.step, dose)
 
 
-def shuffled(edges: Arcs, net: TemporalNetwork, seed: int, shuffle: int) -> Arcs:
+def recorded_step(net: TemporalNetwork) -> int:
+    """The ticks of an interval that count as one contact.
+
+    One stray time makes the default grid many times finer, and must not multiply the chances of infection.
+    """
+    starts, ends = net.events.start, net.events.end
+    if net.kind != "intervals" or net.step != np.gcd.reduce(np.r_[starts, ends]):
+        return net.step
+    lengths, counts = np.unique((ends - starts)[ends > starts], return_counts=True)
+    order = np.argsort(-counts, kind="stable")
+    usual = order[np.cumsum(counts[order]) - counts[order] < _USUAL_SHARE * counts.sum()]
+    step = max(net.step, int(np.gcd.reduce(lengths[usual])))
+    on_one_grid = np.unique(starts % step, return_counts=True)[1].max()
+    return step if on_one_grid >= _USUAL_SHARE * len(starts) else net.step
+
+
+def shuffled(edges: Edges, net: TemporalNetwork, seed: int, shuffle: int) -> Edges:
     """Each edge keeps its travel time or its length. An interval that would outlast the data begins earlier."""
     order = shuffled_order(len(edges.tail), seed, shuffle)
-    extent, departure = (edges.arrival - edges.departure)[order], edges.departure
+    extent, departure, dose = (edges.arrival - edges.departure)[order], edges.departure, edges.dose
     if net.kind == "intervals":
         departure = np.minimum(departure, edges.arrival.max() - extent)
-        by_time = np.argsort(departure, kind="stable")
+        by_time = stable_order(departure)
         order, extent, departure = order[by_time], extent[by_time], departure[by_time]
-    return Arcs(edges.tail[order], edges.head[order], departure, departure + extent)
+        dose = dose[order]
+    return Edges(edges.tail[order], edges.head[order], departure, departure + extent, dose)
 
 
-def ways_of(edges: Arcs, net: TemporalNetwork) -> Ways:
+def ways_of(edges: Edges, net: TemporalNetwork) -> Ways:
     stride = 2 * net.step if net.kind == "intervals" else 0
-    leaves, until = (2 * edges.departure, 2 * edges.arrival) if stride else chain_keys(edges)
+    leaves, until = (2 * edges.departure, 2 * edges.arrival) if stride else chain_keys(Arcs(*edges[:4]))
     degrees = np.bincount(edges.tail, minlength=net.node_count)
     if not net.directed:
         degrees += np.bincount(edges.head, minlength=net.node_count)
     offsets = np.r_[0, np.cumsum(degrees)]
-    keys = np.empty((2, offsets[-1]), np.int64)
-    ways = Ways(offsets, np.empty(offsets[-1], np.uint32), keys[0], keys[1], stride)
-    _group(ways, offsets.copy(), edges.tail, edges.head, leaves, until, net.directed)
+    keys, dose = np.empty((2, offsets[-1]), np.int64), np.empty(offsets[-1] if stride else 0)
+    ways = Ways(offsets, np.empty(offsets[-1], np.uint32), keys[0], keys[1], dose, stride)
+    _group(ways, offsets.copy(), edges._replace(departure=leaves, arrival=until), net.directed)
     return ways
 
 
 @kernel
-def _group(ways: Ways, free: Ints, tails: Ints, heads: Ints, leaves: Ints, until: Ints, directed: bool) -> None:
-    for edge in range(len(tails)):
-        tail, head = tails[edge], heads[edge]
+def _group(ways: Ways, free: Ints, keyed: Edges, directed: bool) -> None:
+    for edge in range(len(keyed.tail)):
+        tail, head = keyed.tail[edge], keyed.head[edge]
         for _ in range(1 if directed else 2):
             way = free[tail]
-            ways.head[way], ways.leaves[way], ways.until[way] = head, leaves[edge], until[edge]
+            ways.head[way], ways.leaves[way], ways.until[way] = head, keyed.departure[edge], keyed.arrival[edge]
+            if ways.stride:
+                ways.dose[way] = keyed.dose[edge]
             free[tail] += 1
             tail, head = head, tail
 
@@ -125,16 +162,16 @@ def simulate(
             if disease.recovery < np.inf:
                 lasts = np.int64(min(rng.standard_exponential() * disease.recovery, _LONGEST / 4))
                 recovers = 2 * ((ready >> 1) + lasts)
-                curves[1, run, _first_from(grid, 0, len(grid), delay + lasts + 1)] += 1
+                curves[1, run, first_from(grid, 0, len(grid), delay + lasts + 1)] += 1
             way, end, caught = ways.offsets[node], ways.offsets[node + 1], 0
             if not ways.stride:
-                way = _first_from(ways.leaves, way, end, ready)
+                way = first_from(ways.leaves, way, end, ready)
             while way < end:
-                misses = int(min(rng.standard_exponential() / disease.hazard, _LONGEST))
+                misses = min(rng.standard_exponential() / disease.hazard, _LONGEST)
                 if ways.stride:
                     way, caught = _next_instant(ways, way, end, ready, recovers, misses)
                 else:
-                    way += min(misses, end - way)
+                    way += min(int(misses), end - way)
                 if way == end or ways.leaves[way] > recovers:
                     break
                 head, caught = ways.head[way], caught + 1 if ways.stride else ways.until[way]
@@ -150,22 +187,17 @@ def simulate(
 
 
 @kernel
-def _next_instant(ways: Ways, way: int, end: int, ready: int, recovers: int, misses: int) -> tuple[int, int]:
-    """The interval and the instant that follow `misses` of the instants from `ready` to `recovers`."""
+def _next_instant(ways: Ways, way: int, end: int, ready: int, recovers: int, misses: float) -> tuple[int, int]:
+    """The interval and the instant that follow the worth of `misses` contacts, from `ready` to `recovers`."""
     while way < end and ways.leaves[way] <= recovers:
         if ways.until[way] >= ready:
             first = max(ways.leaves[way], -(-ready // ways.stride) * ways.stride)
             instants = (min(ways.until[way], recovers) - first) // ways.stride + 1
-            if misses < instants:
-                return way, first + misses * ways.stride
-            misses -= instants
+            if misses < instants * ways.dose[way]:
+                return way, first + min(int(misses / ways.dose[way]), instants - 1) * ways.stride
+            misses -= instants * ways.dose[way]
         way += 1
     return end, 0
-
-
-@kernel
-def _first_from(values: Ints, low: int, high: int, least: int) -> int:
-    return low + int(np.searchsorted(values[low:high], least))
 
 
 @kernel

@@ -11,6 +11,7 @@ import polars as pl
 from bateia.core.arrays import Bools, Floats, Ints
 from bateia.core.chunks import map_chunks
 from bateia.core.errors import InputError, quoted, require_choice
+from bateia.core.lists import items_of
 from bateia.core.spans import Span
 from bateia.network.clock import MAX_TICKS, Moment
 from bateia.network.dynamics.contagion import Disease, Ways, edges_of, shuffled, simulate, ways_of
@@ -19,7 +20,6 @@ from bateia.network.temporal import Node, TemporalNetwork, ranked
 
 MAX_RUNS = 100_000
 _POINTS = 200
-_USUAL_SHARE = 0.95
 _MOST_RUNS_PER_CHUNK = 50
 _CONTACTS_PER_CHUNK = 20_000_000
 
@@ -70,7 +70,7 @@ def spread(net: TemporalNetwork, source: Node | None = None, **options: Any) -> 
     source
         The first case, which counts as infected. By default every node takes its turn, in random order.
     transmission
-        The chance that one contact, or one step of an interval, passes it on. By default 0.1.
+        The chance that one contact, or one step of an interval's length, passes it on. By default 0.1.
     recovery
         The mean of an exponential infectious time (SIR). By default nobody recovers (SI).
     at
@@ -160,23 +160,7 @@ def _disease(net: TemporalNetwork, transmission: float, recovery: Span | None) -
         raise InputError(f"--transmission cannot be {transmission}. Give a chance above 0 and up to 1.")
     hazard = math.inf if transmission == 1 else -math.log1p(-transmission)
     lasts = math.inf if recovery is None else float(net.clock.span_ticks(recovery, "--recovery"))
-    return Disease(hazard * net.step / recorded_step(net), lasts)
-
-
-def recorded_step(net: TemporalNetwork) -> int:
-    """The ticks of an interval that count as one contact.
-
-    One stray time makes the default grid many times finer, and must not multiply the chances of infection.
-    """
-    starts, ends = net.events.start, net.events.end
-    if net.kind != "intervals" or net.step != np.gcd.reduce(np.r_[starts, ends]):
-        return net.step
-    lengths, counts = np.unique((ends - starts)[ends > starts], return_counts=True)
-    order = np.argsort(-counts, kind="stable")
-    usual = order[np.cumsum(counts[order]) - counts[order] < _USUAL_SHARE * counts.sum()]
-    step = max(net.step, int(np.gcd.reduce(lengths[usual])))
-    on_one_grid = np.unique(starts % step, return_counts=True)[1].max()
-    return step if on_one_grid >= _USUAL_SHARE * len(starts) else net.step
+    return Disease(hazard, lasts)
 
 
 def _in_turn(nodes: Ints, runs: int, rng: np.random.Generator) -> Ints:
@@ -204,9 +188,8 @@ def _first_contacts(ways: Ways, nodes: Ints, otherwise: int) -> Ints:
 
 def _removed(net: TemporalNetwork, named: Node | Iterable[Node], top: int, by: str, first: int | None) -> Bools:
     removed = np.zeros(net.node_count, bool)
-    for given in map(str, [named] if isinstance(named, str | int) else named):
-        is_list = "," in given and not any(given in column for column in net.nodes.select(pl.col("^(node|name)$")))
-        removed[[net.index(node.strip(), "--remove") for node in (given.split(",") if is_list else [given])]] = True
+    whole = pl.concat(net.nodes.select(pl.col("^(node|name)$").cast(pl.String)).get_columns())
+    removed[[net.index(node, "--remove") for node in items_of(named, whole)]] = True
     if first is not None and removed[first]:
         raise InputError("--from and --remove name the same node.")
     if top < 0 or top + removed.sum() >= net.node_count:

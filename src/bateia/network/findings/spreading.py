@@ -8,7 +8,8 @@ import polars as pl
 
 from bateia.core.words import counted, listed, percent, rounded
 from bateia.network.dynamics import shuffling
-from bateia.network.dynamics.epidemics import Outbreaks, Runs, outbreaks, recorded_step
+from bateia.network.dynamics.contagion import recorded_step
+from bateia.network.dynamics.epidemics import Outbreaks, Runs, outbreaks
 from bateia.network.findings.naming import labels, ranking, title_of, with_attributes
 from bateia.network.findings.scales import axes, span_unit
 from bateia.network.temporal import Node, TemporalNetwork
@@ -43,7 +44,7 @@ def spread(net: TemporalNetwork, source: Node | None = None, **options: Any) -> 
     note = "The share of outbreaks that reach each node, and the mean delay from their start. Click a heading to sort."
     sections += [_size_chart(found), Listing("Chance of infection", note, with_attributes(net, nodes))]
     means = {f"mean_infected_{name}".removesuffix("_real"): own.sizes.mean() for name, own in found.scenarios.items()}
-    transmission = -math.expm1(-found.disease.hazard * recorded_step(net) / net.step)
+    transmission = -math.expm1(-found.disease.hazard)
     return Findings(
         title=title_of(net, "Spreading"),
         sentences=sentences,
