@@ -46,6 +46,9 @@ class State(NamedTuple):
 class Watch(NamedTuple):
     """What is noted of single nodes in each window. Leaders are numbered from 1, so that 0 is none."""
 
+    best: Ints
+    best_degrees: Ints
+    """The open window's leaders, and behind them any reserves. No other node ranks above the last."""
     leaders: Ints
     leading_degrees: Ints
     watched: Ints
@@ -130,7 +133,7 @@ def lasts_until(pair: Ints) -> int:
 @kernel
 def _count_nodes(links: Ints, now: int, mode: int, state: State, watch: Watch) -> None:
     nodes, changes, linked, is_listed = state.nodes, state.changes, state.linked, state.is_listed
-    leaders, degrees, new, horizon = watch.leaders[now], watch.leading_degrees[now], 0, len(changes) - 1
+    leaders, degrees, new, horizon = watch.best, watch.best_degrees, 0, len(changes) - 1
     least = max(1, degrees[-1])
     for index, link in enumerate(links):
         coming = links[np.uint64(min(index + AHEAD // 2, len(links) - 1))]
@@ -219,11 +222,11 @@ def offer(node: int, degree: int, leaders: Ints, degrees: Ints, records: Ints, p
 
 @kernel
 def open_next(now: int, mode: int, state: State, watch: Watch) -> None:
-    """Go on from window `now`: end the links that end with it, and carry its leaders over."""
-    nodes, pairs, _, expiring, following, linked, is_listed, _ = state
+    """Go on from window `now`, and end the links that end with it."""
+    nodes, pairs, _, expiring, following, _, _, _ = state
     now += 1
     if mode == SNAPSHOTS:
-        return
+        watch.best[:], watch.best_degrees[:] = 0, 0
     entry = expiring[now]
     while entry:
         slot, entry = entry - 1, following[entry - 1]
@@ -234,18 +237,30 @@ def open_next(now: int, mode: int, state: State, watch: Watch) -> None:
         else:
             nodes[pair["low"]]["degree"] -= 1
             nodes[pair["high"]]["degree"] -= 1
-    leaders, degrees, has_fallen = watch.leaders[now], watch.leading_degrees[now], False
-    for place in range(len(leaders)):
-        leaders[place], degrees[place] = watch.leaders[now - 1, place], watch.leading_degrees[now - 1, place]
-        has_fallen |= leaders[place] > 0 and nodes[leaders[place] - 1]["degree"] < degrees[place]
-    if has_fallen:
-        leaders[:], degrees[:], kept = 0, 0, 0
+    for place, leader in enumerate(watch.best):
+        if leader and nodes[leader - 1]["degree"] < watch.best_degrees[place]:
+            _rank_again(state, watch)
+            break
+
+
+@kernel
+def _rank_again(state: State, watch: Watch) -> None:
+    """After degrees have fallen. Only if the reserves run out are all nodes looked at."""
+    nodes, linked, best, degrees = state.nodes, state.linked, watch.best, watch.best_degrees
+    # Copies of the last entry as it was fill the places of those who drop below it.
+    listed, last, least, top = best.copy(), best[-1], degrees[-1], watch.leaders.shape[1] - 1
+    best[:], degrees[:] = last, least
+    for leader in listed:
+        if leader and nodes[leader - 1]["degree"] >= max(1, least):
+            offer(np.uint32(leader - 1), nodes[leader - 1]["degree"], best, degrees, watch.records, watch.places)
+    if least and best[top] == last and degrees[top] == least:
+        best[:], degrees[:], kept = 0, 0, 0
         for index in range(1, linked[0] + 1):
             node = linked[index]
             degree = nodes[node]["degree"]
-            is_listed[node], linked[kept + 1], kept = degree > 0, node, kept + (degree > 0)
+            state.is_listed[node], linked[kept + 1], kept = degree > 0, node, kept + (degree > 0)
             if degree >= max(1, degrees[-1]):
-                offer(node, degree, leaders, degrees, watch.records, watch.places)
+                offer(node, degree, best, degrees, watch.records, watch.places)
         linked[0] = kept
 
 
@@ -269,6 +284,8 @@ def sweep(
         taken += more
         if row < len(events[0]) and events[2][row] < windows[1][now]:
             continue
+        for place in range(watch.leaders.shape[1]):
+            watch.leaders[now, place], watch.leading_degrees[now, place] = watch.best[place], watch.best_degrees[place]
         for column, node in enumerate(watch.watched):
             watch.watched_degrees[now, column] = state.nodes[node]["degree"] * (state.nodes[node]["until"] > now)
         if (row == len(events[0]) and now >= least) or now == len(windows[0]) - 1:

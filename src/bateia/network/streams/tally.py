@@ -16,6 +16,8 @@ _NO_ROWS = Rows(np.empty(0, np.uint32), np.empty(0, np.uint32), np.empty(0, np.i
 _ROWS_AT_ONCE = 1 << 17
 # Few enough that their nodes stay in the cache from one loop to the next.
 _LINKS_AT_ONCE = 1024
+# Those next in rank, who step in as the leaders of sliding windows fall.
+_RESERVES = 16
 
 
 class Counting(NamedTuple):
@@ -40,7 +42,10 @@ class Tally:
         lists = np.zeros(0, np.uint32), np.zeros(64, np.uint32), np.zeros(1, np.uint32)
         tables = np.zeros(0, NODE), np.zeros(64, PAIR), np.zeros(0, CHANGE)
         self._state = State(*tables, *lists, np.zeros(0, bool), np.zeros(_LINKS_AT_ONCE, LINK))
+        ranked = top + _RESERVES * (self.mode == SLIDING)
         self._watch = Watch(
+            np.zeros(ranked, np.uint32),
+            np.zeros(ranked, np.int32),
             np.zeros((0, top), np.uint32),
             np.zeros((0, top), np.int32),
             watched,
@@ -79,13 +84,13 @@ class Tally:
         counts["max_degree"] = self._watch.leading_degrees[: windows.stop, 0].astype(np.int64)
         leaders = self._watch.leaders[rows]
         distinct, positions = np.unique(leaders[leaders > 0], return_inverse=True)
-        names = self.names.strings(distinct - 1).gather(positions)
-        watched = zip(self.names.strings(self._watch.watched), self._watch.watched_degrees[rows].T, strict=True)
-        return pl.DataFrame(
-            {name: np.array(column[rows]) for name, column in counts.items()}
-            | {"top_nodes": in_lists(names, np.nonzero(leaders)[0], len(windows))}
-            | {f"degree_of_{node}": degrees.astype(np.int64) for node, degrees in watched}
+        names = self.names.strings(np.r_[self._watch.watched, distinct - 1])
+        degrees = self._watch.watched_degrees[rows].T.astype(np.int64)
+        columns = [pl.Series(name, np.array(column[rows])) for name, column in counts.items()]
+        columns.append(
+            in_lists(names[len(degrees) + positions], np.nonzero(leaders)[0], len(windows)).alias("top_nodes")
         )
+        return pl.DataFrame(columns + [pl.Series(f"degree_of_{names[at]}", own) for at, own in enumerate(degrees)])
 
     def degrees(self) -> Ints:
         """Each node's neighbours in the open window."""
@@ -131,6 +136,8 @@ class Tally:
 
 def in_lists(values: pl.Series, rows: Ints, count: int) -> pl.Series:
     """A list for each of `count` rows, of the values that belong to it. `rows` is sorted."""
+    if count == 1:  # As a stream asks after each batch.
+        return pl.Series([values])
     sizes = np.bincount(rows, minlength=count)
     frame = pl.DataFrame({"first": np.cumsum(sizes) - sizes, "size": sizes})
     return frame.select(pl.lit(values.implode()).first().list.slice("first", "size")).to_series()

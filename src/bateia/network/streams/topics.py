@@ -1,6 +1,7 @@
 """Labels on edges: the leading topics of each window, and each user's favourite and role."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -16,6 +17,8 @@ ONE_SIDED = 0.8
 ROLES = ("producer", "consumer", "both")
 
 _FEWEST_TO_MERGE = 1 << 20
+# Labels next in rank are followed too, so that all labels seldom need a look.
+_RESERVES = 64
 
 
 class Sums:
@@ -68,22 +71,37 @@ class Topics:
         changed = np.unique(np.r_[windows.start, window])
         bounds = np.r_[np.searchsorted(window, changed), len(window)]
         leaders, counts = np.zeros((2, len(changed), self.top), np.int64)
-        totals = np.zeros(len(changed))
-        for index in range(len(changed)):
-            rows = slice(bounds[index], bounds[index + 1])
-            self._present = np.r_[self._present, label[rows][self._events[label[rows]] == 0]]
-            self._events[label[rows]] += events[rows]
-            present = self._present = self._present[self._events[self._present] > 0]
-            keys = order[present] - self._events[present] * (len(names) + 1)
-            few = np.argpartition(keys, self.top)[: self.top] if len(keys) > self.top else np.arange(len(keys))
-            best = present[few[np.argsort(keys[few])]]
+        totals = self._events.sum() + np.r_[0, np.cumsum(events)][bounds[1:]]
+
+        def key(labels: Ints) -> Ints:
+            """Lowest for the leader, and negative for all that have events."""
+            return np.asarray(order[labels] - self._events[labels] * (len(names) + 1))
+
+        near, bar, seen = self._present, 0, 0
+        for index, (low, high) in enumerate(pairwise(bounds)):
+            self._events[label[low:high]] += events[low:high]
+            near = _among(near, label[low:high], key, bar)
+            if bar and len(near) < self.top:
+                near = self._present = _among(self._present, label[seen:high], key, bar := 0)
+                seen = high
+            near = near[np.argsort(key(near))[: self.top + _RESERVES]]
+            if len(near) == self.top + _RESERVES:
+                bar = int(key(near)[-1])
+            best = near[: self.top]
             leaders[index, : len(best)], counts[index, : len(best)] = best, self._events[best]
-            totals[index] = self._events[present].sum()
+        self._present = _among(self._present, label[seen:], key, 0)
         state = np.searchsorted(changed, np.arange(windows.start, windows.stop), "right") - 1
         row, rank = np.nonzero(counts[state])
         at = state[row], rank
         found = {"window": row + windows.start, "rank": rank + 1, "label": names.gather(leaders[at])}
         return pl.DataFrame(found | {"events": counts[at], "share": counts[at] / totals[state[row]]})
+
+
+def _among(labels: Ints, others: Ints, key: Callable[[Ints], Ints], bar: int) -> Ints:
+    """Each label once whose key is at most `bar`."""
+    both = np.concatenate([labels, others])
+    both = np.sort(both[key(both) <= bar])
+    return np.asarray(both[np.diff(both, prepend=-1) > 0])
 
 
 def users(log: Log, *, directed: bool) -> pl.DataFrame:
