@@ -9,7 +9,7 @@ from scipy.stats import kstest
 
 from bateia import network
 from bateia.core.errors import InputError
-from bateia.network.streams import samplers
+from bateia.network.streams import drawing, samplers
 from tests.network.streams.twin import random_log
 
 STEADY = pl.DataFrame({"source": "a", "target": "b", "time": np.arange(100_000)})
@@ -55,6 +55,9 @@ def test_filters_equal_networkx():
 
     near = list(nx.ego_graph(graph(events), "é", 2))
     assert_frame_equal(network.sample(events, ego="é", radius=2), among(events, near))
+    chain = pl.DataFrame({"source": np.arange(60), "target": np.arange(60) + 1, "time": 0})
+    for radius, count in ((8, 16), (9, 18), (25, 45), (10**30, 60)):
+        assert network.sample(chain, ego="20", radius=radius).height == count
     chosen = events.filter(pl.col("label").is_in(["x", "y"]), pl.col("time") >= 20)
     middling = [node for node, degree in graph(chosen).degree if 2 <= degree <= 6]
     filtered = network.sample(events, labels="x,y", start=20, min_degree=2, max_degree=6)
@@ -73,10 +76,18 @@ def test_a_whole_sample_reads_back_as_the_same_network(bateia, save, extent):
     assert again.labels.equals(net.labels)
 
 
+def test_a_filter_may_pass_only_so_many_events(monkeypatch):
+    monkeypatch.setattr(drawing, "MAX_EVENTS", 3)
+    with pytest.raises(InputError, match="Over 3 events pass"):
+        network.sample(STEADY.head(5), start=1)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"size": 0}, "--size"),
+        ({"size": 50_000_001}, "1 to 50,000,000"),
+        ({"start": 10**6, "method": "heavy"}, "no event between --start"),
         ({"method": "forgetting"}, "--half-life"),
         ({"ego": "nobody"}, "--ego: no event"),
         ({"labels": "x"}, "--label"),

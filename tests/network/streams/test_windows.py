@@ -9,7 +9,7 @@ from polars.testing import assert_frame_equal
 
 from bateia import network
 from bateia.core.errors import InputError
-from bateia.network.streams import evolving, log, runs, tally
+from bateia.network.streams import evolving, log, measuring, runs, tally, topics
 from tests.network.streams.twin import bounds, counts, from_scratch, inside, random_log
 
 SHAPES = [{}, {"width": 30}, {"width": 17}, {"width": 4}, {"landmark": True}]
@@ -25,6 +25,7 @@ def cramped(monkeypatch):
     monkeypatch.setattr(log, "PIECE_ROWS", 40)
     monkeypatch.setattr(tally, "_ROWS_AT_ONCE", 17)
     monkeypatch.setattr(tally, "_LINKS_AT_ONCE", 5)
+    monkeypatch.setattr(tally, "_RESERVES", 2)
     monkeypatch.setattr(evolving, "_FEWEST_EVENTS_PER_LANE", 10)
 
 
@@ -40,6 +41,16 @@ def test_each_window_equals_recomputing_it(shape, intervals):
         if shape.get("width", 10) >= 10:
             assert table["start"][0] <= events["time"].min()
             assert table["end"][-2] <= events[:, -1].max() < table["end"][-1]
+
+
+@pytest.mark.parametrize("reserves", [1, 16])
+def test_sliding_leaders_are_right_among_many_ties(monkeypatch, reserves):
+    monkeypatch.setattr(tally, "_RESERVES", reserves)
+    for seed in range(6):
+        source, target, time = np.random.default_rng(seed).integers(0, [[1 + 9 * seed], [150], [120]], (3, 400))
+        events = pl.DataFrame({"source": source.astype(str), "target": target.astype(str), "time": time})
+        table = network.windows(events, 1, width=20)
+        assert counts(table) == from_scratch(events, bounds(table))
 
 
 def frames(times, every, **options):
@@ -158,6 +169,38 @@ def test_leading_topics_equal_counting_them(shape):
     for (start, end), leading in zip(bounds(table), table["top_labels"].to_list(), strict=True):
         labels = Counter(inside(events, start, end)["label"].drop_nulls())
         assert leading == sorted(labels, key=lambda label: (-labels[label], label))[:2]
+
+
+@pytest.mark.parametrize("shape", SHAPES, ids=str)
+def test_leading_topics_are_right_among_many(monkeypatch, shape):
+    monkeypatch.setattr(topics, "_RESERVES", 1)
+    events = random_log(3).with_columns(label="target").sort("time")
+    stream = network.Stream(5, **shape)
+    for batch in events.iter_slices(90):
+        stream.add(batch)
+    stream.close()
+    table = network.findings.windows(events, 5, **shape).tables["topics"]
+    for (start, end), leading in zip(bounds(stream.windows()), stream.windows()["top_labels"].to_list(), strict=True):
+        labels = Counter(inside(events, start, end)["label"])
+        assert leading == sorted(labels, key=lambda label: (-labels[label], label))[:3]
+        expected = [(label, labels[label] / labels.total()) for label in leading]
+        assert table.filter(start=start, end=end).select("label", "share").rows() == expected
+
+
+def test_too_many_windows_are_refused_before_the_rest_is_read():
+    parts = [pl.DataFrame({"source": "a", "target": "b", "time": [0, 10**15]}), "no such file.csv"]
+    with pytest.raises(InputError, match="the limit is 1,000,000"):
+        network.windows(parts, 1)
+
+
+def test_limits_of_measures(monkeypatch):
+    events = random_log(1)
+    monkeypatch.setattr(measuring, "_MOST_ROWS", 4)
+    found = network.findings.windows(events, 1000, measures="degree", start=-100)
+    assert found.tables["centrality"].height == 4
+    monkeypatch.setattr(measuring, "MAX_EVENTS", 299)
+    with pytest.raises(InputError, match="up to 299 events"):
+        network.windows(events, 1000, measures="degree", start=-100)
 
 
 def test_roles_and_favourites():

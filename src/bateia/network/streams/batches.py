@@ -1,14 +1,12 @@
 """A batch of events as it was read, with its names still text and its times on a clock of its own."""
 
-import math
 from functools import lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from bateia.core.arrays import Bools, Ints
-from bateia.core.errors import InputError
-from bateia.network.clock import MAX_TICKS, Clock, Moment
+from bateia.network.clock import Clock, Moment
 from bateia.network.streams.cells import Cells
 from bateia.network.temporal import Kind, TemporalNetwork
 
@@ -53,10 +51,5 @@ class Batch(NamedTuple):
         return self if inside.all() else self.where(np.flatnonzero(inside))
 
 
-@lru_cache(maxsize=1)
-def _observed(clock: Clock, start: Moment | None, end: Moment | None) -> tuple[int, int]:
-    low = -MAX_TICKS if start is None else math.ceil(clock.moment_ticks(start, "--start"))
-    high = MAX_TICKS if end is None else math.ceil(clock.moment_ticks(end, "--end"))
-    if start is not None and end is not None and high < low:
-        raise InputError(f"--end ({end}) comes before --start ({start}).")
-    return max(-MAX_TICKS, min(MAX_TICKS, low)), max(-MAX_TICKS, min(MAX_TICKS, high))
+# Successive batches share a clock, and parsing a date takes as long as reading a small one.
+_observed = lru_cache(maxsize=1)(Clock.window_ticks)

@@ -3,7 +3,9 @@
 import io
 import re
 import sys
+from collections import deque
 from collections.abc import Generator, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import asdict, replace
 from fractions import Fraction
@@ -14,13 +16,14 @@ import polars as pl
 
 from bateia import files
 from bateia.core.arrays import Ints
+from bateia.core.chunks import thread_count
 from bateia.core.errors import InputError
 from bateia.files import Table
 from bateia.files.delimited import delimited_rows
 from bateia.files.numerals import shows_decimal_commas
 from bateia.files.opening import BLOCK_BYTES, open_bytes, text_blocks
 from bateia.files.reading import origin_of, stream_blocks, tidied
-from bateia.network.clock import Clock, in_zone
+from bateia.network.clock import MAX_TICKS, Clock, in_zone
 from bateia.network.formats.edges import choose_direction, describe_roles, node_columns
 from bateia.network.formats.roles import Roles, choose_roles, in_seconds_by_habit, konect_kind
 from bateia.network.formats.times import Calendar, read_times, unix_unit
@@ -35,6 +38,7 @@ PLAIN_BYTES = 2 << 20
 _HEADED_PROBE_BYTES = 1 << 16
 # The end of a file is left to the general reader, which knows totals and notes from events.
 _FOOTER_BYTES = 1 << 16
+_MOST_PARSERS = 2
 _NUMBER, _ISO = r"\d+(\.\d+)?", r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d:\d\d(\.\d+)?(?P<zone>Z|[-+]\d\d:\d\d)?)?"
 
 
@@ -108,7 +112,9 @@ class Blocks:
         return "intervals" if roles.time_end else "travel" if travels else "contacts"
 
     def _times(self, table: Table, roles: Roles, kind: Kind) -> tuple[Ints, Ints, Clock]:
-        values = table.frame[roles.time]
+        values, first = table.frame[roles.time], self._first
+        if first and kind == "contacts" and (ticks := _whole_ticks(values, first)) is not None:
+            return ticks, ticks, first
         if self._first and not self._first.read_as_dates and files.looks_like_dates(values):
             # Among other numbers, a few such as 20240131 are not dates.
             numbers = table.text(roles.time).cast(pl.Float64, strict=False)
@@ -165,29 +171,56 @@ class Blocks:
 
 def _plain_batches(stream: io.BufferedReader, shape: Shape, clock: Clock) -> Generator[Batch, None, tuple[bytes, int]]:
     """Returns the bytes that were read but not parsed, and the number of rows that were."""
-    rest, rows = b"", 0
-    while True:
-        text = np.empty(len(rest) + PLAIN_BYTES + PADDING, np.uint8)
-        text.data[: len(rest)] = rest
-        size = len(rest) + stream.readinto(text.data[len(rest) : -PADDING])
-        has_grown = size > len(rest)
-        _, line_end, rest = text[max(0, size - _FOOTER_BYTES) : size].tobytes().partition(b"\n")
-        parsed = parse_plain(text, size - len(rest), shape) if has_grown and line_end else None
-        if parsed is None or (start := _on_clock(parsed[1][0], shape, clock)) is None:
-            return text[:size].tobytes(), rows
-        (source, target, *label), (_, *travel) = parsed
-        end = start + travel[0] if travel else None
-        yield Batch(source, target, next(iter(label), None), start, end, clock, "travel" if travel else "contacts")
-        rows += len(start)
+    rest, rows, threads = b"", 0, min(_MOST_PARSERS, thread_count())
+    coming: deque[tuple[Ints, Future[Batch | None]]] = deque()
+    with ThreadPoolExecutor(threads) as parsers:
+        while True:
+            text = np.empty(len(rest) + PLAIN_BYTES + PADDING, np.uint8)
+            text.data[: len(rest)] = rest
+            size = len(rest) + stream.readinto(text.data[len(rest) : -PADDING])
+            _, line_end, tail = text[max(0, size - _FOOTER_BYTES) : size].tobytes().partition(b"\n")
+            is_over = size == len(rest) or not line_end
+            rest = text[:size].tobytes() if is_over else tail
+            if not is_over:
+                coming.append((text[: size - len(rest)], parsers.submit(_batch, text, size - len(rest), shape, clock)))
+            while len(coming) > threads * (not is_over) and (batch := coming[0][1].result()):
+                coming.popleft()
+                rows += len(batch.start)
+                yield batch
+            if is_over or len(coming) > threads:
+                return b"".join(unparsed.data for unparsed, _ in coming) + rest, rows
+
+
+def _batch(text: Ints, size: int, shape: Shape, clock: Clock) -> Batch | None:
+    parsed = parse_plain(text, size, shape)
+    if parsed is None or (start := _on_clock(parsed[1][0], shape, clock)) is None:
+        return None
+    (source, target, *label), (_, *travel) = parsed
+    end = start + travel[0] if travel else None
+    return Batch(source, target, next(iter(label), None), start, end, clock, "travel" if travel else "contacts")
+
+
+def _whole_ticks(values: pl.Series, clock: Clock) -> Ints | None:
+    """The ticks of typed whole numbers on the clock of those before, without the cost of reading them as text."""
+    if values.dtype != pl.Int64 or values.has_nulls() or clock.read_as_dates or clock.ticks_per_unit != 1:
+        return None
+    times = values.to_numpy()
+    is_near = max(int(times.max()), clock.zero, 0) - min(int(times.min()), clock.zero, 0) < MAX_TICKS
+    return times - clock.zero if is_near and _fits_calendar(times, clock) else None
+
+
+def _fits_calendar(times: Ints, clock: Clock) -> bool:
+    if clock.epoch is None:
+        return True
+    tick = clock.unit / clock.ticks_per_unit
+    low, high = (float(clock.epoch + int(time) * tick) for time in (times.min(), times.max()))
+    return unix_unit(low, high, (Fraction(1),)) is not None
 
 
 def _on_clock(times: Ints, shape: Shape, clock: Clock) -> Ints | None:
     """Ticks, unless there are times that the general reader might take otherwise than those at the top."""
-    if clock.epoch is not None:
-        tick = clock.unit / clock.ticks_per_unit
-        low, high = (float(clock.epoch + int(time) * tick) for time in (times.min(), times.max()))
-        if not unix_unit(low, high, (Fraction(1),)):
-            return None
+    if not _fits_calendar(times, clock):
+        return None
     if shape.dated and clock.timezone and not shape.zoned:
         moments = in_zone(pl.Series(times * 10 ** (9 - shape.places)).cast(pl.Datetime("ns")), clock.timezone)
         if moments.has_nulls():

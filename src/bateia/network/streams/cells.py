@@ -1,5 +1,6 @@
 """Columns of text as places in a buffer of bytes, which kernels can read without making a string of each."""
 
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -33,7 +34,7 @@ class Cells(NamedTuple):
     @classmethod
     def of(cls, strings: pl.Series) -> Self:
         """A null becomes an empty cell."""
-        length = strings.str.len_bytes().fill_null(0).to_numpy().astype(np.int64)
+        length = (strings.fill_null("") if strings.has_nulls() else strings).str.len_bytes().to_numpy().astype(np.int64)
         text = np.frombuffer(bytearray(strings.str.join("").item().encode() + bytes(8)), np.uint8)
         return cls.at(text, np.cumsum(length) - length, length)
 
@@ -42,10 +43,15 @@ class Cells(NamedTuple):
 
     def packed(self) -> Self:
         """The same cells in a buffer of their own."""
-        first = np.cumsum(self.length + 1) - self.length - 1
-        text = np.empty(self.length.sum() + len(first) + 8, np.uint8)
-        _join(self.text, self.first, self.length, text)
-        return self._replace(text=text, first=first)
+        return self.joined([self])
+
+    @classmethod
+    def joined(cls, parts: Sequence["Cells"]) -> Self:
+        length, hashes, checks = (np.concatenate([part[field] for part in parts]) for field in (2, 3, 4))
+        text, position = np.empty(length.sum() + len(length) + 8, np.uint8), 0
+        for part in parts:
+            position = _join(part.text, part.first, part.length, text, position)
+        return cls(text, np.cumsum(length + 1) - length - 1, length, hashes, checks)
 
     def strings(self) -> pl.Series:
         parts = self.packed().text[:-8].tobytes().decode(errors="surrogateescape").split(chr(0xDC00 + _BETWEEN))
@@ -73,10 +79,10 @@ def _hash(text: Ints, first: Ints, length: Ints, hashes: Ints, checks: Ints) -> 
 
 
 @kernel
-def _join(text: Ints, first: Ints, length: Ints, joined: Ints) -> None:
-    position = 0
+def _join(text: Ints, first: Ints, length: Ints, joined: Ints, position: int) -> int:
     for row in range(len(first)):
         for offset in range(length[row]):
-            joined[position + offset] = text[first[row] + offset]
+            joined[np.uint64(position + offset)] = text[np.uint64(first[row] + offset)]
         position += length[row] + 1
         joined[position - 1] = _BETWEEN
+    return position

@@ -77,12 +77,8 @@ def sample(
     >>> sample(calls, ego="d").rows(), sample(calls, 1, method="heavy").rows()
     ([('c', 'd', 4)], [('a', 'b', 2, 0)])
     """
-    by_label, by_degree = (
-        {"labels": labels, "top_labels": top_labels},
-        {"min_degree": min_degree, "max_degree": max_degree},
-    )
-    settings: Any = by_label | by_degree | {"ego": ego, "radius": radius}
-    return draw(log, size, method=method, half_life=half_life, seed=seed, **settings, **options).table
+    options |= {"labels": labels, "top_labels": top_labels, "min_degree": min_degree, "max_degree": max_degree}
+    return draw(log, size, method=method, half_life=half_life, seed=seed, ego=ego, radius=radius, **options).table
 
 
 def draw(
@@ -126,7 +122,7 @@ def draw(
         hitters = HeavyHitters(size or DEFAULT_SIZE)
         for batch in passing():
             hitters.add(batch, directed=feed.directed)
-        table, floor = hitters.table(directed=feed.directed), hitters.floor
+        table, floor = hitters.table(directed=feed.directed) if passed else pl.DataFrame(), hitters.floor
     else:
         table = _table(reservoir(passing(), size or DEFAULT_SIZE, seed, half_life) if method else passing())
     if not passed:

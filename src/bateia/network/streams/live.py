@@ -182,8 +182,11 @@ class Stream:
         observed, grid = batch.within(*self._log.observation), self._grid
         if not len(observed.start):
             return grid
-        if grid is None or not self._tally.now:
-            own = Grid(self._request.framing, batch.clock, int(observed.start.min()))
+        first = int(observed.start.min())
+        if grid is None or (
+            not self._tally.now and position_of(batch.clock, first) < position_of(self._log.clock, self._log.first)
+        ):
+            own = Grid(self._request.framing, batch.clock, first)
             grid = own if grid is None or own.anchor < grid.anchor else grid
         last = position_of(batch.clock, int(observed.last.max()))
         grid.about(last if self._newest is None else max(last, self._newest))
@@ -211,11 +214,13 @@ class Stream:
     def _rows(self, first: int, stop: int) -> pl.DataFrame:
         counts = self._tally.table(range(first, stop))
         table = self._request.tables(self._frames(), first, counts, self._topics).windows
-        return table.with_columns(late=pl.Series([self._late[window] for window in range(first, stop)], dtype=pl.Int64))
+        return table.hstack([pl.Series("late", [self._late[window] for window in range(first, stop)], pl.Int64)])
 
     def _joined(self, parts: list[pl.DataFrame]) -> pl.DataFrame:
         if parts := [part for part in parts if part.width]:
-            return pl.concat(parts, how="vertical_relaxed")
+            return pl.concat(
+                parts, how="vertical" if len({tuple(part.dtypes) for part in parts}) == 1 else "vertical_relaxed"
+            )
         return self._closed[-1].clear() if self._closed else pl.DataFrame()
 
 

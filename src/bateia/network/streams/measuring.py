@@ -10,6 +10,7 @@ import polars as pl
 from bateia.core import cluster, progress
 from bateia.core.chunks import map_chunks
 from bateia.core.errors import InputError, require_choice, require_seed
+from bateia.core.lists import items_of
 from bateia.core.spans import Span
 from bateia.network.bridging import BestPaths
 from bateia.network.formats.edges import MAX_EVENTS
@@ -18,6 +19,7 @@ from bateia.network.streams.feed import Feed
 from bateia.network.streams.frames import Frames
 from bateia.network.streams.lazy import Lazy
 from bateia.network.streams.log import AFTER_ALL, Log
+from bateia.network.streams.ordering import numbered
 from bateia.network.streams.runs import MARK_ROWS
 from bateia.network.temporal import Events, TemporalNetwork
 from bateia.network.waiting import Waiting
@@ -65,10 +67,8 @@ class Measures:
 
     @classmethod
     def asked(cls, names: str | Iterable[str], top: int, watched: list[str], **settings: Any) -> "Measures":
-        asked = names.split(",") if isinstance(names, str) else names
-        measures = cls(
-            [*dict.fromkeys(n.strip().lower().replace("-", "_") for n in asked)], Settings(**settings), top, watched
-        )
+        asked = dict.fromkeys(name.lower().replace("-", "_") for name in items_of(names))
+        measures = cls([*asked], Settings(**settings), top, watched)
         require_seed(measures.settings.seed)
         for name in measures.names:
             require_choice(name, (*OF_NETWORK, *MEASURES, *STATIC), "--measure")
@@ -156,7 +156,7 @@ def network_of(log: Log, feed: Feed, start: int, end: int) -> TemporalNetwork:
     rows = log.window(start, end)
     if rows is None:
         raise InputError("The window has no events.")
-    numbers, ends = np.unique(np.r_[rows.source, rows.target], return_inverse=True)
+    numbers, ends = numbered(np.r_[rows.source, rows.target])
     ids = log.nodes.strings(numbers).alias("node")
     order = ids.arg_sort().to_numpy()
     place = np.empty(len(order), np.uint32)

@@ -8,6 +8,7 @@ import polars as pl
 
 from bateia.core.arrays import Ints
 from bateia.core.errors import InputError
+from bateia.core.lists import items_of
 from bateia.core.spans import Span
 from bateia.network.streams.cells import Cells
 from bateia.network.streams.feed import Feed
@@ -104,5 +105,5 @@ def flattened(table: pl.DataFrame) -> pl.DataFrame:
 
 def node_ids(nodes: Nodes) -> list[str]:
     """One node, several, or several in a string with commas between them."""
-    listed = nodes.split(",") if isinstance(nodes, str) else [nodes] if isinstance(nodes, int) else nodes
-    return [*dict.fromkeys(unicodedata.normalize("NFC", str(node).strip()) for node in listed)]
+    listed = items_of(nodes) if isinstance(nodes, str | int) else map(str, nodes)
+    return [*dict.fromkeys(unicodedata.normalize("NFC", node.strip()) for node in listed)]

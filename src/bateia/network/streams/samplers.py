@@ -7,10 +7,12 @@ import numpy as np
 import polars as pl
 
 from bateia.core.arrays import Floats, Ints
+from bateia.core.kernel import kernel
 from bateia.core.spans import Span, parse_span
 from bateia.network.streams.batches import Batch
 from bateia.network.streams.cells import HALF, MIXER, Cells
 from bateia.network.streams.frames import position_of
+from bateia.network.streams.names import shift_for
 
 FEWEST_COUNTERS = 100_000
 _ROWS_AT_ONCE = 1 << 20
@@ -66,7 +68,7 @@ class HeavyHitters:
     def __init__(self, size: int) -> None:
         self.size, self.counters, self.floor = size, max(FEWEST_COUNTERS, 4 * size), 0
         self._keys, self._events, self._errors = np.empty(0, np.uint64), np.empty(0, np.int64), np.empty(0, np.int64)
-        self._names = pl.DataFrame(schema={"source": pl.String, "target": pl.String})
+        self._names: list[Cells] = []
         self._waiting: list[tuple[Cells, Cells, Ints]] = []
 
     def add(self, batch: Batch, *, directed: bool) -> None:
@@ -79,7 +81,10 @@ class HeavyHitters:
 
     def table(self, *, directed: bool) -> pl.DataFrame:
         self._merge()
-        table = self._names.with_columns(events=self._events, error=self._errors)
+        rows = np.flatnonzero(self._events >= np.sort(self._events)[-self.size :][:1])
+        source, target = (cells.where(rows).strings() for cells in self._names)
+        table = pl.DataFrame({"source": source, "target": target})
+        table = table.with_columns(events=self._events[rows], error=self._errors[rows])
         if not directed:
             ends = "source", "target"
             table = table.with_columns(source=pl.min_horizontal(ends), target=pl.max_horizontal(ends))
@@ -90,34 +95,75 @@ class HeavyHitters:
             return
         waiting, self._waiting = self._waiting, []
         every = np.concatenate([keys for *_, keys in waiting])
-        ordered = np.sort(np.r_[self._keys, every])
-        begins = np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1]])
-        keys, events = ordered[begins], np.diff(begins, append=len(ordered))
-        errors, old = np.full(len(keys), self.floor), np.searchsorted(keys, self._keys)
-        events[old] += self._events - 1
-        errors[old] = self._errors
-        is_kept = np.ones(len(keys), bool)
-        if len(keys) > self.counters:
-            bounds = events + errors
-            floor = int(np.partition(bounds, len(keys) - self.counters - 1)[-self.counters - 1])
+        room = len(self._keys) + len(every)
+        keys, (events, bounds, rows) = np.empty(room, np.uint64), np.empty((3, room), np.int64)
+        count = _add_up(np.sort(every), self._keys, self._events, self._errors, self.floor, keys, events, bounds, rows)
+        kept, bounds = np.arange(count), bounds[:count]
+        if count > self.counters:
+            floor = int(np.sort(bounds)[-self.counters - 1])
             is_kept, self.floor = bounds > floor, max(self.floor, floor)
             # Ties at the floor may go, but a sample should not come out short for that.
-            is_kept[np.flatnonzero(bounds == floor)[: max(0, self.size - int(is_kept.sum()))]] = True
-        is_new = is_kept.copy()
-        is_new[old] = False
-        names = [self._names.with_columns(key=self._keys).filter(is_kept[old]), _names_of(keys[is_new], every, waiting)]
-        self._names = pl.concat(names).sort("key").drop("key")
-        self._keys, self._events, self._errors = keys[is_kept], events[is_kept], errors[is_kept]
+            if (missing := self.size - np.count_nonzero(is_kept)) > 0:
+                is_kept[np.flatnonzero(bounds == floor)[:missing]] = True
+            kept = np.flatnonzero(is_kept)
+        rows, self._keys, self._events, self._errors = (
+            rows[kept],
+            keys[kept],
+            events[kept],
+            (bounds - events[:count])[kept],
+        )
+        self._rename(rows, every, waiting)
+
+    def _rename(self, rows: Ints, every: Ints, waiting: list[tuple[Cells, Cells, Ints]]) -> None:
+        """Keep the names at some `rows`. Where that is -1 the pair is new, and is named from its first event."""
+        old, new = np.flatnonzero(rows >= 0), np.flatnonzero(rows < 0)
+        firsts = _first_rows(self._keys[new], every)
+        order = np.argsort(firsts)
+        firsts, starts = firsts[order], np.cumsum([0, *(len(keys) for *_, keys in waiting)])
+        own = [
+            part - start for part, start in zip(np.split(firsts, firsts.searchsorted(starts[1:])), starts, strict=True)
+        ]
+        places = np.empty(len(rows), np.int64)
+        places[np.r_[old, new[order]]] = np.arange(len(rows))
+        before, self._names = self._names, []
+        for side, cells in enumerate([*zip(*waiting, strict=True)][:2]):
+            parts = [before[side].where(rows[old])] if before else []
+            self._names.append(Cells.joined([*parts, *map(Cells.where, cells, own)]).where(places))
 
 
-def _names_of(wanted: Ints, every: Ints, waiting: list[tuple[Cells, Cells, Ints]]) -> pl.DataFrame:
-    """The names of some pairs, from the first row of each."""
-    keys = pl.Series(every)
-    found = keys.is_in(pl.Series(wanted).implode()).arg_true()
-    rows, parts, offset = found.filter(keys.gather(found).is_first_distinct()).to_numpy(), [], 0
-    for source, target, own in waiting:
-        here = rows[slice(*np.searchsorted(rows, [offset, offset + len(own)]))] - offset
-        names = {"source": source.where(here).strings(), "target": target.where(here).strings()}
-        parts.append(pl.DataFrame(names | {"key": own[here]}))
-        offset += len(own)
-    return pl.concat(parts)
+@kernel
+def _add_up(
+    new: Ints, old: Ints, had: Ints, errors: Ints, floor: int, keys: Ints, events: Ints, bounds: Ints, rows: Ints
+) -> int:
+    """Merge sorted keys, one for each `new` event, with the `old` counters. Fills the last four, and counts them."""
+    count = row = at = 0
+    while at < len(new) or row < len(old):
+        if row < len(old) and (at == len(new) or old[row] <= new[at]):
+            key, seen, error, rows[count] = old[row], had[row], errors[row], row
+            row += 1
+        else:
+            key, seen, error, rows[count] = new[at], 0, floor, -1
+        while at < len(new) and new[at] == key:
+            at, seen = at + 1, seen + 1
+        keys[count], events[count], bounds[count] = key, seen, seen + error
+        count += 1
+    return count
+
+
+def _first_rows(wanted: Ints, every: Ints) -> Ints:
+    """Where each of some sorted hashes first stands among `every`. Their upper bits lead straight to them."""
+    buckets, firsts = np.zeros(8 << len(wanted).bit_length(), np.uint32), np.empty(len(wanted), np.int64)
+    _find(wanted, every, buckets, shift_for(buckets), firsts)
+    return firsts
+
+
+@kernel
+def _find(wanted: Ints, every: Ints, buckets: Ints, shift: np.uint64, firsts: Ints) -> None:
+    for place in range(len(wanted) - 1, -1, -1):
+        buckets[wanted[place] >> shift] = place + 1
+    for row in range(len(every) - 1, -1, -1):
+        place = np.int64(buckets[every[row] >> shift])
+        while 0 < place <= len(wanted) and wanted[place - 1] <= every[row]:
+            if wanted[place - 1] == every[row]:
+                firsts[place - 1] = row
+            place += 1

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from bateia.core.arrays import Bools
+from bateia.core.arrays import Bools, Ints
 from bateia.core.errors import InputError
 from bateia.core.words import counted, listed
 from bateia.network.streams.frames import Frames
@@ -14,6 +14,10 @@ from bateia.network.streams.log import AFTER_ALL, BEFORE_ALL, Log
 from bateia.network.streams.runs import Rows
 from bateia.network.streams.sweep import LANDMARK
 from bateia.network.streams.tally import Counting, Tally
+from bateia.network.streams.topics import Sums
+
+# Each hop is a pass over the log. For more, its distinct pairs are held and searched.
+_MOST_PASSES = 8
 
 
 @dataclass(frozen=True)
@@ -44,7 +48,7 @@ class Filters:
 
 
 class Selection:
-    """The events of a log that pass the filters. Each costs a pass over the log, and an ego network one a hop."""
+    """The events of a log that pass the filters. Each costs a pass over the log."""
 
     def __init__(self, log: Log, filters: Filters) -> None:
         self.log, self.notes = log, list[str]()
@@ -62,7 +66,7 @@ class Selection:
             if self._labels is not None:
                 rows = rows.where(self._labels[rows.label])
             if self._nodes is not None:
-                rows = rows.where(np.flatnonzero(self._nodes[rows.source] & self._nodes[rows.target]))
+                rows = rows.where(np.flatnonzero(self._nodes.take(rows.source) & self._nodes.take(rows.target)))
             if len(rows.start):
                 yield rows
 
@@ -97,14 +101,27 @@ class Selection:
 
     def _choose_neighbours(self, filters: Filters) -> None:
         egos = self.log.nodes.known(filters.ego, "--ego")
-        near = np.zeros(self.log.nodes.count, bool)
-        near[egos] = True
-        for _ in range(filters.radius):
-            before = near.copy()
-            for rows in self.rows():
-                near[rows.target[before[rows.source]]] = True
-                near[rows.source[before[rows.target]]] = True
-            if np.array_equal(near, before):
-                break
+        near = (self._search if filters.radius > _MOST_PASSES else self._widen)(egos, filters.radius)
         self._nodes = near if self._nodes is None else near & self._nodes
         self.notes.append(f"among the nodes within {counted(filters.radius, 'hop')} of {listed(filters.ego)}")
+
+    def _widen(self, egos: Ints, hops: int) -> Bools:
+        near = np.zeros(self.log.nodes.count, bool)
+        near[egos] = True
+        for _ in range(hops):
+            before = near.copy()
+            for rows in self.rows():
+                near[rows.target[before.take(rows.source)]] = True
+                near[rows.source[before.take(rows.target)]] = True
+        return near
+
+    def _search(self, egos: Ints, hops: int) -> Bools:
+        from scipy.sparse import csgraph, csr_matrix
+
+        pairs, count = Sums("source", "target"), self.log.nodes.count
+        for rows in self.rows():
+            pairs.add(rows.source, rows.target)
+        source, target, events = (column.to_numpy() for column in pairs.frame())
+        graph = csr_matrix((events, (source, target)), (count, count))
+        distances = csgraph.dijkstra(graph, directed=False, indices=egos, unweighted=True, min_only=True)
+        return np.asarray(distances <= min(hops, count))

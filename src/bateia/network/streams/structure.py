@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-import networkit
 import numpy as np
 
 from bateia.core.arrays import Floats
@@ -30,6 +29,8 @@ def of_network(net: TemporalNetwork, measure: str, seed: int) -> float | None:
 
         found = partition(net, int(net.events.start[0]), int(net.events.end.max()) + 1, "leiden", 1.0, seed)
         return found and found.modularity
+    import networkit
+
     graph = static.graph_of(net.node_count, *net.links, directed=False)
     if measure == "clustering":
         return float(np.mean(networkit.centrality.LocalClusteringCoefficient(graph, True).run().scores()))
@@ -43,6 +44,8 @@ def _census(net: TemporalNetwork) -> static.StaticCensus:
 
 
 def _pagerank(net: TemporalNetwork, damping: float) -> Floats:
+    import networkit
+
     graph = static.graph_of(net.node_count, *net.pairs)
     sinks = networkit.centrality.SinkHandling.DistributeSinks
     return static.scores_of(networkit.centrality.PageRank(graph, damping, 1e-12, False, sinks))
