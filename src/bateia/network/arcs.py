@@ -8,7 +8,7 @@ import polars as pl
 
 from bateia.core.arrays import Ints
 from bateia.core.errors import InputError
-from bateia.network.temporal import TemporalNetwork, once_per_network
+from bateia.network.temporal import Events, TemporalNetwork, once_per_network
 
 # Measures that count paths need a row per instant of an interval. This many take about 150 MB.
 INSTANT_BUDGET = 2_000_000
@@ -51,7 +51,9 @@ def arcs_of(net: TemporalNetwork) -> Arcs:
     tail, head, departure, arrival = events if usable.all() else events.where(usable)
     if net.directed:
         return Arcs(tail, head, departure, arrival)
-    return Arcs(_weave(tail, head), _weave(head, tail), _weave(departure, departure), _weave(arrival, arrival))
+    # Sorted afresh, so that the edges that leave a node at one instant stand together.
+    both = np.r_[tail, head], np.r_[head, tail], np.tile(departure, 2), np.tile(arrival, 2)
+    return Arcs(*Events.sort(*both, directed=True))
 
 
 @once_per_network
@@ -106,9 +108,3 @@ def _coarsening(net: TemporalNetwork) -> int:
             f"the limit. Raise --step to about {net.clock.describe_span(every * net.step)}."
         )
     return every
-
-
-def _weave(even: Ints, odd: Ints) -> Ints:
-    woven = np.empty(2 * len(even), even.dtype)
-    woven[0::2], woven[1::2] = even, odd
-    return woven

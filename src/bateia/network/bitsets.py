@@ -18,11 +18,11 @@ def spread_bits(course: Schedule | Circuit, sources: Ints, lanes: Ints) -> tuple
     lane_of = np.zeros(course.nodes + 1, np.uint16)  # From 1; 0 is no source.
     lane_of[sources] = lanes + 1
     bits[sources, lanes >> 6] = np.uint64(1) << (lanes & 63).astype(np.uint64)
-    start = int(course.first_use[sources].min())
+    start, stop = int(course.first_use[sources].min()), int(course.stop[sources].max())
     if isinstance(course, Schedule):
-        _sweep(course, start, bits)
+        _sweep(course, start, stop, lane_of, bits)
     else:
-        _sweep_circuit(course, start, lane_of, bits, _blank_rows(course.rows))
+        _sweep_circuit(course, start, stop, lane_of, bits, _blank_rows(course.rows))
     return bits[: course.nodes], _count_rows(bits[: course.nodes])
 
 
@@ -55,30 +55,36 @@ def _blank_rows(count: int) -> Ints:
 
 
 @kernel
-def _sweep(schedule: Schedule, start: int, bits: Ints) -> None:
-    # From the very first operation, because a source's own bit must reach the spare rows too.
-    for op in range(len(schedule.tail)):
-        if schedule.nodes > CACHED_NODES and op + AHEAD < len(schedule.tail):
-            prefetch(bits, schedule.read[op + AHEAD] * _WORDS)
-            prefetch(bits, schedule.head[op + AHEAD] * _WORDS)
+def _sweep(schedule: Schedule, start: int, stop: int, lane_of: Ints, bits: Ints) -> None:
+    for op in range(np.uint64(start), np.uint64(stop)):
+        soon = np.int64(op) + AHEAD
+        if schedule.nodes > CACHED_NODES and soon < stop:
+            prefetch(bits, schedule.read[soon] * _WORDS)
+            prefetch(bits, schedule.head[soon] * _WORDS)
         read, head, save = schedule.read[op], schedule.head[op], schedule.save[op]
         if save:
             for word in range(_WORDS):
                 bits[save, word] = bits[head, word]
-        if op >= start:
-            for word in range(_WORDS):
-                bits[head, word] |= bits[read, word]
+        for word in range(_WORDS):
+            bits[head, word] |= bits[read, word]
+        if read >= schedule.nodes:  # If it was saved before `start`, it lacks a source's own bit.
+            _set_lane(bits, head, lane_of[schedule.tail[op]])
 
 
 @kernel
-def _sweep_circuit(circuit: Circuit, start: int, lane_of: Ints, bits: Ints, carried: Ints) -> None:
-    for op in range(np.uint64(start), np.uint64(len(circuit.tail))):
+def _set_lane(bits: Ints, row: int, lane_from_1: int) -> None:
+    lane = np.int64(lane_from_1) - 1
+    if lane >= 0:
+        bits[row, lane >> 6] |= np.uint64(1) << np.uint64(lane & 63)
+
+
+@kernel
+def _sweep_circuit(circuit: Circuit, start: int, stop: int, lane_of: Ints, bits: Ints, carried: Ints) -> None:
+    for op in range(np.uint64(start), np.uint64(stop)):
         one, other, write, head = circuit.one[op], circuit.other[op], circuit.write[op], circuit.head[op]
         for word in range(_WORDS):
             carried[write, word] = carried[one, word] | carried[other, word]
-        lane = np.int64(lane_of[circuit.tail[op]]) - 1
-        if lane >= 0:
-            carried[write, lane >> 6] |= np.uint64(1) << np.uint64(lane & 63)
+        _set_lane(carried, write, lane_of[circuit.tail[op]])
         if head < circuit.nodes:
             for word in range(_WORDS):
                 bits[head, word] |= carried[write, word]

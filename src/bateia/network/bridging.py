@@ -11,7 +11,7 @@ from bateia.core.chunks import map_chunks
 from bateia.core.cluster import Portable
 from bateia.core.errors import InputError, require_choice
 from bateia.network.arcs import warn_of_coarsening
-from bateia.network.courses import Sweep, counting_course, senders
+from bateia.network.courses import Sweep, counting_course, senders, spans
 from bateia.network.dependency import NO_HOPS, Rule, follow
 from bateia.network.sampling import Estimate, estimate_total
 from bateia.network.schedule import sorting_order
@@ -109,8 +109,8 @@ def _pooled(schedule: Sweep, kind: BestPaths) -> Floats:
 
 def _chunks(schedule: Sweep, among: Ints) -> list[Ints]:
     sources = senders(schedule, among)
-    size = max(_LEAST_SOURCES_PER_CHUNK, _OPERATIONS_PER_CHUNK // (1 + len(schedule.tail)))
-    return [sources[start : start + size] for start in range(0, len(sources), size)]
+    work = np.minimum(spans(schedule)[sources], _OPERATIONS_PER_CHUNK // _LEAST_SOURCES_PER_CHUNK).cumsum()
+    return np.split(sources, np.flatnonzero(np.diff((work - 1) // _OPERATIONS_PER_CHUNK)) + 1) if len(sources) else []
 
 
 def _rule(schedule: Sweep, kind: BestPaths, *, pooled: bool) -> Rule:

@@ -31,6 +31,8 @@ class Circuit(NamedTuple):
     arrival: Ints
     first_use: Ints
     """For each node, the first operation that leaves it, or the number of operations if none does."""
+    stop: Ints
+    """For each node, the operation after the last that any walk from it can take."""
     nodes: int
     rows: int
     horizon: int
@@ -57,7 +59,7 @@ def circuit_of(arcs: Arcs, nodes: int, limit: int, *, same_instant: bool, backwa
     first_use = np.full(nodes + 1, size)
     np.minimum.at(first_use, tail, np.arange(size))
     operations = tail, head, write[one], write[other], write, departure, arrival
-    return Circuit(*operations, first_use[:nodes], nodes, rows, int(arrival.max()))
+    return Circuit(*operations, first_use[:nodes], _stops(tail, one, other, nodes), nodes, rows, int(arrival.max()))
 
 
 def by_node(node: Ints, key: Ints, nodes: int) -> tuple[Ints, Ints]:
@@ -71,7 +73,7 @@ def by_node(node: Ints, key: Ints, nodes: int) -> tuple[Ints, Ints]:
 def first_arrivals(circuit: Circuit, source: int, never: int) -> Ints:
     """The earliest tick at which `source` reaches each node, or `never`."""
     live, earliest = np.zeros(circuit.rows, np.uint8), np.zeros(circuit.nodes + 1, np.int64) + never
-    for op in range(circuit.first_use[source], len(circuit.tail)):
+    for op in range(circuit.first_use[source], circuit.stop[source]):
         live[circuit.write[op]] = live[circuit.one[op]] | live[circuit.other[op]] | (circuit.tail[op] == source)
         if live[circuit.write[op]] and circuit.head[op] != source:
             earliest[circuit.head[op]] = min(earliest[circuit.head[op]], circuit.arrival[op])
@@ -119,6 +121,16 @@ def _merge(wires: Ints, size: int, one: int, other: int) -> tuple[int, int]:
         return one, size
     wires[0, size], wires[1, size] = one, other
     return size, size + 1
+
+
+@kernel
+def _stops(tail: Ints, one: Ints, other: Ints, nodes: int) -> Ints:
+    stop, needed = np.zeros(nodes + 1, np.uint32), np.zeros(len(tail), np.uint32)
+    for op in range(len(tail) - 1, 0, -1):
+        end = max(np.uint32(op + 1), needed[op])
+        needed[one[op]], needed[other[op]] = max(needed[one[op]], end), max(needed[other[op]], end)
+        stop[tail[op]] = max(stop[tail[op]], end)
+    return stop[:nodes]
 
 
 @kernel

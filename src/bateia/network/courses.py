@@ -79,6 +79,11 @@ def senders(course: Course, among: Ints | None = None) -> Ints:
     return nodes[np.argsort(course.first_use[nodes])]
 
 
+def spans(sweep: Sweep) -> Ints:
+    """How many operations the sweep from each node runs through."""
+    return np.maximum(sweep.stop - sweep.first_use, 0)
+
+
 def batches(course: Course, sources: Ints, lanes: int) -> list[Ints]:
     """`sources` in chunks of work: `lanes` to a sweep, or a few to be searched one by one."""
     size = lanes if isinstance(course, Sweep) else max(1, min(lanes, 100_000 // (1 + len(course.first))))

@@ -130,7 +130,8 @@ def _record(schedule: Schedule, start_key: Ints, source: int, records: _Records,
     """Record the edges that tie or improve their head. Returns the number of entries."""
     rows.key[source] = _INFINITE
     size = np.uint64(1)
-    for op in range(np.uint64(schedule.first_use[source]), np.uint64(len(schedule.tail))):
+    start, stop = schedule.first_use[source], schedule.stop[source]
+    for op in range(np.uint64(start), np.uint64(stop)):
         soon = np.int64(op) + AHEAD
         if schedule.nodes > CACHED_NODES and soon < len(schedule.tail):
             for row in (schedule.read[soon], schedule.head[soon]):
@@ -147,8 +148,7 @@ def _record(schedule: Schedule, start_key: Ints, source: int, records: _Records,
         records.tied[size] = holder * np.uint32(key == held)
         rows.key[head], rows.record[head] = max(key, held), holder + taken * (size - holder)
         size += taken
-    for row in range(schedule.nodes, schedule.rows):
-        rows.key[row] = 0
+    _clear(rows.key, schedule.nodes, schedule.rows, schedule.save[start:stop])
     rows.key[source] = 0
     return int(size)
 
@@ -156,11 +156,10 @@ def _record(schedule: Schedule, start_key: Ints, source: int, records: _Records,
 @kernel
 def _record_walks(circuit: Circuit, start_key: Ints, source: int, records: _Records, rows: _Rows) -> int:
     """Record the best walks that end in each edge. Where two inputs tie, a record of operation 0 joins them."""
-    for row in range(circuit.rows):
-        rows.record[row] = 0
     records.key[0] = 0
     size = np.uint32(1)
-    for op in range(np.uint64(circuit.first_use[source]), np.uint64(len(circuit.tail))):
+    start, stop = circuit.first_use[source], circuit.stop[source]
+    for op in range(np.uint64(start), np.uint64(stop)):
         one, other, starts = rows.record[circuit.one[op]], rows.record[circuit.other[op]], circuit.tail[op] == source
         if not (one | other | starts) or circuit.head[op] == source:
             rows.record[circuit.write[op]] = 0
@@ -174,7 +173,19 @@ def _record_walks(circuit: Circuit, start_key: Ints, source: int, records: _Reco
             records.key[size] = start_key[op] if starts else key - 1
             best, size = size, np.uint32(size + 1)
         rows.record[circuit.write[op]] = best
+    _clear(rows.record, 0, circuit.rows, circuit.write[start:stop])
     return int(size)
+
+
+@kernel
+def _clear(values: Ints, first: int, end: int, written: Ints) -> None:
+    """Zero the values from `first` to `end`, or only those `written` if they are fewer."""
+    if len(written) < end - first:
+        for row in written:
+            values[row] = 0
+    else:
+        for row in range(first, end):
+            values[row] = 0
 
 
 @kernel

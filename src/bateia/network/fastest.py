@@ -9,7 +9,7 @@ from bateia.core.kernel import kernel
 from bateia.network.circuit import Circuit
 from bateia.network.clock import MAX_TICKS
 from bateia.network.courses import Course
-from bateia.network.intervals import IntervalIndex, search
+from bateia.network.intervals import IntervalIndex, PathKind, search
 from bateia.network.prefetching import AHEAD, CACHED_NODES, prefetch
 from bateia.network.schedule import Schedule
 
@@ -27,10 +27,13 @@ class Block(NamedTuple):
     never: int
 
 
-def fastest_from(course: Course, sources: Ints, leave_by: int = MAX_TICKS) -> Block:
-    """The block of up to `LANES` sources, over paths that leave no later than `leave_by`."""
+def fastest_from(course: Course, sources: Ints, kind: PathKind = "fastest", leave_by: int = MAX_TICKS) -> Block:
+    """The block of up to `LANES` sources, over paths that leave no later than `leave_by`.
+
+    Its durations are the best if `kind` is `fastest`, and its departures if it is `latest`.
+    """
     if isinstance(course, IntervalIndex):
-        return _search_each(course, sources, leave_by)
+        return _search_each(course, sources, kind, leave_by)
     # Twice as many 32-bit times fit in a vector register.
     last = course.arrival[-1] if isinstance(course, Schedule) else course.horizon
     width, never = (np.int32, 2**30) if last < 2**30 else (np.int64, MAX_TICKS)
@@ -44,10 +47,10 @@ def fastest_from(course: Course, sources: Ints, leave_by: int = MAX_TICKS) -> Bl
     return Block(nodes, latest[: len(nodes)], duration[: len(nodes)], never)
 
 
-def _search_each(index: IntervalIndex, sources: Ints, leave_by: int) -> Block:
+def _search_each(index: IntervalIndex, sources: Ints, kind: PathKind, leave_by: int) -> Block:
     latest, duration = (np.full((len(sources), index.nodes), -1), np.full((len(sources), index.nodes), MAX_TICKS))
     for lane, source in enumerate(sources):
-        labels = search(index, source, "times", leave_by // index.step)
+        labels = search(index, source, kind, leave_by=leave_by // index.step)
         node, _, hops, departure, arrival = (column[1:] for column in labels)
         np.maximum.at(latest[lane], node, departure * index.step)
         np.minimum.at(duration[lane], node, np.maximum((hops - 1) * index.pause, arrival - departure) * index.step)
@@ -65,14 +68,14 @@ def _sweep(schedule: Schedule, sources: Ints, leave_by: int, latest: Ints, durat
     lane_of = np.zeros(schedule.nodes, np.uint32)  # From 1; 0 is no source.
     place_of = np.zeros(schedule.rows, np.uint32)  # From 1; 0 is untouched.
     nodes = np.empty(schedule.nodes, np.int64)
-    touched, start = 0, len(schedule.tail)
+    touched, start, stop = 0, len(schedule.tail), 0
     for lane in range(len(sources)):
         lane_of[sources[lane]] = lane + 1
-        start = min(start, schedule.first_use[sources[lane]])
+        start, stop = min(start, schedule.first_use[sources[lane]]), max(stop, schedule.stop[sources[lane]])
     blank = np.uint32(schedule.rows)
     for lane in range(lanes):
         latest[blank, lane] = -never[0]
-    for op in range(np.uint64(start), np.uint64(len(schedule.tail))):
+    for op in range(np.uint64(start), np.uint64(stop)):
         soon = np.int64(op) + AHEAD // 2
         if schedule.nodes > CACHED_NODES and soon + AHEAD < len(schedule.tail):
             prefetch(place_of, schedule.read[soon + AHEAD])
@@ -120,13 +123,13 @@ def _sweep_circuit(
     time, lanes = latest.dtype.type, latest.shape[1]
     lane_of, place_of = np.zeros(circuit.nodes + 1, np.uint32), np.zeros(circuit.nodes, np.uint32)
     live, nodes = np.zeros(circuit.rows, np.uint32), np.empty(circuit.nodes, np.int64)  # A live row's own number.
-    touched, start = 0, len(circuit.tail)
+    touched, start, stop = 0, len(circuit.tail), 0
     for lane in range(len(sources)):
         lane_of[sources[lane]] = lane + 1
-        start = min(start, circuit.first_use[sources[lane]])
+        start, stop = min(start, circuit.first_use[sources[lane]]), max(stop, circuit.stop[sources[lane]])
     for lane in range(lanes):
         carried[0, lane] = -never[0]
-    for op in range(np.uint64(start), np.uint64(len(circuit.tail))):
+    for op in range(np.uint64(start), np.uint64(stop)):
         one, other, own_lane = live[circuit.one[op]], live[circuit.other[op]], lane_of[circuit.tail[op]]
         write, head = circuit.write[op], circuit.head[op]
         live[write] = write if one | other | own_lane else 0

@@ -4,9 +4,10 @@ A label `(hops, arrival, departure)` stands for one sequence of intervals: leavi
 `departure`, it arrives at `max(arrival, d + (hops - 1) * pause)`. The search is breadth first and takes neighbours in
 the order of their names, so a label matters only if no earlier one arrives as early and may leave as late.
 Where the routes are not wanted, labels whose times overlap merge into one, which leaves far fewer.
+A label goes no further once it costs as much as the dearest node that is sought.
 """
 
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
@@ -16,8 +17,11 @@ from bateia.core.kernel import kernel
 from bateia.network.arcs import Spells
 from bateia.network.clock import MAX_TICKS
 
+PathKind = Literal["fastest", "foremost", "latest", "shortest"]
+PATH_KINDS = get_args(PathKind)
+
 MAX_LABELS = 50_000_000
-_LEAST_ROOM = 2_000_000  # Memory that is never touched costs nothing, and starting again does.
+_LABELS_PER_SPELL = 16  # Room that is never touched costs nothing, and starting again does.
 _NEVER_MERGE = -2 * MAX_TICKS
 
 
@@ -58,22 +62,42 @@ def index_of(spells: Spells, nodes: int, step: int, pause: int) -> IntervalIndex
 
 
 def search(
-    index: IntervalIndex, source: int, wanted: Literal["routes", "times", "arrivals"], leave_by: int = MAX_TICKS
+    index: IntervalIndex,
+    source: int,
+    kind: PathKind,
+    *,
+    routes: bool = False,
+    target: int | None = None,
+    leave_by: int = MAX_TICKS,
 ) -> Labels:
-    """Labels, in steps, for the best paths from `source`. The less is `wanted` of them, the less work it is."""
-    latest = -MAX_TICKS if wanted == "arrivals" else leave_by
-    room = max(_LEAST_ROOM, 16 * index.nodes + 4 * len(index.first))
+    """Labels, in steps, among which are the best of `kind` from `source` to `target`, or to every node.
+
+    Their parents are of use only with `routes`, which is much more work.
+    """
+    departs = routes or kind in ("fastest", "latest")
+    # The least cost of each node that is sought, once found. Any other is done with from the start.
+    best = np.full(index.nodes, -MAX_TICKS)
+    if departs:
+        reached = search(index, source, "shortest", target=target, leave_by=leave_by).node
+        best[reached if target is None else reached[reached == target]] = MAX_TICKS
+    else:
+        best[index.head if target is None else target] = MAX_TICKS
+    best[source] = -MAX_TICKS
+    room = _LABELS_PER_SPELL * len(index.first) + 2
     while True:
-        table = np.empty((len(Labels._fields), room), np.int64)
-        if count := _search(index, int(source), leave_by, latest, wanted != "routes", table):
+        table = np.empty((len(Labels._fields), min(room, MAX_LABELS)), np.int64)
+        ends = int(source), leave_by, leave_by if departs else -MAX_TICKS
+        if count := _search(index, *ends, not routes, PATH_KINDS.index(kind), best.copy(), table):
             return Labels(*table[:, :count])
-        if room > MAX_LABELS:
+        if room >= MAX_LABELS:
             raise InputError(f"These intervals allow over {MAX_LABELS:,} best routes from one node. Raise --step.")
         room *= 4
 
 
 @kernel
-def _search(index: IntervalIndex, source: int, leave_by: int, latest: int, merging: bool, table: Ints) -> int:
+def _search(
+    index: IntervalIndex, source: int, leave_by: int, latest: int, merging: bool, kind: int, best: Ints, table: Ints
+) -> int:
     """Fill `table` with labels and return their number, or 0 if it is too small."""
     node, parent, hops, departure, arrival = table[0], table[1], table[2], table[3], table[4]
     # Each node's undominated arrivals and departures, both rising, in a block that doubles as it fills.
@@ -83,6 +107,7 @@ def _search(index: IntervalIndex, source: int, leave_by: int, latest: int, mergi
     until = np.empty(len(node), np.int64)  # The last step at which a spell may open and still be worth taking.
     until[0] = leave_by
     count, used, group, round_end = 1, 0, 0, 1
+    bound, unreached, checked = MAX_TICKS, 0, 0
     while group < count:
         # The labels of one sequence of nodes stand together, by rising arrival.
         tail, group_end, last_opening = node[group], group + 1, until[group]
@@ -91,7 +116,7 @@ def _search(index: IntervalIndex, source: int, leave_by: int, latest: int, mergi
             group_end += 1
         taken = hops[group] * index.pause
         overlap = taken + 1 if merging else _NEVER_MERGE
-        for link in range(index.links[tail], index.links[tail + 1]):
+        for link in range(index.links[tail], index.links[tail + 1] if last_opening >= 0 else 0):
             if (index.closes[link] < arrival[group]) | (index.opens[link] > last_opening):
                 continue
             head, spell, end, opened = index.head[link], index.spells[link], index.spells[link + 1], count
@@ -117,12 +142,27 @@ def _search(index: IntervalIndex, source: int, leave_by: int, latest: int, mergi
         group = group_end
         if group == round_end:
             count = round_end = _drop_superseded(table, group, count, early, late, blocks) if merging else count
+            for label in range(group, count):
+                best[node[label]] = min(best[node[label]], _cost(table, label, kind, index.pause))
+            while unreached < len(best) and best[unreached] < MAX_TICKS:
+                unreached += 1
+            if unreached == len(best) and count - checked >= len(best) // 16:  # Not at each round of a long chain.
+                bound, checked = best.max(), count
             # A spell that opens after a later departure has arrived is better taken by that one.
             for label in range(group, count):
                 start, end = blocks[node[label], 0], blocks[node[label], 0] + blocks[node[label], 1]
                 later = first_above(late, start, end, departure[label])
                 until[label] = max(early[later], departure[label] + hops[label]) if later < end else MAX_TICKS
+                if _cost(table, label, kind, index.pause) >= bound:
+                    until[label] = -1
     return count
+
+
+@kernel
+def _cost(table: Ints, label: int, kind: int, pause: int) -> int:
+    """What paths of each of `PATH_KINDS` make least. It never falls as a path goes on."""
+    hops, departure, arrival = table[2, label], table[3, label], table[4, label]
+    return int((max(arrival - departure, (hops - 1) * pause), arrival, -departure, hops)[kind])
 
 
 @kernel

@@ -124,7 +124,7 @@ def _worth_at_nodes(course: Course, sources: Ints, scale: float) -> tuple[Ints, 
 
 def _ages(course: Course, sources: Ints, at: Fraction) -> tuple[Ints, Floats]:
     leave_by = math.ceil(at) - 1
-    block = fastest_from(course, sources, leave_by)
+    block = fastest_from(course, sources, "latest", leave_by)
     return block.nodes, _count_and_age(block.latest, leave_by, float(at - leave_by))
 
 

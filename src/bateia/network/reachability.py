@@ -95,7 +95,7 @@ def _count(course: Course, sources: Ints) -> tuple[Ints, Ints]:
     if isinstance(course, IntervalIndex):
         reached = np.zeros((len(sources), course.nodes), bool)
         for lane, source in enumerate(sources):
-            reached[lane, search(course, source, "arrivals").node[1:]] = True
+            reached[lane, search(course, source, "shortest").node[1:]] = True
         return reached.sum(axis=1), reached.sum(axis=0)
     bits, reached_by = spread_bits(course, sources, np.arange(len(sources)))
     reached_by[sources] -= 1

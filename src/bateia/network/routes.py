@@ -1,7 +1,5 @@
 """Best paths from one node, with the route itself."""
 
-from typing import Literal
-
 import numpy as np
 import polars as pl
 
@@ -13,12 +11,10 @@ from bateia.network.circuit import Circuit, first_arrivals
 from bateia.network.clock import MAX_TICKS
 from bateia.network.courses import Course, course_of, is_searched
 from bateia.network.detours import search_edges
-from bateia.network.intervals import IntervalIndex, Labels, search
+from bateia.network.intervals import PATH_KINDS, IntervalIndex, Labels, PathKind, search
 from bateia.network.schedule import Schedule, chain_keys
 from bateia.network.temporal import Node, TemporalNetwork
 from bateia.network.waiting import USUAL, Waiting
-
-PathKind = Literal["fastest", "foremost", "latest", "shortest"]
 
 MAX_LISTED_NODES = 50_000_000
 
@@ -97,7 +93,7 @@ def earliest_arrivals(course: Course, source: int) -> tuple[Ints, Ints]:
         nodes = np.argsort(ticks, kind="stable")[: np.count_nonzero(ticks < MAX_TICKS)]
         return nodes, ticks[nodes]
     if isinstance(course, IntervalIndex):
-        labels, step = search(course, source, "arrivals"), course.step
+        labels, step = search(course, source, "foremost"), course.step
     else:
         labels, step = _labels(course, source, "foremost"), 1
     best = _least_per_node(labels.node, [labels.arrival], course.nodes)
@@ -108,14 +104,14 @@ def _best_labels(
     net: TemporalNetwork, source: Node, target: Node | None, kind: PathKind
 ) -> tuple[Labels, Ints, Ints | None]:
     """Labels, the best for each target and, if labels stand for single edges, when those leave."""
-    require_choice(kind, ("fastest", "foremost", "latest", "shortest"), "--kind")
+    require_choice(kind, PATH_KINDS, "--kind")
     origin, goal = net.index(source, "--from"), None if target is None else net.index(target, "--to")
     if origin == goal:
         raise InputError("--from and --to name the same node.")
     if net.waiting == USUAL or is_searched(net):
         course = course_of(net)
         assert not isinstance(course, Circuit)
-        labels, left = _labels(course, origin, kind), None
+        labels, left = _labels(course, origin, kind, goal), None
     else:
         rule = {"same_instant": net.waiting.same_instant, "latest_first": kind in ("fastest", "latest")}
         labels, left = search_edges(arcs_of(net), net.node_count, origin, net.waiting.ticks(net.clock), **rule)
@@ -130,10 +126,10 @@ def _best_labels(
     )
 
 
-def _labels(course: Schedule | IntervalIndex, source: int, kind: PathKind) -> Labels:
+def _labels(course: Schedule | IntervalIndex, source: int, kind: PathKind, goal: int | None = None) -> Labels:
     """Every path from `source` that may be best, with its times in ticks."""
     if isinstance(course, IntervalIndex):
-        node, parent, hops, departure, arrival = search(course, source, "routes")
+        node, parent, hops, departure, arrival = search(course, source, kind, routes=True, target=goal)
         least = (hops - 1) * course.pause
         if kind == "latest":
             arrival = np.maximum(arrival, departure + least)
@@ -210,7 +206,7 @@ def _sweep(schedule: Schedule, source: int, table: Ints) -> int:
     node[0] = source
     parent[0] = hops[0] = departure[0] = arrival[0] = fronts[0] = 0
     count = used = 1
-    for op in range(schedule.first_use[source], len(schedule.tail)):
+    for op in range(schedule.first_use[source], schedule.stop[source]):
         head, save = schedule.head[op], schedule.save[op]
         new, new_end = bounds[schedule.read[op], 0], bounds[schedule.read[op], 1]
         old, old_end = bounds[head, 0], bounds[head, 1]

@@ -30,6 +30,8 @@ class Schedule(NamedTuple):
     arrival: Ints
     first_use: Ints
     """For each node, the first operation that leaves it, or the number of operations if none does."""
+    stop: Ints
+    """For each node, the operation after the last that any path from it can take. Its sweep ends there."""
     nodes: int
     rows: int
 
@@ -60,7 +62,20 @@ def schedule_of(arcs: Arcs, nodes: int, *, backward: bool = False) -> Schedule:
     tail, head, read, save, departure, arrival, first_use, rows = _plan(
         arcs, leaves, ready, sorting_order(leaves), by_arrival, nodes
     )
-    return Schedule(tail, head, read, save, departure, arrival, first_use, nodes, rows)
+    stop = _stops(tail, head, read, save, nodes, rows)
+    return Schedule(tail, head, read, save, departure, arrival, first_use, stop, nodes, rows)
+
+
+@kernel
+def _stops(tail: Ints, head: Ints, read: Ints, save: Ints, nodes: int, rows: int) -> Ints:
+    """Run the schedule backward, carrying to each row the end of the operations that its state goes on to."""
+    stop, needed = np.zeros(nodes, np.uint32), np.zeros(rows, np.uint32)
+    for op in range(len(tail) - 1, -1, -1):
+        end = max(np.uint32(op + 1), needed[head[op]])
+        stop[tail[op]], needed[read[op]] = max(stop[tail[op]], end), max(needed[read[op]], end)
+        if save[op]:
+            needed[head[op]], needed[save[op]] = max(needed[head[op]], needed[save[op]]), 0
+    return stop
 
 
 @kernel

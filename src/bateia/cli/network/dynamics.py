@@ -1,12 +1,12 @@
 """The verbs on dynamics."""
 
 from dataclasses import asdict, replace
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from bateia import network
 from bateia.cli.common import FileLayout, InputFile, Output, deliver
 from bateia.cli.network.options import From, Reading, app, read
-from bateia.cli.network.streams import Windowing
+from bateia.cli.network.streams import Windowing, without_networkit_extras
 
 if TYPE_CHECKING:
     from bateia.report import Findings
@@ -48,21 +48,14 @@ def communities(
         The seed of the search.
     """
     reading = reading or Reading()
-    deliver(
-        lambda: network.findings.communities(
-            read(file, reading, layout),
-            **asdict(windowing or Windowing()),
-            start=reading.start,
-            end=reading.end,
-            method=method,
-            resolution=resolution,
-            min_size=min_size,
-            overlap=overlap,
-            per=per,
-            seed=seed,
-        ),
-        output,
-    )
+    options: dict[str, Any] = asdict(windowing or Windowing()) | {"start": reading.start, "end": reading.end}
+    options |= {"method": method, "resolution": resolution, "min_size": min_size, "overlap": overlap, "seed": seed}
+
+    @without_networkit_extras()
+    def analyse() -> "Findings":
+        return network.findings.communities(read(file, reading, layout), per=per, **options)
+
+    deliver(analyse, output)
 
 
 @app.command(sort_key=21)
@@ -197,7 +190,7 @@ def adoption(
     adoptions: InputFile,
     /,
     *,
-    delays: str | None = None,
+    delays: list[str] | None = None,
     user: str | None = None,
     item: str | None = None,
     when: str | None = None,

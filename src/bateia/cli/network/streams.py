@@ -1,6 +1,8 @@
 """The verbs on streams."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -27,6 +29,18 @@ class Windowing:
     """The length of sliding windows, such as 7d. By default each ends where the next begins."""
     landmark: bool = False
     """Let every window reach back to the start."""
+
+
+@contextmanager
+def without_networkit_extras() -> Iterator[None]:
+    """NetworKit loads these if it can, for drawing and the like. That would take most of a command's time."""
+    hidden = {"sklearn", "matplotlib", "plotly", "networkx", "ipycytoscape"} - sys.modules.keys()
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        for name in hidden:
+            del sys.modules[name]
 
 
 @app.command(sort_key=4)
@@ -81,20 +95,21 @@ def windows(
         With --live, how long a window stays open past its end, such as 5m.
     """
     options: dict[str, Any] = asdict(windowing or Windowing()) | reading_options(reading, layout)
-    options |= {"top": top, "watch": ",".join(watch) if watch else ()}
+    options |= {"top": top, "watch": ",".join(watch or ())}
     if measure:
         options |= {"measures": ",".join(measure), "kind": kind, "scale": scale, "normalized": normalized}
         options |= {"damping": damping, "attenuation": attenuation, "seed": seed, "waiting": waiting_of(rule)}
     if live:
         if len(files) != 1 or output:
             raise InputError("--live reads one pipe, or - for standard input, and prints CSV. It writes no folder.")
-        with on_cluster(cluster):
+        with on_cluster(cluster), without_networkit_extras():
             _print_live(files[0], options | {"lateness": lateness})
         return
     if lateness is not None:
         raise InputError("--lateness goes with --live. Without that, every event is counted in its own window.")
 
     @on_cluster(cluster)
+    @without_networkit_extras()
     def analyse() -> "Findings":
         return network.findings.windows(list(files), **options)
 
@@ -146,9 +161,9 @@ def sample(
         The seed of the draw.
     """
     options = reading_options(reading, layout) | {"method": method, "half_life": half_life, "seed": seed}
-    options |= {"labels": ",".join(labels) if labels else (), "top_labels": top_labels}
+    options |= {"labels": ",".join(labels or ()), "top_labels": top_labels}
     options |= {"min_degree": min_degree, "max_degree": max_degree}
-    options |= {"ego": ",".join(ego) if ego else (), "radius": radius}
+    options |= {"ego": ",".join(ego or ()), "radius": radius}
     deliver(lambda: network.findings.sample(list(files), size, **options), output)
 
 

@@ -13,6 +13,7 @@ from bateia.core.arrays import Floats
 from bateia.core.chunks import map_chunks
 from bateia.core.errors import InputError
 from bateia.core.intervals import CONFIDENCE
+from bateia.core.lists import items_of
 from bateia.core.spans import Span
 from bateia.files import Source
 from bateia.network.dynamics.adoptions import Adoptions, read_adoptions
@@ -208,7 +209,8 @@ def _bounds(adoptions: Adoptions, delays: Span | Iterable[Span] | None) -> list[
         return (
             usual if len(usual) > 2 else sorted(t for t in rounded if t <= max(grain, span / 4))[-len(_USUAL_DELAYS) :]
         )
-    listed = delays.split(",") if isinstance(delays, str) else delays if isinstance(delays, Iterable) else [delays]
+    given = delays if isinstance(delays, Iterable) and not isinstance(delays, str) else [delays]
+    listed = [span for each in given for span in (items_of(each) if isinstance(each, str) else [each])]
     bounds = sorted({min(2**62, math.floor(clock.span_ticks(delay, "--delays"))) for delay in listed})
     if not 0 < len(bounds) <= MAX_DELAYS or bounds[0] < grain:
         least = clock.describe_span(grain)

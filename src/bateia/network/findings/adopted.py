@@ -45,7 +45,7 @@ def adoption(net: TemporalNetwork, adoptions: Source, **options: Any) -> Finding
             _chart(found),
             Listing("By delay", note, table[:, 2:].insert_column(0, pl.Series("delay", _labels(found)))),
         ],
-        assumptions=[*net.notes, *found.adoptions.notes, *_notes(net, found, options.get("follows", False))],
+        assumptions=[*dict.fromkeys([*net.notes, *found.adoptions.notes]), *_notes(net, found, options.get("follows"))],
     )
 
 
@@ -101,7 +101,7 @@ def _sentences(found: Study, verdict: str, lead: Delay) -> list[str]:
     ]
 
 
-def _notes(net: TemporalNetwork, found: Study, follows: bool) -> list[str]:
+def _notes(net: TemporalNetwork, found: Study, follows: bool | None) -> list[str]:
     clock = found.adoptions.clock
     ties = "Each source follows its target" if follows else "Each edge is a mutual friendship"
     lasts = "while its interval lasts" if net.kind == "intervals" else "from its first time on"

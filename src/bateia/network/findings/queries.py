@@ -10,8 +10,8 @@ from bateia.core.errors import InputError
 from bateia.core.words import counted, percent
 from bateia.network import reachability, routes
 from bateia.network.findings.naming import labels, ranking, title_of, with_attributes
+from bateia.network.intervals import PathKind
 from bateia.network.measures import Measurer
-from bateia.network.routes import PathKind
 from bateia.network.temporal import Node, TemporalNetwork, ranked
 from bateia.network.waiting import Waiting
 from bateia.report import Findings, Listing, Section
