@@ -1,4 +1,4 @@
-"""Motifs and spreading beside Raphtory; communities beside it too; encounters beside pandas.
+"""Motifs and spreading beside Raphtory; communities beside it too; encounters beside pandas, adoption beside Polars.
 
 Raphtory orders events that share a time by their rows, which Bateia does not, so for motifs the real files
 get a time of their own for every row. Library cases start from a loaded network on both sides, and Bateia's
@@ -16,12 +16,16 @@ import polars as pl
 
 from bateia import network
 from bateia.demo import music
-from benchmarks.cases.network import load
-from benchmarks.contest import Contest, command, python, scratch
+from benchmarks.contest import Contest, command, data_file, python, scratch
+from benchmarks.shapes import shaped
 
+FILES = {
+    "CollegeMsg": "CollegeMsg.txt.gz",
+    "MathOverflow": "sx-mathoverflow.txt.gz",
+    "hospital": "hospital_lyon_contacts.dat.gz",
+}
 # Nodes and events of generated calls, to which nothing was tuned.
 GENERATED = {"generated 2M": (200_000, 2_000_000)}
-SIZES = ("CollegeMsg", "MathOverflow", "generated 2M")
 TRANSMISSION, SHUFFLES = 0.3, 20
 
 RAPHTORY_SCRIPT = """
@@ -54,23 +58,90 @@ for number, graph in enumerate(graphs(path, int(shuffles))):
         results.append(cases.total())
 print(json.dumps(results[0]))
 """
+RAPHTORY_COMMUNITIES = """
+import sys, polars as pl
+from raphtory import Graph, algorithms
+
+for _, rows in pl.read_csv(sys.argv[1]).group_by(pl.col("time") // int(sys.argv[2])):
+    graph = Graph()
+    graph.load_edges(rows, time="time", src="source", dst="target")
+    print(len(algorithms.louvain(graph)))
+"""
+PANDAS_ENCOUNTERS = """
+import sys, numpy as np, pandas as pd
+
+def encounters(table):
+    ends = np.sort(table[["source", "target"]].to_numpy(), axis=1)
+    rows = table.assign(source=ends[:, 0], target=ends[:, 1]).sort_values(["source", "target", "time"])
+    opens = ~(rows.groupby(["source", "target"])["time"].diff() <= 20)
+    merged = rows.groupby(opens.cumsum()).agg(
+        source=("source", "first"), target=("target", "first"), start=("time", "first"), end=("time", "last")
+    )
+    return merged.assign(time_spent=merged["end"] - merged["start"] + 20).sort_values("start")
+
+if __name__ == "__main__":
+    encounters(pd.read_csv(sys.argv[1])).to_csv(sys.stdout, index=False)
+"""
+# No library has it. This joins the two tables, and takes chance from 20 shuffles.
+POLARS_ADOPTION = """
+import sys, numpy as np, polars as pl
+
+def adoption(friendships, listens):
+    rows = listens.group_by("user", "artist").agg(pl.min("time")).with_row_index()
+    pairs = friendships.drop("time").join(rows, left_on="source", right_on="user")
+    pairs = pairs.join(rows, left_on=["target", "artist"], right_on=["user", "artist"])
+    counts = []
+    for shuffle in range(21):
+        times = rows.select(pl.col("time").shuffle().over("artist") if shuffle else "time")["time"].dt.epoch("s")
+        apart = (times[pairs["index"]] - times[pairs["index_right"]]).abs()
+        counts.append(np.diff([(apart <= 86400 * day).sum() for day in (0, 1, 3, 7, 30)]))
+    return pl.DataFrame({"observed": counts[0], "expected": np.mean(counts[1:], axis=0)})
+
+if __name__ == "__main__":
+    adoption(*(pl.read_csv(path, try_parse_dates=True) for path in sys.argv[1:])).write_csv(sys.stdout)
+"""
+DELAYS, MONTH = "1d,3d,7d,30d", 30 * 86400
 
 
 def cases():
-    for name in (*SIZES, "email-Eu-core"):
-        yield f"dynamics motifs {name}", partial(motifs, name)
-    for name in SIZES:
-        yield f"dynamics spread {name}", partial(spread, name)
-        yield f"dynamics command motifs {name}", partial(motifs_command, name, 0)
+    yield "network motifs: CollegeMsg", partial(motifs, "CollegeMsg")
+    yield "network motifs: star 1M", partial(on_shape, network.motifs, "star 1M", "1h", shuffles=0)
+    yield "network command motifs: CollegeMsg", partial(motifs_command, "CollegeMsg", 0)
+    yield "network command motifs: MathOverflow", partial(motifs_command, "MathOverflow", 0)
+    yield "network command motifs, with null: CollegeMsg", partial(motifs_command, "CollegeMsg", SHUFFLES)
+    for name in ("CollegeMsg", "generated 2M"):
+        yield f"network spread: {name}", partial(spread, name)
+    yield "network spread: intervals 500k", partial(on_shape, network.spread, "intervals 500k", runs=20, shuffles=0)
+    yield "network command spread: CollegeMsg", spread_command
+    yield "network command spread: chain 1M", partial(command_on_shape, "spread", "chain 1M")
     for name in ("CollegeMsg", "MathOverflow"):
-        yield f"dynamics command spread {name}", partial(spread_command, name, 0)
-        yield f"dynamics communities {name}", partial(communities, name)
-    yield "dynamics command motifs with null CollegeMsg", partial(motifs_command, "CollegeMsg", SHUFFLES)
-    yield "dynamics command spread with null CollegeMsg", partial(spread_command, "CollegeMsg", SHUFFLES)
+        yield f"network communities: {name}", partial(communities, name)
+        yield f"network command communities: {name}", partial(communities_command, name)
+    yield "network communities: instant 500k", partial(on_shape, network.communities, "instant 500k", "1d")
     for name in ("hospital", "generated 2M"):
-        yield f"dynamics encounters {name}", partial(encounters, name)
-    for users in (2_000, 71_000):
-        yield f"dynamics adoption {users} users", partial(adoption, users)
+        yield f"network encounters: {name}", partial(encounters, name)
+    for name in ("hospital", "MathOverflow"):
+        yield f"network command encounters: {name}", partial(encounters_command, name)
+    for name in ("intervals 50k", "intervals 1M"):
+        yield f"network exposure: {name}", partial(on_shape, network.dynamics.exposure, name, "node")
+        yield f"network exposed: {name}", partial(on_shape, network.dynamics.exposed, name, "1d")
+    for users in (2_000, 20_000):
+        yield f"network adoption: {users:,} users", partial(adoption, users)
+        yield f"network command adoption: {users:,} users", partial(adoption_command, users)
+
+
+def on_shape(function, name, *arguments, **options):
+    net = network.read(shaped(name))
+    return Contest(lambda: function(replace(net), *arguments, **options))
+
+
+def command_on_shape(verb, name):
+    return Contest(partial(command, "network", verb, saved(shaped(name))))
+
+
+def defined_in(script, name):
+    exec(script, names := {"__name__": "peer"})
+    return names[name]
 
 
 def rows_of(name):
@@ -81,7 +152,7 @@ def rows_of(name):
         callers = rng.choice(nodes, events, p=(busy := rng.lognormal(0, 1, nodes)) / busy.sum())
         source, target, time = callers, (callers + rng.zipf(1.5, events)) % nodes, rng.integers(7 * 86400, size=events)
     else:
-        source, target, time, _ = load(name).events
+        source, target, time, _ = network.read(data_file(f"networks/{FILES[name]}")).events
     frame = pl.DataFrame({"source": source, "target": target, "time": time}).cast(pl.Int64)
     return frame.filter(pl.col("source") != pl.col("target")).unique().sort("time", "source", "target")
 
@@ -91,9 +162,9 @@ def untied(name):
     return rows_of(name).with_columns(pl.col("time") * 1000 + pl.int_range(pl.len()).over("time")), 3_600_000
 
 
-def saved(frame):
-    frame.write_csv(scratch() / "edges.csv")
-    return scratch() / "edges.csv"
+def saved(frame, name="edges.csv"):
+    frame.write_csv(scratch() / name)
+    return scratch() / name
 
 
 def raphtory_graph(frame):
@@ -165,8 +236,8 @@ def spread(name, runs=100):
     )
 
 
-def spread_command(name, shuffles):
-    frame, runs = rows_of(name), 1000 if name == "CollegeMsg" else 100
+def spread_command(runs=1000, shuffles=0):
+    frame = rows_of("CollegeMsg")
     path, first = saved(frame), first_case(frame)
     options = ["--from", first, "--transmission", TRANSMISSION, "--runs", runs, "--shuffles", shuffles]
     return Contest(
@@ -181,7 +252,7 @@ def communities(name):
     """Raphtory's Louvain in each window of 30 days, which matches nothing from one to the next."""
     from raphtory import algorithms
 
-    frame, every = rows_of(name), 30 * 86400
+    frame, every = rows_of(name), MONTH
     # A graph for each window, since its Louvain fails on a windowed view.
     graphs = [raphtory_graph(rows) for _, rows in frame.group_by(pl.col("time") // every)]
     return Contest(
@@ -191,43 +262,53 @@ def communities(name):
     )
 
 
+def communities_command(name):
+    path = saved(rows_of(name))
+    return Contest(
+        partial(command, "network", "communities", path, "--every", MONTH),
+        partial(python, "-c", RAPHTORY_COMMUNITIES, path, MONTH),
+        "Raphtory script",
+    )
+
+
+def same_encounters(ours, theirs):
+    return (len(ours), ours["time_spent"].sum()) == (len(theirs), theirs["time_spent"].sum())
+
+
+def as_csv(agree):
+    return lambda *answers: agree(*map(pl.read_csv, answers))
+
+
 def encounters(name):
     frame = rows_of(name)
-    net, table = network.read(frame), frame.to_pandas()
+    ours = partial(network.encounters, network.read(frame), resolution=20)
+    theirs = partial(defined_in(PANDAS_ENCOUNTERS, "encounters"), frame.to_pandas())
+    return Contest(ours, theirs, "pandas", same_encounters)
 
-    def by_pandas():
-        ends = np.sort(table[["source", "target"]].to_numpy(), axis=1)
-        rows = table.assign(source=ends[:, 0], target=ends[:, 1]).sort_values(["source", "target", "time"])
-        opens = ~(rows.groupby(["source", "target"])["time"].diff() <= 20)
-        merged = rows.groupby(opens.cumsum()).agg(
-            source=("source", "first"), target=("target", "first"), start=("time", "first"), end=("time", "last")
-        )
-        return merged.assign(time_spent=merged["end"] - merged["start"] + 20).sort_values("start")
 
-    def agree(ours, theirs):
-        return (ours.height, ours["time_spent"].sum()) == (len(theirs), theirs["time_spent"].sum())
+def encounters_command(name):
+    path = saved(rows_of(name))
+    ours = partial(command, "network", "encounters", path, "--resolution", 20)
+    return Contest(ours, partial(python, "-c", PANDAS_ENCOUNTERS, path), "pandas script", as_csv(same_encounters))
 
-    return Contest(partial(network.encounters, net, resolution=20), by_pandas, "pandas", agree)
+
+def listeners(users):
+    friendships, listens = music.sample(0, users=users, artists=200)
+    return friendships.with_columns(time=pl.date(2000, 1, 1)), listens
+
+
+def same_adoption(ours, theirs):
+    return ours["observed"].equals(theirs["observed"]) and np.allclose(ours["expected"], theirs["expected"], rtol=0.05)
 
 
 def adoption(users):
-    """No library has it. The peer joins the two tables in Polars, and takes chance from 20 shuffles."""
-    friendships, listens = music.sample(0, users=users, artists=200)
-    friendships = friendships.with_columns(time=pl.date(2000, 1, 1))
-    net, days = network.read(friendships, directed=False), [1, 3, 7, 30]
+    friendships, listens = listeners(users)
+    ours = partial(network.adoption, network.read(friendships, directed=False), listens, delays=DELAYS)
+    theirs = partial(defined_in(POLARS_ADOPTION, "adoption"), friendships, listens)
+    return Contest(ours, theirs, "Polars", same_adoption)
 
-    def by_polars():
-        rows = listens.group_by("user", "artist").agg(pl.min("time")).with_row_index()
-        pairs = friendships.drop("time").join(rows, left_on="source", right_on="user")
-        pairs = pairs.join(rows, left_on=["target", "artist"], right_on=["user", "artist"])
-        counts = []
-        for shuffle in range(1 + SHUFFLES):
-            times = rows.select(pl.col("time").shuffle().over("artist") if shuffle else "time")["time"].dt.epoch("s")
-            apart = (times[pairs["index"]] - times[pairs["index_right"]]).abs()
-            counts.append(np.diff([(apart <= 86400 * day).sum() for day in (0, *days)]))
-        return counts[0], np.mean(counts[1:], axis=0)
 
-    def agree(ours, theirs):
-        return np.array_equal(ours["observed"], theirs[0]) and np.allclose(ours["expected"], theirs[1], rtol=0.05)
-
-    return Contest(partial(network.adoption, net, listens, delays=[f"{d}d" for d in days]), by_polars, "Polars", agree)
+def adoption_command(users):
+    paths = list(map(saved, listeners(users), ("friendships.csv", "listens.csv")))
+    ours = partial(command, "network", "adoption", *paths, "--delays", DELAYS)
+    return Contest(ours, partial(python, "-c", POLARS_ADOPTION, *paths), "Polars script", as_csv(same_adoption))

@@ -17,9 +17,10 @@ import polars as pl
 from bateia import network
 from benchmarks import calls
 from benchmarks.contest import Contest, command, data_file, python, scratch
+from benchmarks.shapes import shaped
 
 DAY = 86400
-SIZES = {"100k": (100_000, 20_000), "2M": (2_000_000, 200_000), "10M": (10_000_000, 1_000_000)}
+SIZES = {"100k": (100_000, 20_000), "1M": (1_000_000, 200_000), "10M": (10_000_000, 1_000_000)}
 TELEPHONE_COMPANY = (386_492_749, 11_916_442)
 
 DUCKDB = """
@@ -51,28 +52,46 @@ days = range(graph.earliest_time.t // 86400 * 86400, graph.latest_time.t + 1, 86
 views = (graph.window(day, day + 86400) for day in days)
 print([(view.count_nodes(), view.count_edges(), view.count_temporal_edges()) for view in views])
 """
+DUCKDB_SAMPLE = """
+import sys, duckdb
+duckdb.sql(f"copy (from read_csv('{sys.argv[1]}') using sample reservoir(10000 rows) order by time) to '/dev/stdout'")
+"""
 PEERS = {"DuckDB": DUCKDB, "Polars": POLARS, "Raphtory": RAPHTORY}
 
 
 def cases():
+    yield "network command windows: calls 100k", partial(daily_command, "100k", "unix", "Polars")
     for peer in PEERS:
-        yield f"streams command windows 10M, {peer}", partial(daily_command, "10M", "unix", peer)
-    for peer in ("DuckDB", "Polars"):
-        yield f"streams command windows 10M dated, {peer}", partial(daily_command, "10M", "dated", peer)
-    for size, peer in (("100k", "Polars"), ("10M", "Polars"), ("10M", "DuckDB")):
-        yield f"streams windows {size}, {peer}", partial(daily, size, peer)
-    yield "streams command windows 100k, Polars", partial(daily_command, "100k", "unix", "Polars")
-    yield "streams command windows 10M piped", partial(piped, *SIZES["10M"])
-    yield "streams command windows 386M piped", partial(piped, *TELEPHONE_COMPANY)
-    for size in ("100k", "2M"):
-        yield f"streams sliding {size}", partial(overlapping, size, width=7 * DAY)
-        yield f"streams landmark {size}", partial(overlapping, size, landmark=True)
-        yield f"streams Stream {size}", partial(stream, size)
+        yield f"network command windows: calls 10M, beside {peer}", partial(daily_command, "10M", "unix", peer)
+    yield "network command windows: calls 10M dated", partial(daily_command, "10M", "dated", "Polars")
+    yield "network command windows: calls 10M piped", partial(piped, *SIZES["10M"])
+    yield "network command windows: calls 386M piped", partial(piped, *TELEPHONE_COMPANY)
     for size in ("100k", "10M"):
-        for case in (reservoir, forgetting, heavy, ego):
-            yield f"streams sample {case.__name__} {size}", partial(case, size)
-    for name, days in (("CollegeMsg", 7), ("sx-mathoverflow", 28)):
-        yield f"streams closeness per window {name}", partial(closeness, name, days * DAY)
+        yield f"network windows: calls {size}", partial(daily, size)
+        yield f"network command sample: calls {size}", partial(sample_command, size)
+        yield f"network sample: calls {size}", partial(reservoir, size)
+    for case in (forgetting, heavy, ego):
+        yield f"network sample, {case.__name__}: calls 10M", partial(case, "10M")
+    yield "network sample, ego: chain 1M", partial(on_shape, network.sample, "chain 1M", ego="1", radius=100_000)
+    yield "network windows, sliding: calls 100k", partial(overlapping, "100k", width=7 * DAY)
+    for name in ("star 1M", "intervals 1M"):
+        yield f"network windows, sliding: {name}", partial(on_shape, network.windows, name, "1m", width="7d")
+    yield "network windows, landmark: calls 100k", partial(overlapping, "100k", landmark=True)
+    yield "network windows, labels: star 1M", labelled_star
+    for name, file, days in (("CollegeMsg", "CollegeMsg", 7), ("MathOverflow", "sx-mathoverflow", 28)):
+        yield f"network windows, closeness: {name}", partial(closeness, file, days * DAY)
+    for size in ("100k", "1M"):
+        yield f"network Stream: calls {size}", partial(stream, size)
+
+
+def on_shape(function, name, *arguments, **options):
+    return Contest(partial(function, shaped(name), *arguments, **options))
+
+
+def labelled_star():
+    """Each leaf has a label of its own."""
+    log = shaped("star 1M").with_columns(label=pl.format("#{}", pl.max_horizontal("source", "target")))
+    return Contest(partial(network.windows, log, "10m", width="7d"))
 
 
 def calls_file(size, times="unix"):
@@ -96,17 +115,17 @@ def daily_command(size, times, peer):
     )
 
 
-def daily(size, peer):
+def daily(size):
     """The same, in a process that has its libraries loaded."""
     path = calls_file(size)
 
     def theirs():
         sys.argv[1:] = str(path), "unix"
         with redirect_stdout(io.StringIO()) as printed:
-            exec(PEERS[peer], {})
+            exec(POLARS, {})
         return printed.getvalue().splitlines()[-1]
 
-    return Contest(partial(network.windows, path, "1d"), theirs, peer, lambda a, b: str(counts(a)) == b)
+    return Contest(partial(network.windows, path, "1d"), theirs, "Polars", lambda a, b: str(counts(a)) == b)
 
 
 def piped(count, numbers):
@@ -177,6 +196,16 @@ def same_spread_in_time(ours, theirs):
 
 def reservoir(size):
     return beside_duckdb(size, "from {calls} using sample reservoir(10000 rows)", same_spread_in_time, size=10_000)
+
+
+def sample_command(size):
+    path = calls_file(size)
+    return Contest(
+        partial(command, "network", "sample", path),
+        partial(python, "-c", DUCKDB_SAMPLE, path),
+        "DuckDB script",
+        lambda *answers: same_spread_in_time(*map(pl.read_csv, answers)),
+    )
 
 
 def forgetting(size):
