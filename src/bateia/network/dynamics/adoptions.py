@@ -56,9 +56,9 @@ def read_adoptions(
     table = files.read_table(source, max_rows=MAX_EVENTS, **layout)
     table, roles = _roles(table, {"user": user, "item": item, "time": when})
     ticks, clock = _times(table, roles["time"], net)
-    texts = {role: table.text(roles[role]) for role in ("user", "item") if role in roles}
+    texts = {"user": table.text(roles["user"])} | ({"item": table.categories(roles["item"])} if "item" in roles else {})
     for role, values in texts.items():
-        table.reject(values.fill_null("") == "", roles[role], f"names no {role}. Fill it in or remove the row.")
+        table.reject(values.is_null(), roles[role], f"names no {role}. Fill it in or remove the row.")
     known = net.nodes["node"]
     strangers = texts["user"].unique()
     strangers = strangers.filter(~strangers.is_in(known.implode())).sort()

@@ -18,8 +18,6 @@ from bateia.network.streams.request import Request, flattened
 from bateia.network.streams.topics import ONE_SIDED, users
 from bateia.report import Findings, Listing, Section
 
-_SORT_HINT = "Click a heading to sort."
-
 
 def windows(log: Inputs, every: Span | None, **options: Any) -> Findings:
     """The windows of a log, its periods and its unusual windows. The arguments are those of `network.windows`.
@@ -52,7 +50,7 @@ def windows(log: Inputs, every: Span | None, **options: Any) -> Findings:
     if topics is not None:
         tables |= {"topics": topics, "users": users(request.log, directed=request.feed.directed)}
         sentences += window_sentences.topics(topics, tables["users"])
-        sections += [*window_charts.topics(found), Listing("Users", f"The most active. {_SORT_HINT}", tables["users"])]
+        sections += [*window_charts.topics(found), Listing("Users", "The most active.", tables["users"])]
     events, nodes, name = request.log.count, request.log.nodes.count, request.feed.name
     return Findings(
         title=titled(name, "Windows"),
@@ -62,7 +60,7 @@ def windows(log: Inputs, every: Span | None, **options: Any) -> Findings:
         | {"unusual": unusual.height, "period": changed.periods[-1].windows if changed.periods else None}
         | (request.measures.figures if request.measures else {}),
         highlights={"Events": f"{events:,}", "Nodes": f"{nodes:,}", "Windows": f"{table.height:,}"},
-        sections=[*sections, Listing("Windows", _SORT_HINT, _dated(found, tables["windows"]))],
+        sections=[*sections, Listing("Windows", "Click a heading to sort.", _dated(found, tables["windows"]))],
         assumptions=[*request.feed.notes(request.log), *_notes(found, changed.is_partial)],
     )
 

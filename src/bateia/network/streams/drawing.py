@@ -167,5 +167,5 @@ def _table(batches: Iterable[Batch]) -> pl.DataFrame:
     elif log.kind == "travel":
         columns["duration"] = log.clock.durations(rows.last - rows.start)
     if rows.label is not None:
-        columns["label"] = log.labels.strings().replace("", None).gather(rows.label)
+        columns["label"] = log.label_names().gather(rows.label)
     return pl.DataFrame(columns).sort("time", pl.exclude("time"))

@@ -50,7 +50,7 @@ class Stream:
     """
 
     def __init__(self, every: Span, *, lateness: Span | None = None, **options: Any) -> None:
-        self._request = Request(every, keeps_travel=True, **options)
+        self._request = Request(every, **{"keeps_travel": True} | options)
         self._lateness = None if lateness in (0, "0", "0s") else lateness
         if self._lateness is not None:
             parse_span(self._lateness, "--lateness")
@@ -231,7 +231,7 @@ def live_windows(
 
     A live log seldom ends but by Ctrl-C, so what was assumed, and that events are late, is said at once.
     """
-    stream, said = Stream(every, **options), set[str]()
+    stream, said = Stream(every, keeps_travel=False, **options), set[str]()
     written = late = 0
     warned_after = -1
     for rows in stream._steps(path):

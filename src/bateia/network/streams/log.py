@@ -8,9 +8,11 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from bateia.core.arrays import Ints
 from bateia.core.errors import InputError
+from bateia.files.table import Origin, Table
 from bateia.network.clock import MAX_TICKS, Clock, Moment
 from bateia.network.streams.batches import Batch
 from bateia.network.streams.frames import position_of
@@ -113,6 +115,11 @@ class Log:
         if not pieces or not len((rows := joined(pieces)).start):
             return None
         return rows._replace(start=np.maximum(rows.start, low), end=np.minimum(rows.last, high - 1))
+
+    def label_names(self, numbers: Ints | None = None) -> pl.Series:
+        """Null for an empty cell, `n/a` and the like."""
+        names = self.labels.strings(numbers)
+        return Table(names.to_frame("label"), names, Origin("labels")).categories("label")
 
     def batch_of(self, rows: Rows) -> Batch:
         label = None if rows.label is None else self.labels.cells(rows.label)

@@ -161,7 +161,7 @@ def network_of(log: Log, feed: Feed, start: int, end: int) -> TemporalNetwork:
     order = ids.arg_sort().to_numpy()
     place = np.empty(len(order), np.uint32)
     place[order] = np.arange(len(order))
-    labels = None if rows.label is None else log.labels.strings(rows.label).replace("", None)
+    labels = None if rows.label is None else log.label_names(rows.label)
     source, target = place[ends].reshape(2, -1)
     events, labels = Events(source, target, rows.start, rows.last).sorted_with(labels, directed=feed.directed)
     nodes, step = ids.gather(order).to_frame(), feed.step(log) if log.kind == "intervals" else 1

@@ -79,14 +79,9 @@ class Selection:
             events = np.zeros(names.count, np.int64)
             for rows in self.rows():
                 np.add.at(events, rows.label, 1)  # type: ignore[arg-type]
-            ranked = (
-                pl.DataFrame({"label": names.strings(), "events": events})
-                .with_row_index()
-                .filter(pl.col("label") != "")
-            )
-            chosen = (
-                ranked.sort("events", "label", descending=[True, False])["index"].head(filters.top_labels).to_numpy()
-            )
+            ranked = pl.DataFrame({"label": self.log.label_names(), "events": events}).with_row_index().drop_nulls()
+            ranked = ranked.sort("events", "label", descending=[True, False])
+            chosen = ranked["index"].head(filters.top_labels).to_numpy()
         self._labels = np.zeros(names.count, bool)
         self._labels[chosen] = True
         more = [counted(len(chosen) - 10, "other")] if len(chosen) > 10 else []

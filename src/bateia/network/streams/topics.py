@@ -63,7 +63,7 @@ class Topics:
 
     def leading(self, windows: range) -> pl.DataFrame:
         """`window, rank, label, events, share` for windows from the last that was asked for on."""
-        names = self.log.labels.strings()
+        names = self.log.label_names().fill_null("")
         order, is_named = names.rank("ordinal").to_numpy(), (names != "").to_numpy()
         self._events = with_room(self._events, len(names))
         changes = self._changes.take(pl.col("window") < windows.stop).sort("window")
@@ -115,7 +115,7 @@ def users(log: Log, *, directed: bool) -> pl.DataFrame:
         np.add.at(consumed, others.target, 1)
         np.add.at(events, np.r_[rows.source, others.target], 1)
         sums.add(np.r_[rows.source, others.target], np.r_[rows.label, others.label])
-    names = log.labels.strings()
+    names = log.label_names().fill_null("")
     labelled = sums.frame()
     labelled = labelled.filter((names != "").gather(labelled["label"]))
     node, label, count = (column.to_numpy() for column in labelled)
