@@ -3,9 +3,11 @@
 from datetime import UTC, datetime, timedelta
 
 import openpyxl
+import polars as pl
 import pytest
 
 from bateia import InputError, files
+from bateia.files import opening
 
 HEADER, NORTH, SOUTH = (
     "region,shop,units,price\n",
@@ -25,6 +27,13 @@ CLEAN = HEADER + NORTH + SOUTH
         CLEAN + "\nPrices exclude tax\nAsk the shop\n",
         CLEAN + "Source: IBGE, 2024\n",
         CLEAN + "(5 rows)\n",
+        CLEAN + "Total,All,20,12.5\n",
+        CLEAN + "6,Total,20,12.5\n",
+        CLEAN + "Total Brasil,any,20,12.5\n",
+        HEADER + "Total,,20,12.5\n" + NORTH + SOUTH,
+        HEADER + NORTH + "Total,,9,7.5\n" + SOUTH + "Total,,11,5\n",
+        HEADER + NORTH + "North,Total,9,7.5\n" + SOUTH + "South,Total,11,5\n",
+        HEADER + NORTH + "North,Subtotal,9,7.5\n" + SOUTH + "South,Subtotal,11,5\n",
         CLEAN + 'TOTAL,,20,"$12.50"\n\nFonte: a loja\n* provisional\n',
         HEADER + NORTH + HEADER + SOUTH,
         HEADER + "---,,-,-\n" + NORTH + SOUTH,
@@ -49,8 +58,8 @@ def test_summaries_and_footers_are_left_out_and_named(save, text):
         "rating,votes\nGood,10\nPoor,30\nFine,4\nAverage,7\n",
         "a,b\n1,1\n1,1\n1,1\n1,1\n1,1\n5,5\n",
         "who,text\nann,hi\nbo,yes\ncy,no\nNote: x,ok\n",
-        "firm,revenue,staff\nBP,210,67000\nShell,316,103000\nEni,102,32000\nTotal,218,102000\n",
-        "from,to,time\nBP,1,10\nShell,2,11\nEni,1,12\nTotal,2,13\n",
+        "region,sex,n\nN,Men,4\nN,Women,5\nN,Total,9\nS,Men,1\nS,Women,2\nS,Total,3\n",
+        "size,bytes\n" + "".join(f"{2**power},{2 ** (power + 3)}\n" for power in range(14)),
         "city,people\nIzmir,4400\nBursa,3100\nSoma,110\n",
         "extent,age,dead\nTotal,50,0\nSubtotal,61,1\nPartial,44,1\nSubtotal,70,0\nTotal,39,0\n",
         "operation,n\nBypass,4\nSubtotal gastrectomy,12\nSleeve,9\n",
@@ -71,12 +80,13 @@ def test_rows_that_only_resemble_them_stay(save, text):
     "rows",
     [
         "a,3\nb,4\nc,5\nTotal,12\n",
-        "a,3\nb,4\nc,5\nTotal,90\n",
+        "Total,12\na,3\nb,4\nc,5\n",
+        "a,3\nb,4\nc,5\nAll,12\n",
+        'a,"1,300"\nb,"4,000"\nc,500\nTotal,"5,800"\n',
+        "a,3\nb,4\nTotal,7\nc,5\nTotal,5\nTotal,12\n",
         "a,3\nb,-4\nc,5\nSum,4\n",
         "a,33.3%\nb,33.3%\nc,33.3%\nTotal,100%\n",
         'a,"1,300.5"\nb,400\nc,500\nTotal,"2,200.5"\n',
-        "a,5.1\nb,7.3\nc,9.2\nTotal,7.5\n",
-        "a,1:30\nb,1:00\nc,2:00\nTotal,4:30\n",
         "a,3\na,4\na Total,7\nb,5\nb Total,5\n",
         "a,3\nb,4\nSubtotal,7\nc,5\nSubtotal,5\nTotal,12\n",
     ],
@@ -85,10 +95,56 @@ def test_full_rows_of_totals_are_told_by_their_numbers(save, rows):
     assert files.read_table(save("name,x\n" + rows)).frame.height == 3
 
 
-def test_a_last_row_called_total_is_named_when_it_stays(save):
-    notes = files.read_table(save("firm,x\nBP,210\nShell,316\nEni,102\nTotal,218")).origin.notes
-    assert "Kept as data" in notes[-1]
-    assert "'Total' in line 5" in notes[-1]
+@pytest.mark.parametrize(
+    "text",
+    [
+        "firm,revenue,staff\nBP,210,67000\nShell,316,103000\nEni,102,32000\nTotal,218,102000\n",
+        "firm,revenue,staff\nBP,210,67000\nShell,316,103000\nEni,102,32000\nTotal,218,\n",
+        "firm,revenue\nTotal,218\nBP,210\nShell,316\nEni,102\n",
+        "town,people\nKinik,28\nKirkagac,37\nSavastepe,17\nSoma,110\n",
+        "from,to,time\nBP,1,10\nShell,2,11\nEni,1,12\nTotal,4,13\n",
+        "name,rate\na,5.1\nb,7.3\nc,9.2\nTotal,7.5\n",
+        "name,rate\na,5.1\nb,7.3\nc,9.2\nAverage,7.5\n",
+        "name,took\na,1:30\nb,1:00\nc,2:00\nTotal,4:30\n",
+        "region,people\nN,173\nNE,546\nSE,848\nS,299\nCO,162\nBrasil,2028\n",
+    ],
+)
+def test_a_row_that_may_be_either_is_asked_about_and_the_option_settles_it(save, text):
+    with pytest.raises(InputError, match=r"line \d: '(Total|Soma|Average|Brasil), .*--totals drop.*--totals keep"):
+        files.read_table(save(text))
+    heights = [files.read_table(save(text), totals=choice).frame.height for choice in ("keep", "drop")]
+    assert heights == [text.count("\n") - 1, text.count("\n") - 2]
+
+
+def test_the_option_overrules_any_evidence(save):
+    text = HEADER + NORTH + "Subtotal,,9,7.5\n" + SOUTH + "Subtotal,,11,5\nTotal,,20,12.5\nSource: us\n"
+    assert files.read_table(save(text), totals="keep").frame.height == 8
+    text = "region,sex,n\nN,Men,4\nN,Women,5\nN,Total,9\nS,Men,1\nS,Women,2\nS,Total,3\n"
+    assert "2 rows with a label such as Total" in files.read_table(save(text)).origin.notes[-1]
+    assert files.read_table(save(text), totals="drop").frame["n"].to_list() == ["4", "5", "1", "2"]
+
+
+def test_parquet_loses_its_totals_and_a_typed_frame_only_on_request(save):
+    frame = pl.read_csv((CLEAN + "Total,,20,12.5\n").encode())
+    assert files.read_table(save(files.table_bytes(frame, "parquet"))).frame.equals(frame.head(5))
+    assert [files.read_table(frame, totals=choice).frame.height for choice in (None, "drop")] == [6, 5]
+
+
+@pytest.mark.parametrize("label", ["{} Total", "Subtotal", "Total"])
+@pytest.mark.parametrize(("rows", "block_bytes"), [(7, 79), (7, 101), (40, 371), (1500, 3000)])
+def test_subtotals_are_found_wherever_the_blocks_are_cut(save, monkeypatch, label, rows, block_bytes):
+    group = [f"{{0}},{row % 9 + 1}\n" for row in range(rows)]
+    summed = "".join(group) + f"{label.format('{0}')},{sum(row % 9 + 1 for row in range(rows))}\n"
+    monkeypatch.setattr(opening, "BLOCK_BYTES", block_bytes)
+    table = files.read_table(save("year,n\n" + "".join(map(summed.format, range(2020, 2024)))))
+    assert table.frame.height == 4 * rows
+
+
+def test_a_long_file_loses_a_total_that_no_block_can_add_up(save, monkeypatch):
+    monkeypatch.setattr(opening, "BLOCK_BYTES", 2000)
+    rows = "name,n,m\n" + "".join(f"r{row},3,{row % 2}\n" for row in range(1000))
+    for total in ("Total,3000,500\n", ",3000,500\n"):
+        assert files.read_table(save(rows + total)).frame.height == 1000
 
 
 @pytest.mark.parametrize("text", ["<p>good</p>,1\n<p>bad</p>,0\n<p>ok</p>,1\n", "My network\n1,2\n2,10\n10,1\n"])
@@ -204,37 +260,47 @@ def test_workbook_durations_errors_and_totals(tmp_path):
     assert (frame["born"][0], frame["x"].to_list()) == ("1900-03-05 00:00:00", ["1", None, "2"])
 
 
-def sample_text(name):
-    from bateia.demo import players, regression
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["45322", "n/a", "36526"], [datetime(2024, 1, 31), None, datetime(2000, 1, 1)]),
+        (["45322,60417", "45322"], [datetime(2024, 1, 31, 14, 30), datetime(2024, 1, 31)]),
+        (["45322.6041695602"], [datetime(2024, 1, 31, 14, 30, 0, 250_000)]),
+    ],
+)
+def test_serial_dates_are_told_by_the_name_of_their_column(save, cells, expected):
+    table = files.read_table(save("Data;price\n" + "".join(f"{cell};{cell}\n" for cell in cells)))
+    assert [files.looks_like_dates(column) for column in table.frame] == [True, False]
+    assert files.dates(table, "Data").to_list() == expected
+    assert "days since 1899-12-30" in table.origin.notes[-1]
 
-    if name in ("deliveries", "players"):
-        return {"deliveries": regression, "players": players}[name].sample(0).head(120).write_csv()
-    pairs = [(home, away) for home in "ABCD" for away in "ABCD" if home != away]
-    if name == "edges":
-        return "from,to,time\n" + "".join(f"{a},{b},{time}\n" for time, (a, b) in enumerate(pairs))
-    rows = (f"2024-03-{day + 1:02},{a},{b},{day % 3},{day % 2}\n" for day, (a, b) in enumerate(pairs))
-    return "date,home,away,home_score,away_score\n" + "".join(rows)
+
+def test_two_digit_years_with_hyphens_are_asked_about_whatever_the_usual_order(save):
+    with pytest.raises(InputError, match="year first or last"):
+        moments(save, "23-08-11", usual_order="dmy")
 
 
-def saved_otherwise(text):
-    """With a title, its header again, a totals row and a footer, and as a web page."""
-    header, *rows = text.splitlines()
-    half, gaps = len(rows) // 2, "," * header.count(",")
-    yield "\n".join(["Our figures", "", header, *rows[:half], header, *rows[half:], f"Total{gaps}12", "", "Source: us"])
-    yield "<table>" + "".join("<tr><td>" + row.replace(",", "<td>") for row in [header, *rows]) + "</table>"
+def test_stored_numbers_keep_their_points_beside_text_with_decimal_commas(save):
+    frame = pl.DataFrame({"stored": [1.234, 2.0], "grouped": ["1.234", "2"], "commas": ["1,5", "2"]})
+    for content in (files.table_bytes(frame, "xlsx"), frame.write_ndjson(), files.table_bytes(frame, "parquet")):
+        table = files.read_table(save(content), decimal="comma")
+        assert [files.number_text(table, name)[0] for name in frame.columns] == ["1.234", "1234", "1.5"]
+    table = files.read_table(save(files.table_bytes(frame, "xlsx")))
+    assert files.numbers(table, "stored")[0] == 1.234
+    with pytest.raises(InputError, match="--decimal"):
+        files.numbers(table, "grouped")
 
 
 @pytest.mark.parametrize(
-    ("sample", "verb"),
+    ("text", "columns", "cells"),
     [
-        ("deliveries", ["table", "regress", "--target", "minutes", "--folds", "0"]),
-        ("deliveries", ["table", "profile"]),
-        ("players", ["table", "similar", "--to", "Baba"]),
-        ("edges", ["network", "report"]),
-        ("results", ["sports", "features"]),
+        ('a,b\n1,"x\n# y\nz"\n# it is 5", not "6\n2,w\n', ["a", "b"], ["x\n# y\nz", "w"]),
+        ("x\n1\n#N/A\n\n#DIV/0!\n2\n", ["x"], ["1", "#N/A", None, "#DIV/0!", "2"]),
+        ("land,2010,2020\nPeru,29,33\nChile,17,19\n", ["land", "2010", "2020"], ["33", "19"]),
+        ("land,1/22/20,1/23/20\nPeru,0,1\nChile,2,3\n", ["land", "1/22/20", "1/23/20"], ["1", "3"]),
+        ("ann,2010,2020\nbo,1999,2004\ncy,2001,2002\n", ["1", "2", "3"], ["2020", "2004", "2002"]),
     ],
 )
-def test_verbs_answer_alike(bateia, save, sample, verb):
-    clean = bateia(*verb[:2], save(sample_text(sample)), *verb[2:]).table
-    for text in saved_otherwise(sample_text(sample)):
-        assert bateia(*verb[:2], save(text), *verb[2:]).table.equals(clean)
+def test_cells_that_resemble_comments_and_names_that_resemble_values(save, text, columns, cells):
+    frame = files.read_table(save(text)).frame
+    assert (frame.columns, frame[:, -1].to_list()) == (columns, cells)

@@ -119,7 +119,7 @@ def test_waiting_for_a_rival_has_an_end(tmp_path, monkeypatch):
 
 def seeds():
     text = (
-        'Title\nname,when,x\n"A, b",31/01/2024 10:00 BRT,"1,234.5"\nÉ,2024-02-01T11:00Z,5\nc,1 Feb 24,n/a\nTotal,,9\n'
+        'Title\nname,when,x\n"A, b",31/01/2024 10:00 BRT,"1,234.5"\nÉ,2024-02-01T11:00Z,5\nc,1 Feb 24,n/a\nTotals,,9\n'
     )
     frame = pl.read_csv(text.encode(), skip_rows=1)
     page = "<table><thead><tr><th colspan=2>a<th>x</thead><tr><td rowspan=2>1<td>2<td>3%<tr><td>4<td>5%</table>"

@@ -2,6 +2,7 @@
 
 import re
 import zoneinfo
+from contextlib import suppress
 from typing import Literal
 
 import polars as pl
@@ -38,6 +39,11 @@ _TIME_FORMS = {
     "%H:%M:%S%.f": r"[0-9]{2}:[0-9]{2}:[0-5][0-9](\.[0-9]{1,6})?",
 }
 _ZONE_FORMS = {"": "", "Z": "Z", "%:z": "[-+][01][0-9]:[0-5][0-9]"}
+_SERIAL = "^[2-5][0-9]{4}([.,][0-9]+)?$"  # From 1954 to 2064.
+_SERIAL_OF_1970 = 25569
+_DATE_NAME = re.compile(
+    r"(?:^|[\W_])(?i:date|datetime)(?:$|[\W_])|[a-z]Date$|^(?i:data(?:$|[ _/]?hora|[ _]d[aeo][ _]))"
+)
 _MONTH_NAMES = (
     "january february march april may june july august september october november december",
     "janeiro fevereiro março abril maio junho julho agosto setembro outubro novembro dezembro",
@@ -67,7 +73,10 @@ def dates(
         return values.cast(pl.Datetime("us"))
     if values.dtype == pl.Datetime:
         return values
-    text = spelled_dates(table.text(column))
+    text = table.text(column)
+    if _are_serial(text):
+        table.origin.notes.append(f"Column {quoted(column)} was read as a spreadsheet's dates: days since 1899-12-30.")
+    text = spelled_dates(text)
     order = table.origin.options.get("date_order") or table.origin.conventions.get(column)
     form = _common_form(text) if order != "ymd" else None
     if form and not (on_the_wall and form.endswith(("Z", "z"))):
@@ -123,7 +132,14 @@ def dates(
 
 
 def looks_like_dates(values: pl.Series) -> bool:
-    """Whether a column is typed as dates, or most of its first values have the form of one."""
+    """Whether a column is typed as dates, or most of its first values have the form of one.
+
+    A spreadsheet's count of days, such as 45322, has that form only under a name such as `date`.
+    """
+    if _DATE_NAME.search(values.name) and (values.dtype.is_numeric() or values.dtype == pl.String):
+        text = values.cast(pl.String)
+        if _are_serial(text):
+            return True
     if values.dtype not in (pl.String, pl.Categorical, pl.Enum) and not values.dtype.is_integer():
         return values.dtype in (pl.Date, pl.Datetime)
     head = [str(cell) for cell in values.head(200).to_list() if cell is not None]
@@ -148,10 +164,24 @@ def is_time_of_day(text: str) -> bool:
 
 
 def spelled_dates(text: pl.Series) -> pl.Series:
-    """A column of dates such as 20240131 or 202401311430 as ISO 8601. Any other comes back as it is."""
+    """A column of dates such as 20240131 or 202401311430, or a spreadsheet's 45322.5, as ISO 8601.
+
+    Any other comes back as it is.
+    """
+    if _are_serial(text):
+        days = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        step = 1 if text.str.contains("[.,][0-9]{8}").any() else 1000  # Fewer decimals do not hold milliseconds.
+        moments = ((days - _SERIAL_OF_1970) * (86_400_000 / step)).round().cast(pl.Int64) * step
+        form = "%Y-%m-%d %H:%M:%S%.f" if (days % 1).sum() else "%Y-%m-%d"
+        return moments.cast(pl.Datetime("ms")).dt.to_string(form)
     if not (re.match(_COMPACT, str(text.first(ignore_nulls=True))) and _are_compact(text)):
         return text
     return text.str.replace(_COMPACT, "$1-$2-$3 $4:$5:$6").str.strip_chars_end(" :")
+
+
+def _are_serial(text: pl.Series) -> bool:
+    is_first = re.match(_SERIAL, str(text.first(ignore_nulls=True)))
+    return bool(is_first) and text.str.contains(f"{_SERIAL}|{MISSING}").all()
 
 
 def _are_compact(text: pl.Series) -> bool:
@@ -161,12 +191,10 @@ def _are_compact(text: pl.Series) -> bool:
 def parse_moment(moment: object, option: str, order: str | None = None) -> pl.Series:
     """One date given as an option, as a series of length one, which keeps nanoseconds."""
     origin = Origin(option, conventions={option: order} if order else {})
-    try:
-        return dates(Table(pl.DataFrame({option: [moment]}), pl.Series([1]), origin), option)
-    except InputError:
-        raise InputError(
-            f"{option} cannot be {quoted(moment)}. Give a date such as 2024-01-31 or '2024-01-31 14:30'."
-        ) from None
+    if not re.match(_SERIAL, str(moment)):
+        with suppress(InputError):
+            return dates(Table(pl.DataFrame({option: [moment]}), pl.Series([1]), origin), option)
+    raise InputError(f"{option} cannot be {quoted(moment)}. Give a date such as 2024-01-31 or '2024-01-31 14:30'.")
 
 
 def _in_utc(moments: pl.Series, zone: str) -> pl.Series | None:

@@ -39,6 +39,7 @@ def delimited_blocks(blocks: Iterator[str], origin: Origin) -> Iterator[Table]:
         f"{origin.title} was read as text separated by {layout.SEPARATORS.get(separator, repr(separator))}, "
         f"{'with' if found.has_header else 'without'} a header."
     )
+    origin.may_mention_total = False
     body = chain([first[sum(len(line) + 1 for line in lines[: found.first_row]) :]], blocks)
     tables = delimited_rows(body, found.first_row + 1, found.names, origin)
     top = next(tables)
@@ -53,6 +54,7 @@ def delimited_rows(blocks: Iterator[str], line: int, names: list[str], origin: O
     comment = layout.comment_pattern(origin.separator)
     for text in blocks:
         origin.is_ascii &= text.isascii()
+        origin.may_mention_total |= any(word[-1] in text and word in text for word in ("otal", "OTAL"))
         count = text.count("\n")
         yield _parse(_without_comments(text, comment, origin), range(line, line + count), names, origin)
         line += count
@@ -75,7 +77,12 @@ def _without_comments(text: str, comment: re.Pattern[str], origin: Origin) -> st
     """Comments become empty lines, which keeps the numbering."""
     if not any(mark in text and (text[0] == mark or f"\n{mark}" in text) for mark in "#%"):
         return text
-    text, comments = comment.subn("", text)
+    if '"' in text:  # A line of a quoted cell is no comment.
+        cell = rf'(?:^|(?<={re.escape(origin.separator or "")}))"(?:[^"]++|"")*+"'
+        pieces = re.split(f"({cell})|{comment.pattern}", text, flags=re.MULTILINE)
+        text, comments = "".join(filter(None, pieces)), pieces.count(None)
+    else:
+        text, comments = comment.subn("", text)
     origin.comment_rows += comments
     origin.empty_rows -= comments
     origin.marked_rows += text.count("\n#") + text.startswith("#")

@@ -11,6 +11,7 @@ from itertools import islice
 from bateia.core.errors import InputError
 from bateia.files.datetimes import is_date, is_time_of_day
 from bateia.files.numerals import MISSING
+from bateia.files.table import SHEET_ERROR
 
 PROBED_ROWS = 200
 MOST_COLUMNS = 200_000
@@ -48,7 +49,7 @@ def first_lines(text: str, count: int) -> list[str]:
 def comment_pattern(separator: str) -> re.Pattern[str]:
     """A line that starts with `#` or `%`, unless that begins a cell of the table, as in `#,name` or `#tag,5`."""
     cell_end = r" \t" if separator == " " else re.escape(separator)
-    return re.compile(rf"^[#%](?:[ #%].*|[^{cell_end}\n]*)$", re.MULTILINE)
+    return re.compile(rf"^(?!(?:{SHEET_ERROR})$)[#%](?:[ #%].*|[^{cell_end}\n]*)$", re.MULTILINE)
 
 
 def choose_separator(lines: Sequence[str]) -> str:
@@ -185,7 +186,7 @@ def _header_row(rows: dict[int, Row], typical: Sequence[Row], width: int) -> int
 
     candidates = []
     for index, row in islice(rows.items(), _MOST_TITLE_ROWS):
-        if _names_columns(row, width, holds_values):
+        if _names_columns(row, width, holds_values) or _names_periods(row, typical):
             candidates.append(index)
         elif candidates or _used_width(row) >= width:
             break  # Data. A shorter row before any names may be a line such as 'Exported, 2024-01-31'.
@@ -199,7 +200,7 @@ def _header_row(rows: dict[int, Row], typical: Sequence[Row], width: int) -> int
 
 def _names_columns(row: Row, width: int, holds_values: Callable[[int], bool]) -> bool:
     if any(map(is_value, row)):
-        return _is_years(row)
+        return False
     # A row of data may just lack its values. But a first column of row numbers often has no name.
     are_missing = (
         not cell or re.match(MISSING, cell) for i, cell in enumerate(row[:width]) if (i or cell) and holds_values(i)
@@ -207,14 +208,22 @@ def _names_columns(row: Row, width: int, holds_values: Callable[[int], bool]) ->
     return not (next(are_missing, False) and all(are_missing))
 
 
-def _is_years(row: Row) -> bool:
-    """A header such as `country, 2019, 2020, 2021`."""
-    if not all(re.fullmatch(r"(19|20)\d\d", cell) for cell in filter(is_value, row)):
+def _names_periods(row: Row, typical: Sequence[Row]) -> bool:
+    """A header such as `country, 2010, 2020` or `country, 1/22/20, 1/23/20`."""
+    if not all(map(_is_period, filter(is_value, row))):
         return False
-    years = list(filter(is_value, row))
-    if len(years) < 3 or len(years) == len(row):
+    periods = {column: cell for column, cell in enumerate(row) if _is_period(cell)}
+    if not 2 <= len(set(periods.values())) == len(periods) < len(row):
         return False
-    return list(map(int, years)) == list(range(int(years[0]), int(years[0]) + len(years)))
+    years = [int(cell) for cell in periods.values() if cell.isdecimal()]
+    if len(years) > 2 and years == list(range(years[0], years[0] + len(periods))):
+        return True
+    below = [other[column] for other in typical if other is not row for column in periods if column < len(other)]
+    return mostly_values(below) and 10 * sum(map(_is_period, below)) < len(below)
+
+
+def _is_period(cell: str) -> bool:
+    return bool(re.fullmatch(r"(19|20)[0-9]{2}", cell)) or is_date(cell)
 
 
 def _spans(row: Row, width: int) -> bool:

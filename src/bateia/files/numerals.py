@@ -46,7 +46,9 @@ def with_plain_numbers(table: Table, keep: Collection[str | None] = ()) -> Table
     for column in frame.head(_PROBED_CELLS):
         if column.dtype == pl.String and column.name not in keep:
             cells = " ".join(filter(None, column.to_list())) + " "
-            if _PLAIN_CELLS.fullmatch(cells) and (has_points or "." not in cells):
+            if _PLAIN_CELLS.fullmatch(cells) and (
+                has_points or "." not in cells or column.name in origin.stored_numbers
+            ):
                 types[column.name] = pl.Float64 if "." in cells else pl.Int64
     if not types:
         return table
@@ -80,7 +82,7 @@ def _plain(table: Table, column: str, text: pl.Series) -> tuple[pl.Series, pl.Se
         if not is_shown or text.str.contains(".", literal=True).any():
             return None
         mark, text = "comma", text.str.replace(",", ".", literal=True)
-    elif mark is None and (table.frame[column].dtype.is_numeric() or not _may_group(table) or _shows_points(head)):
+    elif mark is None and (not _may_group(table) or _shows_points(head)):
         mark = "point"
     elif mark != "point":
         return None
@@ -106,6 +108,8 @@ def _cast(text: pl.Series, dtype: type[pl.Int64 | pl.Float64]) -> tuple[pl.Serie
 
 
 def _settled_mark(table: Table, column: str) -> str | None:
+    if column in table.origin.stored_numbers or table.frame[column].dtype.is_numeric():
+        return "point"
     return table.origin.options.get("decimal") or table.origin.conventions.get(column)
 
 

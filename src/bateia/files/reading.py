@@ -15,11 +15,12 @@ from bateia.core import progress
 from bateia.core.errors import InputError, require_choice
 from bateia.core.words import counted
 from bateia.files.delimited import delimited_blocks
+from bateia.files.footers import MOST_FOOTER_ROWS, without_footer, without_leading_total
 from bateia.files.frames import as_polars
 from bateia.files.layout import distinct_names, with_row_names_headed
 from bateia.files.opening import display_name, is_address, open_bytes, text_blocks, whole_content
-from bateia.files.summaries import MOST_FOOTER_ROWS, without_footer, without_inner_summaries
-from bateia.files.table import FileOptions, Origin, Table
+from bateia.files.summaries import without_inner_summaries
+from bateia.files.table import FileOptions, Origin, Table, is_text
 
 if TYPE_CHECKING:
     import pandas
@@ -67,7 +68,10 @@ def read_blocks(source: Source, **options: Unpack[FileOptions]) -> Iterator[Tabl
     if isinstance(source, str | os.PathLike):
         blocks = _file_blocks(os.fspath(source), origin)
     else:
-        blocks = iter([_numbered(as_polars(source, origin), 1, origin)])
+        frame = as_polars(source, origin)
+        if not is_text(frame):  # Its maker has seen to its rows.
+            origin.options = options | {"totals": options.get("totals") or "keep"}
+        blocks = iter([_numbered(frame, 1, origin)])
     yield from tidied(blocks, origin)
 
 
@@ -78,22 +82,22 @@ def origin_of(source: Source, options: FileOptions) -> Origin:
 
 def tidied(blocks: Iterator[Table], origin: Origin, *, may_be_empty: bool = False) -> Iterator[Table]:
     """The blocks without their empty rows, repeated headers, totals and footers."""
-    held, is_whole, is_joined = None, True, False
+    held, is_top, is_joined = None, not may_be_empty, False
     progress.update(f"Reading {origin.title}")
     for block in blocks:
         block = without_inner_summaries(without_empty_rows(block, held))
         if held is not None and block.frame.height <= MOST_FOOTER_ROWS < held.frame.height and not is_joined:
             held, is_joined = _joined([held, block]), True  # A footer is judged with the rows above it.
         elif block.frame.height:
-            is_joined = False
             if held is not None:
-                is_whole = False
-                yield held
-            held = block
+                yield without_leading_total(held) if is_top else held
+                is_top = False
+            held, is_joined = block, False
     if held is None and not may_be_empty:
         raise InputError(f"{origin.name} has no rows of data.")
-    if held is not None and (last := without_footer(held, is_whole=is_whole and not may_be_empty)).frame.height:
-        yield last
+    if held is not None and (last := without_footer(held, is_whole=is_top)).frame.height:
+        yield without_leading_total(last) if is_top else last
+    origin.open_group = None
     progress.update("Working")
     origin.notes += _counted_oddities(origin)
 
@@ -106,6 +110,7 @@ def _counted_oddities(origin: Origin) -> list[str]:
         *((count, noun, "") for noun, count in origin.summary_rows.items()),
     ]
     kept = [(origin.marked_rows, "starting with #"), (origin.multiline_rows, "with a quoted cell of several lines")]
+    kept.append((origin.kept_labels.total(), "with a label such as Total, which --totals drop would leave out"))
     return [
         *(f"Left out of {origin.title}: {counted(count, noun)}{where}." for count, noun, where in left_out if count),
         *(f"Read as data from {origin.title}: {counted(count, 'row')} {what}." for count, what in kept if count),
@@ -202,6 +207,7 @@ def _json_blocks(texts: Iterator[str], origin: Origin) -> Iterator[Table]:
             raise InputError(f"{origin.name} is not JSON Lines, with one object on each line: {reason}") from error
         # Each block would otherwise settle types of its own.
         table = _numbered(frame, start, origin)
+        origin.stored_numbers |= {column.name for column in table.frame if column.dtype.is_numeric()}
         as_text = [table.text(column.name) for column in table.frame if not column.dtype.is_nested()]
         yield _numbered(table.frame.with_columns(as_text), start, origin)
         start += frame.height

@@ -44,9 +44,17 @@ class Origin:
     multiline_rows: int = 0
     # Whether all the delimited text so far has been, so that no accent needs composing.
     is_ascii: bool = True
+    # False while the delimited text has not had the word, which is much quicker to search than its cells.
+    may_mention_total: bool = True
     summary_rows: Counter[str] = field(default_factory=Counter)
+    # The last rows since a subtotal, which the next block may sum up; and what became of labels such as Subtotal.
+    open_group: pl.DataFrame | None = None
+    dropped_labels: set[str] = field(default_factory=set)
+    kept_labels: Counter[str] = field(default_factory=Counter)
     # Whether anything but semicolons, such as decimal commas elsewhere, shows that 1.234 could be over a thousand.
     points_may_group: bool = False
+    # Columns that a workbook or JSON stored as numbers, so that their points are decimal points.
+    stored_numbers: set[str] = field(default_factory=set)
     # The decimal mark or date order of each column, which the first block settles for the rest.
     conventions: dict[str, str] = field(default_factory=dict)
 
@@ -119,8 +127,8 @@ class Table:
 
     def reject(self, bad: pl.Series, column: str, problem: str) -> None:
         """Raise for the first row that `bad` marks. `problem` follows the cell's value in the message."""
-        rows = bad.arg_true()
-        if len(rows):
+        if bad.any():
+            rows = bad.arg_true()
             others = f" {len(rows):,} rows have this fault." if len(rows) > 1 else ""
             self.fail(rows[0], column, problem + others)
 
@@ -131,6 +139,10 @@ class Table:
             f"{self.origin.name}, {self.origin.row_word} {self.lines[row]}, column {label}: "
             f"{'an empty cell' if value is None else quoted(value)} {problem}"
         )
+
+
+def is_text(frame: pl.DataFrame) -> bool:
+    return set(frame.dtypes) <= {pl.String()}
 
 
 def position(wanted: str | int, count: int) -> int | None:

@@ -5,6 +5,7 @@ import polars as pl
 
 from bateia.core.errors import InputError, quoted
 from bateia.files import layout
+from bateia.files.numerals import shows_decimal_commas
 from bateia.files.table import Origin, Table, position
 from bateia.files.workbook_size import check_size
 
@@ -30,6 +31,11 @@ def read_sheet(content: bytes, origin: Origin) -> Table | None:
     origin.notes.append(f"{origin.title} was read from its sheet {quoted(sheet)}.{others}")
     frame = _with_durations(cells[found.first_row :], book, sheet, found.first_row)
     frame = frame.rename(dict(zip(cells.columns, found.names, strict=False)))
+    origin.points_may_group = shows_decimal_commas(frame)
+    if origin.points_may_group or origin.options.get("decimal") == "comma":
+        # Some numbers are text, so it matters which are not.
+        typed = book.load_sheet(sheet, header_row=None, skip_rows=found.first_row, schema_sample_rows=None).to_polars()
+        origin.stored_numbers = {n for n, dtype in zip(frame.columns, typed.dtypes, strict=False) if dtype.is_numeric()}
     frame = frame.select(*found.names, *(name for name in frame.columns[len(found.names) :] if frame[name].count()))
     return Table(frame, pl.int_range(frame.height, eager=True) + found.first_row + 1, origin)
 

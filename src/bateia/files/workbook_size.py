@@ -11,7 +11,7 @@ from bateia.files.table import Origin
 
 MOST_CELLS = 30_000_000
 MOST_UNPACKED_BYTES = 2 << 30
-_CORNER = re.compile(rb'<(?:\w+:)?dimension ref="(?:\w+:)?([A-Z]{1,3})(\d{1,9})"')
+_CORNER = re.compile(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,9})"[^<>]*(?<!/)><[^/]')
 
 
@@ -32,7 +32,7 @@ def check_size(content: bytes, origin: Origin) -> None:
                 stated = _CORNER.search(piece)
                 if stated and _area(*stated.groups()) <= MOST_CELLS:
                     continue
-                # The stated corner also counts cells that are only coloured.
+                # The stated corner also counts cells that are only coloured, and some writers state none.
                 letters, last = b"A", b"0"
                 while piece:
                     if filled := _FILLED_CELL.findall(piece):
