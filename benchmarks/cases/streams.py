@@ -25,6 +25,7 @@ TELEPHONE_COMPANY = (386_492_749, 11_916_442)
 
 DUCKDB = """
 import sys, duckdb
+duckdb.sql("set enable_progress_bar = false")
 day = "time // 86400" if sys.argv[2] == "unix" else "time::date"
 print(duckdb.sql(f'''
     with calls as materialized (select caller, callee, {day} as day from read_csv('{sys.argv[1]}')),
@@ -54,6 +55,7 @@ print([(view.count_nodes(), view.count_edges(), view.count_temporal_edges()) for
 """
 DUCKDB_SAMPLE = """
 import sys, duckdb
+duckdb.sql("set enable_progress_bar = false")
 duckdb.sql(f"copy (from read_csv('{sys.argv[1]}') using sample reservoir(10000 rows) order by time) to '/dev/stdout'")
 """
 PEERS = {"DuckDB": DUCKDB, "Polars": POLARS, "Raphtory": RAPHTORY}
@@ -185,6 +187,7 @@ def stream(size):
 def beside_duckdb(size, query, agree, /, **options):
     import duckdb
 
+    duckdb.sql("set enable_progress_bar = false")
     path = calls_file(size)
     theirs = partial(duckdb.sql, query.format(calls=f"read_csv('{path}')"))
     return Contest(partial(network.sample, path, **options), lambda: theirs().pl(), "DuckDB", agree)

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import random
 import sys
 from datetime import datetime, timedelta
 
@@ -11,6 +12,7 @@ from polars.testing import assert_frame_equal
 
 from bateia import network
 from bateia.core.errors import InputError
+from bateia.files import opening
 from bateia.network.streams import blocks
 
 ROWS = 400
@@ -128,6 +130,94 @@ def test_totals_are_no_events(parsed, save, place, label):
     path = save("\n".join(rows) + "\n")
     assert network.windows(path, 10**6)["events"].to_list() == [ROWS] == [network.read(path).event_count]
     assert sum(parsed) > 250
+
+
+@pytest.mark.parametrize("label", ["Subtotal", "Total", "TOTAL:"])
+def test_a_subtotal_is_told_wherever_the_blocks_are_cut(parsed, save, label):
+    for place in range(250, 330, 3):
+        rows = numbered()
+        rows.insert(place, f"{label},{sum(row % 11 for row in range(place - 1))},{sum(range(place - 1))}")
+        path = save("\n".join(rows) + "\n")
+        found = outcome(lambda path=path: path)
+        assert "--totals" in found if isinstance(found, str) else len(found) == ROWS
+
+
+@pytest.mark.parametrize(("place", "label"), [(1, "Total"), (1, "Grand total"), (4, "Subtotal")])
+def test_a_total_at_the_top_does_not_hide_that_times_are_unix_times(parsed, save, place, label):
+    rows = numbered(time=lambda row: str(1_700_000_000 + 1000 * row))
+    summed = [row.split(",") for row in (rows[1:place] or rows[1:])]
+    rows.insert(place, ",".join([label, *(str(sum(int(row[column]) for row in summed)) for column in (1, 2))]))
+    found = network.findings.windows(save("\n".join(rows) + "\n"), "1d")
+    assert found.table["events"].sum() == ROWS
+    assert any("Unix" in note for note in found.assumptions)
+
+
+@pytest.mark.parametrize(
+    ("separator", "early", "late", "message"),
+    [
+        (";", "{}", "{},5", None),
+        (";", "{},5", "1.{:03}", None),
+        ("\t", "{}.5", "1,{:03}.5", None),
+        (";", "{}", "1.{:03}", "--decimal"),
+        ("\t", "1.{:03}", "1.{:03},5", "--decimal"),
+        (",", "13/01/2{:03}", "02/01/2{:03}", None),
+        (",", "13 Jan 2{:03}", "2 fev 2{:03}", None),
+        (",", "01/01/2{:03}", "01/13/2{:03}", None),
+        (",", "02/01/2{:03}", "13/01/2{:03}", "--date-order"),
+        (",", "13/01/2{:03}", "01/13/2{:03}", "--date-order"),
+        (",", "2024-01-01 10:00:00", "2024-01-02 10:00:00Z", "offset"),
+        (",", "2024-01-01 10:00:00+01:00", "2024-01-02 10:00:00+02:00", None),
+        (",", "2024-01-01", "45{:03}", "date"),
+        (",", "45{:03}", "2024-01-01", "not a number"),
+    ],
+)
+def test_a_form_that_shows_late_gives_the_whole_files_answer_or_its_cause(
+    parsed, save, monkeypatch, separator, early, late, message
+):
+    monkeypatch.setattr(opening, "BLOCK_BYTES", 1000)
+    path = save("\n".join(numbered(separator, lambda row: (early if row < 370 else late).format(row))))
+    found = outcome(lambda: path)
+    assert message in found if message else found == network.sample(network.read(path), ROWS).rows()
+
+
+PIECES = [*(bytes([byte]) for byte in b',\n\r \t"#%\0\xff\x7f-+.09:TZ;|'), b"", "é".encode(), b"e9", b"9" * 19]
+FIELDS = ["", "20240131", "1e400", "9" * 18, "9" * 30, "-5", "1.000", "2024-02-30", "9999-12-31", "1:05:00", "from"]
+MARKS = ["n/a", "N/A", "NA", "<NA>", "NaN", "nan", "NULL", "null", "\\N", "#N/A", "#DIV/0!", "#NAME?", "Err:502"]
+
+
+def damaged(line, separator, chance):
+    at, cells = chance.randrange(len(line)), line.split(separator)
+    if (way := chance.randrange(4)) == 0:
+        return line[:at] + chance.choice(PIECES) + line[at + chance.randrange(2) :]
+    if way == 1:
+        return line[:at]
+    if way == 2:
+        chance.shuffle(cells)
+    else:
+        cells[chance.randrange(3)] = chance.choice(FIELDS + MARKS).encode()
+    return separator.join(cells)
+
+
+def test_damage_gives_the_general_result_or_its_error(parsed, tmp_path):
+    path = tmp_path / "log.csv"
+    for seed in range(60):
+        chance = random.Random(seed)
+        separator, time = chance.choice(",\t|;"), chance.choice([*TIMES.values()])
+        rows = [row.encode() for row in lines(time, separator)[:200]]
+        place = chance.randrange(100, 200)
+        rows[place] = damaged(rows[place], separator.encode(), chance)
+        path.write_bytes(chance.choice([b"\n", b"\r\n"]).join(rows))
+        assert outcome(lambda: path) == outcome(lambda: network.read(path)), rows[place]
+    assert sum(parsed) > 60 * 50
+
+
+@pytest.mark.parametrize("mark", MARKS)
+def test_a_mark_for_a_missing_value_is_no_node_and_no_label(parsed, save, mark):
+    rows = ["from,to,time,topic", *(f"{row % 7},{row % 11},{row},{mark if row else 'art'}" for row in range(ROWS))]
+    assert network.windows(save("\n".join(rows)), ROWS)["top_labels"].to_list() == [["art"]]
+    rows[300] = f"1,{mark},5,art"
+    with pytest.raises(InputError, match="line 301.*missing value"):
+        network.windows(save("\n".join(rows)), ROWS)
 
 
 def test_an_impossible_offset_is_refused(parsed, save):

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Generator, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import asdict, replace
 from fractions import Fraction
 from typing import Any
@@ -21,6 +22,8 @@ from bateia.core.errors import InputError
 from bateia.files import Table
 from bateia.files.delimited import delimited_rows
 from bateia.files.numerals import shows_decimal_commas
+from bateia.files.footers import without_leading_total
+from bateia.files.summaries import without_inner_summaries
 from bateia.files.opening import BLOCK_BYTES, open_bytes, text_blocks
 from bateia.files.reading import origin_of, stream_blocks, tidied
 from bateia.network.clock import MAX_TICKS, Clock, in_zone
@@ -73,7 +76,9 @@ class Blocks:
                 origin, line = table.origin, table.lines[0]
                 top = re.match(b"(?:.*\n){%d}" % (line - 1), head)
                 body = _resumed(head[top.end() if top else 0 :], stream)
-                rest, rows = yield from _plain_batches(body, shape, clock)
+                above, rest, rows = yield from _plain_batches(body, shape, clock)
+                # A subtotal is told by the rows above it.
+                origin.open_group = next(delimited_rows(iter([above.decode()]), 1, table.frame.columns, origin)).frame
                 texts = text_blocks(_resumed(rest, body), origin.name)
                 tables = delimited_rows(texts, line + rows, table.frame.columns, origin)
             yield from map(self.of_table, tidied(tables, origin, may_be_empty=found is not None))
@@ -140,7 +145,7 @@ class Blocks:
                 if table.origin.has_header:
                     break
             is_text = b"\0" not in top and top.count(b"\r") == top.count(b"\r\n")
-            if is_text and table.origin.separator and table.frame.height and not table.origin.comment_rows:
+            if is_text and table.origin.separator and table.frame.height and _is_all_events(table):
                 table.origin.points_may_group = shows_decimal_commas(table.frame)
                 clock = self.of_table(table).clock
                 if shape := self._shape(table, clock):
@@ -169,9 +174,17 @@ class Blocks:
         return Shape(ord(origin.separator), table.frame.width, *columns, places, clock.read_as_dates, is_zoned)
 
 
-def _plain_batches(stream: io.BufferedReader, shape: Shape, clock: Clock) -> Generator[Batch, None, tuple[bytes, int]]:
-    """Returns the bytes that were read but not parsed, and the number of rows that were."""
-    rest, rows, threads = b"", 0, min(_MOST_PARSERS, thread_count())
+def _is_all_events(table: Table) -> bool:
+    """A total among the first rows would settle the roles and the clock wrongly."""
+    trial = without_inner_summaries(replace(table, origin=deepcopy(table.origin)))
+    return not table.origin.comment_rows and without_leading_total(trial).frame.height == table.frame.height
+
+
+def _plain_batches(
+    stream: io.BufferedReader, shape: Shape, clock: Clock
+) -> Generator[Batch, None, tuple[bytes, bytes, int]]:
+    """Returns the last lines that were parsed, the bytes that were read after them, and the number of rows."""
+    above, rest, rows, threads = b"", b"", 0, min(_MOST_PARSERS, thread_count())
     coming: deque[tuple[Ints, Future[Batch | None]]] = deque()
     with ThreadPoolExecutor(threads) as parsers:
         while True:
@@ -184,11 +197,11 @@ def _plain_batches(stream: io.BufferedReader, shape: Shape, clock: Clock) -> Gen
             if not is_over:
                 coming.append((text[: size - len(rest)], parsers.submit(_batch, text, size - len(rest), shape, clock)))
             while len(coming) > threads * (not is_over) and (batch := coming[0][1].result()):
-                coming.popleft()
+                above = coming.popleft()[0][-_FOOTER_BYTES:].tobytes().partition(b"\n")[2]
                 rows += len(batch.start)
                 yield batch
             if is_over or len(coming) > threads:
-                return b"".join(unparsed.data for unparsed, _ in coming) + rest, rows
+                return above, b"".join(unparsed.data for unparsed, _ in coming) + rest, rows
 
 
 def _batch(text: Ints, size: int, shape: Shape, clock: Clock) -> Batch | None:

@@ -1,7 +1,7 @@
 """Straight from the bytes of a block to its cells and times, where the block is plain.
 
-Plain means ASCII without quotes, comments, subtotals, empty lines or padding, with the same number of cells on each
-line, and times that are decimal numbers or ISO 8601. Any other block is refused, and left to the general reader.
+Plain means ASCII without quotes, comments, totals, missing nodes, empty lines or padding, with the same number of
+cells on each line, and times that are decimal numbers or ISO 8601. Any other block is left to the general reader.
 """
 
 from typing import NamedTuple
@@ -19,9 +19,11 @@ PADDING = 2 * VECTOR_BYTES
 _LINE_FEED, _RETURN, _SPACE, _QUOTE, _HASH, _PERCENT, _PLUS, _MINUS, _POINT, _ZERO, _COLON, _T, _Z = b'\n\r "#%+-.0:TZ'
 _MOST_DIGITS = 18
 _REFUSED = -1
-# Six bytes each, with which the label of a subtotal begins or, the last, ends.
-_SUBTOT, _SUB_TO, _TOTAL_OF, _OF_TOTAL = (
-    int.from_bytes(text, "little") for text in (b"subtot", b"sub-to", b"total ", b" total")
+_SLASH, _BACKSLASH, _BELOW, _BANG, _QUERY, _A, _L, _N, _O, _U = b"/\\<!?alnou"
+_SMALL = 0x202020202020  # The bit that makes each of six letters small.
+# The label of a total is the first of these, begins with one of the next four, or ends with the last.
+_TOTAL, _TOTAL_COLON, _SUBTOT, _SUB_TO, _TOTAL_OF, _OF_TOTAL, _ERR = (
+    int.from_bytes(text, "little") for text in (b"total", b"total:", b"subtot", b"sub-to", b"total ", b" total", b"Err:")
 )
 
 
@@ -43,8 +45,8 @@ class Shape(NamedTuple):
 def parse_plain(text: Ints, size: int, shape: Shape) -> tuple[list[Cells], Ints] | None:
     """The named and the timed columns of the whole lines in `text[:size]`, or None. Dates count from 1970."""
     ends = np.empty(size + PADDING, np.int32)
-    rows = _find_ends(text, size, shape.separator, shape.width, ends)
-    if rows == _REFUSED:
+    rows, mentions_total = _find_ends(text, size, shape.separator, shape.width, ends)
+    if rows == _REFUSED or (mentions_total and _has_total(text, ends, shape.width, rows)):
         return None
     columns = np.array([*shape.named, *shape.timed])
     first, length = np.empty((2, len(columns), rows), np.int64)
@@ -57,22 +59,23 @@ def parse_plain(text: Ints, size: int, shape: Shape) -> tuple[list[Cells], Ints]
             _read_dates(*column, shape.zoned, values) if shape.dated and not index else _read_numbers(*column, values)
         ):
             return None
-    if not length[:2].all():
-        return None
     return [Cells.at(text, first[index], length[index]) for index in range(named)], times
 
 
 @kernel
-def _find_ends(text: Ints, size: int, separator: int, width: int, ends: Ints) -> int:
-    """Note where each cell ends, after a -1 for the start, and return the number of rows."""
+def _find_ends(text: Ints, size: int, separator: int, width: int, ends: Ints) -> tuple[int, bool]:
+    """Note where each cell ends, after a -1 for the start. Returns the rows, and whether any may say `total`."""
     ends[0] = -1
-    count, rows, oddities = 1, 0, 0
+    count, rows, oddities, mentions = 1, 0, 0, 0
     for at in range(0, size, VECTOR_BYTES):
         inside = -1 if size - at >= VECTOR_BYTES else (1 << (size - at)) - 1
         lines = bytes_equal(text, at, _LINE_FEED) & inside
         marks = (bytes_equal(text, at, separator) & inside) | lines
         returns = bytes_equal(text, at, _RETURN) & bytes_equal(text, at + 1, _LINE_FEED)
         oddities |= (bytes_below(text, at, _SPACE) | bytes_equal(text, at, _QUOTE)) & inside & ~marks & ~returns
+        mentions |= (bytes_equal(text, at, _O) | bytes_equal(text, at, _O - _SPACE)) & (
+            bytes_equal(text, at + 3, _L) | bytes_equal(text, at + 3, _L - _SPACE)
+        )
         rows += bit_count(lines)
         position, count = np.uint64(count), count + bit_count(marks)
         while marks:  # Eight at a time, whether they are there or not, which spares mispredicted branches.
@@ -80,7 +83,7 @@ def _find_ends(text: Ints, size: int, separator: int, width: int, ends: Ints) ->
                 ends[position] = at + bit_count(~marks & (marks - 1))
                 marks &= marks - 1
                 position += np.uint64(1)
-    return _REFUSED if oddities or count != 1 + rows * width else rows
+    return _REFUSED if oddities or count != 1 + rows * width else rows, mentions != 0
 
 
 @kernel
@@ -90,8 +93,6 @@ def _cut(text: Ints, ends: Ints, width: int, columns: Ints, shortest: int, first
     for row in range(first.shape[1]):
         opening, closing = text[np.uint64(ends[np.uint64(row * width)] + 1)], ends[np.uint64((row + 1) * width)]
         is_plain &= (text[np.uint64(closing)] == _LINE_FEED) & (opening != _HASH) & (opening != _PERCENT)
-        leading = row * width + (ends[np.uint64(row * width + 1)] == ends[np.uint64(row * width)] + 1)
-        is_plain &= not _may_be_subtotal(text, ends[np.uint64(leading)] + 1, ends[np.uint64(leading + 1)])
     if not is_plain:  # What follows would read before the text if that began with an empty line.
         return False
     for cell in range(first.shape[1] * width * shortest):
@@ -102,16 +103,37 @@ def _cut(text: Ints, ends: Ints, width: int, columns: Ints, shortest: int, first
             if end > begin:
                 end -= text[np.uint64(end - 1)] == _RETURN
                 is_plain &= (text[np.uint64(begin)] != _SPACE) & (text[np.uint64(end - 1)] != _SPACE)
+            if index < 2 and not (end > begin and _ZERO <= text[np.uint64(begin)] < _COLON):
+                is_plain &= not _may_be_missing(text, begin, end)
             first[index, row], length[index, row] = begin, end - begin
     return is_plain
 
 
 @kernel
-def _may_be_subtotal(text: Ints, begin: int, end: int) -> bool:
-    six, small = (1 << 48) - 1, 0x202020202020
-    head = (np.int64(word_at(text, begin)) & six) | small
-    tail = (np.int64(word_at(text, max(begin, end - 6))) & six) | small
-    return bool((end - begin > 6) & ((head == _SUBTOT) | (head == _SUB_TO) | (head == _TOTAL_OF) | (tail == _OF_TOTAL)))
+def _has_total(text: Ints, ends: Ints, width: int, rows: int) -> bool:
+    """Whether the first or the second cell of any row could be the label of a total."""
+    six = (1 << 48) - 1
+    for row in range(rows):
+        for cell in range(row * width, row * width + 2):
+            begin, end = ends[cell] + 1, np.int64(ends[cell + 1])
+            head = (np.int64(word_at(text, begin)) & six) | _SMALL
+            tail = (np.int64(word_at(text, max(begin, end - 6))) & six) | _SMALL
+            if end - begin == 5 and head & six >> 8 == _TOTAL:
+                return True
+            if end - begin > 5 and (head in (_TOTAL_COLON, _SUBTOT, _SUB_TO, _TOTAL_OF) or tail == _OF_TOTAL):
+                return True
+    return False
+
+
+@kernel
+def _may_be_missing(text: Ints, begin: int, end: int) -> bool:
+    """True of an empty cell, of all that `Table.categories` takes as missing, and of few others."""
+    first, second = text[begin], text[begin + 1] | _SPACE
+    if end <= begin or first in (_BACKSLASH, _BELOW) or np.int64(word_at(text, begin)) & 0xFFFFFFFF == _ERR:
+        return True
+    if first == _HASH:
+        return bool(text[end - 1] in (_BANG, _QUERY) or text[begin + 2] == _SLASH)
+    return bool(first | _SPACE == _N and end - begin <= 4 and second in (_A, _U, _SLASH))
 
 
 @kernel
