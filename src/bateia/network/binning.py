@@ -7,15 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from bateia.core.arrays import Ints
+from bateia.network.streams.frames import DAY, FIRST_MONDAY
 from bateia.network.temporal import TemporalNetwork
 
-_DAY = 86400
-_FIRST_MONDAY = 4 * _DAY
 _ROUND_SECONDS = (
     *(1, 2, 5, 10, 20, 30),
     *(60 * minutes for minutes in (1, 2, 5, 10, 15, 20, 30)),
     *(3600 * hours for hours in (1, 2, 3, 4, 6, 12)),
-    *(_DAY * days for days in (1, 2, 7, 14, 28, 56, 91, 182, 364)),
+    *(DAY * days for days in (1, 2, 7, 14, 28, 56, 91, 182, 364)),
 )
 
 
@@ -64,7 +63,7 @@ def periods_of(net: TemporalNetwork, most: int) -> Periods:
     round_widths = [width for width in _ROUND_SECONDS if clock.has_unit and 0.5 < least <= width]
     width = float(round_widths[0]) if round_widths else _round_up(least)
     # A little is added because a time on a boundary may fall just short of it in floating point.
-    shift = _FIRST_MONDAY if clock.epoch is not None and width % (7 * _DAY) == 0 else 0
+    shift = FIRST_MONDAY if clock.epoch is not None and width % (7 * DAY) == 0 else 0
     first, last = (np.floor((seconds - shift) / width + 1e-9) for seconds in (begins, ends))
     seconds = (first.min() + np.arange(int(last.max() - first.min()) + 2)) * width + shift
     bounds: list[datetime] | list[float]

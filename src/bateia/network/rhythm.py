@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from bateia.core.arrays import Floats, Ints
+from bateia.network.streams.frames import DAY, HOUR
 from bateia.network.temporal import TemporalNetwork
 
-_HOUR, _DAY = 3600, 86400
 _THURSDAY = 3  # Of day 0, the first of January 1970, counting from Monday.
-_LONGEST_SPAN = 200 * 365 * _DAY
+_LONGEST_SPAN = 200 * 365 * DAY
 _SIGNIFICANCE = 1e-3
-_SMALLEST_SWING = 1.25
+SMALLEST_SWING = 1.25
 
 
 class Cycle(NamedTuple):
@@ -30,13 +30,13 @@ def cycles(net: TemporalNetwork) -> dict[str, Cycle]:
     grain = np.gcd.reduce(np.rint((seconds - seconds[0]).clip(max=_LONGEST_SPAN)).astype(np.int64))
     found = {}
     shift = 0 if net.clock.epoch is None else _THURSDAY
-    for name, slot, period, first in (("daily", _HOUR, 24, 0), ("weekly", _DAY, 7, shift)):
+    for name, slot, period, first in (("daily", HOUR, 24, 0), ("weekly", DAY, 7, shift)):
         if grain <= slot and 2 * period * slot <= np.ptp(seconds) + slot <= _LONGEST_SPAN:
             slots = np.floor(seconds / slot)
             counts = np.bincount((slots - slots.min()).astype(np.int64)).astype(float)
             phases = (int(slots.min() % period) + first + np.arange(len(counts))) % period
             means = _phase_means(counts, phases)
-            swings = means.max() >= _SMALLEST_SWING * means.min()
+            swings = means.max() >= SMALLEST_SWING * means.min()
             found[name] = Cycle(means, bool(swings and repeats(counts, phases, period)))
     return found
 

@@ -9,12 +9,12 @@ sweeps need no code for ties or travel times.
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from bateia.core.arrays import Ints
 from bateia.core.kernel import kernel
 from bateia.network.arcs import Arcs
 from bateia.network.prefetching import AHEAD, CACHED_NODES, prefetch
+from bateia.network.streams.ordering import stable_order
 
 
 class Schedule(NamedTuple):
@@ -52,7 +52,7 @@ def chain_keys(arcs: Arcs, *, backward: bool = False, same_instant: bool = False
 def sorting_order(keys: Ints) -> Ints:
     if (keys[1:] >= keys[:-1]).all():
         return np.arange(len(keys), dtype=np.uint32)
-    return pl.Series(keys).arg_sort().to_numpy(writable=True)
+    return stable_order(keys).astype(np.uint32)
 
 
 def schedule_of(arcs: Arcs, nodes: int, *, backward: bool = False) -> Schedule:

@@ -104,7 +104,7 @@ def read(
         clock = replace(clock, has_unit=True)
         notes.append("Times are taken as seconds, as SocioPatterns records them; --origin gives them a date.")
     rows = Events(sources, targets, starts, ends)
-    events, labels = rows.sorted_with(table.text(roles.label) if roles.label else None, directed=directed)
+    events, labels = rows.sorted_with(table.categories(roles.label) if roles.label else None, directed=directed)
     notes += _describe_oddities(events)
     if roles.duration:
         notes.append(
@@ -128,7 +128,8 @@ def node_columns(table: Table, roles: Roles) -> list[pl.Series]:
     """The ids of each row's source and target."""
     ends = [table.text(roles.source), table.text(roles.target)]
     for side in ends:
-        table.reject(side.fill_null("") == "", side.name, "is not a node. Fill it in or remove the row.")
+        if side.has_nulls():
+            table.reject(side.is_null(), side.name, "is not a node. Fill it in or remove the row.")
     with_point = [side[0].endswith(".0") and side.str.contains(r"^[0-9]+\.0$").all() for side in ends]
     if sum(with_point) == 1 and ends[with_point[0]].str.contains("^[0-9]+$").all():
         ends = [side.str.strip_suffix(".0") for side in ends]  # pandas writes a column that once had a gap so.
