@@ -14,12 +14,11 @@ ROUNDS = int(os.environ.get("BATEIA_FUZZ_ROUNDS", "40"))
 NODES = (
     '<node id="a" start="0" end="10"><attvalues><attvalue for="0" value="x"/></attvalues></node><node id="b" end="8"/>'
 )
-    '<node id="a" start="0" end="10"><attvalues><attvalue for="0" value="x"/></attvalues></node><node id="b" end="8"/>'
-)
 EDGES = (
     '<edge source="a" target="b" intervals="&lt;[1.0, 2.0]; [4.0, Infinity]&gt;"/><edge source="b" target="a"/>'
     '<edge source="b" target="c" type="undirected"><spells><spell start="3" end="5"/><spell timestamp="7"/></spells>'
-    '</edge><edge source="c" target="a"><attvalues><attvalue for="weight" value="2" start="1" end="3"/></attvalues></edge>'
+    '</edge><edge source="c" target="a"><attvalues><attvalue for="weight" value="2" start="1" end="3"/>'
+    "</attvalues></edge>"
 )
 DECLARED = (
     '<attributes class="node"><attribute id="0" title="role" type="long"><default>1</default></attribute></attributes>'
