@@ -75,8 +75,8 @@ def test_columns_by_position_and_bipartite_ids(save):
 
 
 def test_ids_stay_text(save):
-    net = network.read(save("source,target,time\n007,7,1\n7.0,NA,2\n"))
-    assert net.nodes["node"].to_list() == ["007", "7", "7.0", "NA"]
+    net = network.read(save("source,target,time\n007,7,1\n7.0,NA,2\nZA,NA,3\n"))
+    assert net.nodes["node"].to_list() == ["007", "7", "7.0", "NA", "ZA"]
 
 
 @pytest.mark.parametrize(

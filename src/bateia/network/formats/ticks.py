@@ -51,7 +51,8 @@ def exact_column(table: Table, column: str, unit: Fraction) -> Exact:
     whole = text.cast(pl.Int64, strict=False)
     if not whole.has_nulls():
         return Exact(whole, Fraction(1))
-    size = text.cast(pl.Float64).abs()
+    size = text.cast(pl.Float64, strict=False).abs()
+    table.reject(size.is_null(), column, "is not a number.")
     table.reject(size >= 1e19, column, "is too large for a time.")
     exponents = text.str.extract(r"[eE]([-+]?\d+)").cast(pl.Int64, strict=False).fill_null(0)
     decimals = text.str.extract(r"\.(\d*[1-9])").str.len_bytes().cast(pl.Int64).fill_null(0) - exponents
