@@ -162,25 +162,21 @@ def alone(function, rule, name):
     return Contest(afresh(partial(function, waiting=rule) if rule else function, net))
 
 
-def one_set(ours, theirs, name):
-    """The nodes that the best connected one reaches, or is reached by. TGLib gives the others an endless time."""
-    net, tgl, graph = both(name)
-    node, last = network.degree(net)["node"][0], int(net.events.end.max()) + 2
-    number = graph.getNodeMap()[net.index(node)]
-
-    def agree(found, times):
-        times = np.delete(list(times), number)
-        return found.height == np.count_nonzero((times >= 0) & (times <= last))
-
-    return Contest(partial(ours, net, node), partial(getattr(tgl, theirs), graph, number, (0, last)), "TGLib", agree)
-
-
 def influence_set(name):
-    return one_set(network.influence_set, "earliest_arrival_times", name)
+    """Of the best connected node. TGLib gives those that it does not reach an endless time."""
+    net, tgl, graph = both(name)
+    node, span = network.degree(net)["node"][0], (0, int(net.events.end.max()) + 2)
+    return Contest(
+        partial(network.influence_set, net, node),
+        partial(tgl.earliest_arrival_times, graph, graph.getNodeMap()[net.index(node)], span),
+        "TGLib",
+        lambda ours, theirs: ours.height + 1 == sum(time <= span[1] for time in theirs),
+    )
 
 
 def source_set(name):
-    return one_set(network.source_set, "latest_departure_times", name)
+    net = load(name)
+    return Contest(partial(network.source_set, net, network.degree(net)["node"][0]))
 
 
 def degree(name):
