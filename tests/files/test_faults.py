@@ -1,6 +1,7 @@
 """Kills, full disks, rival runs, damaged input and input past the limits."""
 
 import gzip
+import io
 import os
 import random
 import subprocess
@@ -13,7 +14,7 @@ import polars as pl
 import pytest
 
 from bateia import InputError, files
-from bateia.files import folder, layout, opening, reading
+from bateia.files import delimited, folder, layout, limits, opening
 
 NAMES = ["a.csv", "model.json", "summary.json", "report.html"]
 # Forks a writer for each step, and kills it just before that step's move.
@@ -195,9 +196,9 @@ def test_a_stray_cell_far_from_the_table_is_refused_but_a_coloured_one_is_not(tm
 @pytest.mark.parametrize(
     ("module", "limit", "form", "message"),
     [
-        (reading, "MOST_BYTES", "csv", "over 50 bytes"),
-        (reading, "MOST_CELLS", "csv", "over 50 cells"),
-        (reading, "MOST_CELLS", "parquet", "over 50 cells"),
+        (limits, "MOST_BYTES", "csv", "over 50 bytes"),
+        (limits, "MOST_CELLS", "csv", "over 50 cells"),
+        (limits, "MOST_CELLS", "parquet", "over 50 cells"),
         (layout, "MOST_COLUMNS", "csv", "over 50 columns"),
         (opening, "MAX_HELD_BYTES", "xlsx", "limit for a workbook"),
     ],
@@ -207,3 +208,50 @@ def test_limits(save, monkeypatch, module, limit, form, message):
     monkeypatch.setattr(module, limit, 50)
     with pytest.raises(InputError, match=message):
         files.read_table(path)
+
+
+CAPPED = """
+import resource, sys
+resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30))
+from bateia import InputError, files
+for path in sys.argv[1:]:
+    try:
+        files.read_table(path)
+    except InputError as error:
+        print(error)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a limit on memory that is enforced")
+def test_too_many_cells_are_refused_under_a_memory_cap(save):
+    """Held as a table, each would take 5 GB on reaching the limit."""
+    rows = gzip.compress(b"1,2,3,4,5,6,7,8\n" * 2**19) * 80
+    wide = gzip.compress(b"a," * 999 + b"a\n" + b"1," * 999 + b"1\n" + b"\n" * 400_000)
+    line = [sys.executable, "-c", CAPPED, "-", save(wide)]
+    done = subprocess.run(line, input=rows, capture_output=True, env=os.environ | {"POLARS_MAX_THREADS": "2"})
+    assert done.stdout.count(b"has over 300,000,000 cells") == 2, done.stderr
+
+
+@pytest.mark.parametrize("packed", [bytes, gzip.compress])
+@pytest.mark.parametrize("is_piped", [False, True])
+@pytest.mark.parametrize(("row", "encoding"), [("x,1\n", "utf-8"), ("上,1\r\n\r\n", "utf-16"), ('"x\ry",1\r', "utf-8")])
+def test_lines_are_counted_ahead_without_loss_or_false_alarm(save, monkeypatch, row, encoding, is_piped, packed):
+    content, parsed, parse = packed(("a,b\n" + row * 1000).encode(encoding)), [], delimited._parse
+    monkeypatch.setattr(opening, "BLOCK_BYTES", 1000)
+    monkeypatch.setattr(limits, "_UNMEASURED_BYTES", 0)
+    monkeypatch.setattr(delimited, "_parse", lambda *block: parsed.append(block) or parse(*block))
+
+    def read(max_rows):
+        pipe = io.BufferedReader(type("Pipe", (io.BytesIO,), {"seekable": lambda _: False})(content))
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(pipe))
+        return files.read_table("-" if is_piped else save(content), max_rows=max_rows)
+
+    with pytest.raises(InputError, match="over 900 rows"):
+        read(900)
+    assert len(parsed) == 1
+    assert read(1000).frame.height == 1000
+
+
+def test_records_with_keys_of_their_own_are_refused(save):
+    with pytest.raises(InputError, match="differ too much in their keys"):
+        files.read_table(save("".join(f'{{"by": {{"k{key}": 1}}}}\n' for key in range(70_000))))

@@ -1,7 +1,11 @@
 import gzip
 import io
+import shutil
+import ssl
+import subprocess
 import threading
 import time
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import polars as pl
@@ -97,6 +101,7 @@ class Site(BaseHTTPRequestHandler):
         port = self.server.server_port
         bodies = {"/page": PAGE.encode(), "/s%C3%A3o%20paulo.gz": gzip.compress(b"a,b\n1,2\n"), "/p": parquet()}
         moves = {"/moved": "/p", "/loop": "/loop", "/ftp": f"ftp://127.0.0.1:{port}/p"}
+        moves |= {"/plain": f"http://127.0.0.1:{port}/p", "/to": self.path.partition("?")[2]}
         if path in bodies:
             self.answer(200, bodies[path], {"Content-Length": len(bodies[path])})
         elif path in moves:
@@ -127,14 +132,58 @@ class Site(BaseHTTPRequestHandler):
         pass
 
 
+@contextmanager
+def served(context=None):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Site) as server:
+        if context:
+            server.socket = context.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield f"{'https' if context else 'http'}://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
 @pytest.fixture
 def site(monkeypatch):
     monkeypatch.setenv("no_proxy", "*")
     monkeypatch.setattr(Site, "logins", [], raising=False)
-    with ThreadingHTTPServer(("127.0.0.1", 0), Site) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
+    with served() as address:
+        yield address
+
+
+@pytest.fixture
+def secure_site(site, tmp_path, monkeypatch):
+    """Serves https under a new certificate for the given address, which the client may be told to trust."""
+    if not shutil.which("openssl"):
+        pytest.skip("openssl is not installed")
+
+    def secure_site(holder="127.0.0.1", is_trusted=True):
+        line = (
+            "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test -keyout key -out own"
+        )
+        subprocess.run([*line.split(), "-addext", f"subjectAltName=IP:{holder}"], cwd=tmp_path, check=True)
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(tmp_path / "own", tmp_path / "key")
+        if is_trusted:
+            monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "own"))
+        return served(context)
+
+    return secure_site
+
+
+def test_https_is_read_and_never_left_for_http(site, secure_site):
+    with secure_site() as secure:
+        for address in (f"{secure}/moved", f"{site}/to?{secure}/p"):
+            assert files.read_table(address).frame.rows() == [("1", "2")]
+        for path, message in ("plain", "from https to http"), ("cut", "Cannot fetch"):
+            with pytest.raises(InputError, match=message):
+                files.read_table(f"{secure}/{path}")
+
+
+@pytest.mark.parametrize("certificate", [{"is_trusted": False}, {"holder": "127.0.0.2"}])
+def test_a_false_certificate_is_refused_before_the_password_is_sent(secure_site, certificate):
+    with secure_site(**certificate) as secure, pytest.raises(InputError, match="its certificate cannot be trusted"):
+        files.read_table(secure.replace("//", "//ann:s3cret@") + "/p")
+    assert not Site.logins
 
 
 def test_addresses_are_read_like_files(site):

@@ -1,5 +1,7 @@
 import gzip
 import io
+import os
+import random
 import sys
 from datetime import datetime, time
 
@@ -9,7 +11,7 @@ import polars as pl
 import pytest
 
 from bateia import InputError, files
-from bateia.files import opening
+from bateia.files import delimited, opening
 
 CLEAN = "city,code,size\nSão Paulo,007,12\nPorto,7,3\nÉvora,x1,40\n"
 ROWS = [("São Paulo", "007", "12"), ("Porto", "7", "3"), ("Évora", "x1", "40")]
@@ -177,3 +179,26 @@ def test_pandas_codes_stay_categories_and_durations_are_seconds():
     table = files.read_table(pd.DataFrame({"code": pd.Categorical([3, 1]), "t": pd.to_timedelta([1, 2], unit="h")}))
     assert (table.frame["code"].dtype, table.text("code").to_list()) == (pl.Categorical, ["3", "1"])
     assert files.numbers(table, "t").to_list() == [3600, 7200]
+
+
+def test_polars_and_the_csv_module_read_alike(save, monkeypatch):
+    """With cells of several lines, blanks and stray quotes; and however a block is halved."""
+    rng = random.Random(0)
+    pool = ["a", "", " b ", '""', '" c"', '"d,e"', '"f\ng"', '"\n\n"', '"h""i"', '5"', "\u00a0j", "k\t", "l m"]
+
+    def outcome(path):
+        try:
+            table = files.read_table(path, separator=",", header=True)
+        except InputError as error:
+            return str(error)
+        return table.frame.rows(), table.lines.to_list(), table.origin.notes
+
+    for _ in range(int(os.environ.get("BATEIA_FUZZ", "100"))):
+        cells = rng.sample(pool, 4)
+        text = "x,y\n" + "".join(",".join(rng.choices(cells, k=rng.choice([0, 1, 2, 2]))) + "\n" for _ in range(5))
+        found = outcome(save(text))
+        with monkeypatch.context() as patched:
+            patched.setattr(delimited, "_parse_regular", lambda *_: None)
+            if '5"' not in text and '"\n\n"' not in text:
+                patched.setattr(delimited, "BLOCK_CELLS", 12)
+            assert found == outcome(save(text)), text

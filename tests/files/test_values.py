@@ -43,7 +43,7 @@ def test_an_ambiguous_decimal_mark_is_asked_for(column):
     assert files.numbers(*column("1.234", decimal="point")).item() == 1.234
 
 
-@pytest.mark.parametrize("cell", ["about 3", "inf", "1,5", "1e999"])
+@pytest.mark.parametrize("cell", ["about 3", "inf", "1,5", "1e999", "٣", "#1001"])
 def test_a_bad_number_is_named(column, cell):
     with pytest.raises(InputError, match=f"line 4, column 'x': '{cell}'"):
         files.numbers(*column("1.5", "2.5", cell))

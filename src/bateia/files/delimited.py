@@ -11,7 +11,9 @@ import polars as pl
 
 from bateia.core.errors import InputError
 from bateia.files import layout
+from bateia.files.limits import BLOCK_CELLS
 from bateia.files.numerals import shows_decimal_commas
+from bateia.files.opening import row_start
 from bateia.files.table import Origin, Table
 
 _MOST_LEADING_COMMENTS = 5000
@@ -55,9 +57,21 @@ def delimited_rows(blocks: Iterator[str], line: int, names: list[str], origin: O
     for text in blocks:
         origin.is_ascii &= text.isascii()
         origin.may_mention_total |= any(word[-1] in text and word in text for word in ("otal", "OTAL"))
-        count = text.count("\n")
-        yield _parse(_without_comments(text, comment, origin), range(line, line + count), names, origin)
-        line += count
+        for part, count in _in_parts(_without_comments(text, comment, origin), len(names)):
+            yield _parse(part, range(line, line + count), names, origin)
+            line += count
+
+
+def _in_parts(text: str, width: int) -> Iterator[tuple[str, int]]:
+    """The text and its count of lines; halved as need be, since an empty line takes as much memory as a full one."""
+    count, cut = text.count("\n"), text.find("\n", len(text) // 2, -1) + 1 or text.rfind("\n", 0, -1) + 1
+    if count * width <= BLOCK_CELLS or not cut:
+        yield text, count
+        return
+    if text.count('"', 0, cut) % 2:  # Perhaps within a cell of several lines.
+        cut = row_start(text, cut) or cut
+    yield from _in_parts(text[:cut], width)
+    yield from _in_parts(text[cut:], width)
 
 
 def _after_comments(found: layout.Layout, lines: list[str], separator: str, may_name: bool) -> layout.Layout:
@@ -97,11 +111,23 @@ def _parse(text: str, lines: range, names: list[str], origin: Origin) -> Table:
         text = pl.Series([text]).str.replace_all(r"(?m)^[ \t]+|[ \t]+$", "").str.replace_all(r"[ \t]+", " ").item()
         is_padded = '"' in text or not text.isascii()
     frame = _parse_regular(text, names, separator)
-    if frame is None or frame.height != len(lines) or (is_padded and '"' in text and f'{separator} "' in text):
+    if frame is None or (is_padded and '"' in text and f'{separator} "' in text):
         return _parse_irregular(text, lines.start, names, separator, origin)
+    numbers = pl.int_range(lines.start, lines.start + frame.height, eager=True)
+    if frame.height != len(lines):
+        breaks = frame.select(pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))).to_series()
+        if frame.height + breaks.sum() != len(lines) or not _is_quoted_properly(text, separator):
+            return _parse_irregular(text, lines.start, names, separator, origin)
+        origin.multiline_rows += int((breaks > 0).sum())
+        numbers, is_padded = numbers + breaks.cum_sum() - breaks, True
     if is_padded:
         frame = frame.select(pl.all().str.strip_chars().replace("", None))
-    return Table(frame, pl.int_range(lines.start, lines.stop, eager=True), origin)
+    return Table(frame, numbers, origin)
+
+
+def _is_quoted_properly(text: str, separator: str) -> bool:
+    end = rf"\x{ord(separator):02x}\n"
+    return bool(pl.Series([text]).str.contains(rf'^(("([^"]|"")*"|[^"{end}]*)[{end}])*$').item())
 
 
 def _may_be_padded(text: str, separator: str) -> bool:
@@ -128,7 +154,7 @@ def _parse_regular(text: str, names: list[str], separator: str) -> pl.DataFrame 
 
 
 def _parse_irregular(text: str, first_line: int, names: list[str], separator: str, origin: Origin) -> Table:
-    """Line by line, to name the line at fault or to follow cells over several lines."""
+    """Line by line, to name the line at fault or to take a stray quote as text."""
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
     rows, lines, line = [], [], first_line
     try:

@@ -3,6 +3,7 @@
 import base64
 import http.client
 import io
+import ssl
 import string
 import time
 import urllib.request
@@ -36,6 +37,11 @@ def download(address: str, name: str) -> io.BytesIO:
         raise InputError(f"Cannot fetch {name}: the address is not well formed.") from None
     except (OSError, http.client.HTTPException) as error:
         cause = getattr(error, "reason", error)
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            raise InputError(
+                f"Cannot fetch {name}: its certificate cannot be trusted ({cause.verify_message}). "
+                "SSL_CERT_FILE can name your own authority's."
+            ) from error
         reason = f"no answer for {SILENT_SECONDS:g} seconds" if isinstance(cause, TimeoutError) else repr(cause)
         raise InputError(f"Cannot fetch {name}: {getattr(cause, 'strerror', None) or reason}.") from error
 

@@ -107,7 +107,8 @@ def _is_footer(block: Table, start: int, row: int) -> bool:
         filled = list(filter(None, cells))
         return _holds_values(body, column) or (len(filled) < len(cells) and sum(map(layout.is_value, filled)) < 2)
     lines = block.lines[max(row - 3, 0) : row + 1].diff().to_list()
-    is_set_apart = len(lines) > 2 and lines[-1] > lines[-2] == 1
+    above = "".join(filter(None, cells_of(block.frame, row - 1)))
+    is_set_apart = len(lines) > 2 and lines[-1] - above.count("\n") > lines[-2] == 1
     return " " in label and (is_set_apart or _holds_values(body, column))
 
 

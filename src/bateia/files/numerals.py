@@ -10,9 +10,12 @@ import polars as pl
 
 from bateia.files.table import Table
 
-MISSING = r"(?i)^(<?na>?|n/[ad]|n\.[ad]\.|na[nt]|null|none|nd|\\n|[-–—]{1,3}|\.{1,3}|…|\?|#[\w/!?#]+|err:\d+)$"
+MISSING = (
+    r"(?i)^(<?na>?|n/[ad]|n\.[ad]\.|na[nt]|null|none|nd|\\n|[-–—]{1,3}|\.{1,3}|…|\?|"
+    r"##+|#n/?[adv]|#[^ ]+[!?]|err:[0-9]+)$"
+)
 _FORMS = {
-    mark: rf"^[-+]?(([1-9]\d{{0,2}}({grouping}\d{{3}})+|\d+)({point}\d*)?|{point}\d+)([eE][-+]?\d+)?$"
+    mark: rf"^[-+]?(([1-9][0-9]{{0,2}}({grouping}[0-9]{{3}})+|[0-9]+)({point}[0-9]*)?|{point}[0-9]+)([eE][-+]?[0-9]+)?$"
     for mark, point, grouping in (("point", r"\.", "[, ']"), ("comma", ",", "[. ']"))
 }
 _DECIMAL_COMMA = r"^[-+]?([0-9]+,([0-9]{1,2}|[0-9]{4,})|0,[0-9]+|[0-9]{1,3}(\.[0-9]{3})+,[0-9]+)$"

@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from bateia.core.errors import InputError
 
@@ -33,8 +33,11 @@ def display_name(path: str | Path) -> str:
 
 
 @contextmanager
-def open_bytes(path: str | Path) -> Iterator[io.BufferedReader]:
-    """Open a file, an http(s) address or standard input for `-`, undoing gzip. Failures become an InputError."""
+def open_bytes(path: str | Path, *, rewinds: bool = False) -> Iterator[io.BufferedReader]:
+    """Open a file, an http(s) address or standard input for `-`, undoing gzip. Failures become an InputError.
+
+    With `rewinds`, even a pipe can seek back, since what it gave is kept in a temporary file.
+    """
     try:
         with ExitStack() as stack:
             if is_address(path):
@@ -44,6 +47,11 @@ def open_bytes(path: str | Path) -> Iterator[io.BufferedReader]:
             else:
                 file = sys.stdin.buffer if str(path) == "-" else stack.enter_context(Path(path).open("rb"))
             stream = cast(io.BufferedReader, file)
+            if rewinds and not stream.seekable():
+                from tempfile import SpooledTemporaryFile
+
+                copy = stack.enter_context(SpooledTemporaryFile(8 * BLOCK_BYTES))
+                stream = io.BufferedReader(_Recorded(stream, copy), 1 << 16)
             if stream.peek(2).startswith(b"\x1f\x8b"):
                 stream = cast(io.BufferedReader, stack.enter_context(gzip.GzipFile(fileobj=stream)))
             yield stream
@@ -51,6 +59,23 @@ def open_bytes(path: str | Path) -> Iterator[io.BufferedReader]:
         raise InputError(f"{display_name(path)} is a damaged or incomplete gzip file: {error}.") from error
     except OSError as error:
         raise InputError(f"Cannot read {display_name(path)}: {error.strerror or error}.") from error
+
+
+class _Recorded(io.RawIOBase):
+    def __init__(self, pipe: io.BufferedReader, copy: Any) -> None:
+        self._pipe, self._copy = pipe, copy
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        return int(self._copy.seek(offset, whence))
+
+    def readinto(self, buffer: Any) -> int:
+        return int(self._copy.readinto(buffer) or self._copy.write(buffer[: self._pipe.readinto(buffer)]))
 
 
 def whole_content(stream: io.BufferedReader, name: str) -> bytes:
@@ -76,7 +101,7 @@ def text_blocks(stream: io.BufferedReader, name: str) -> Iterator[str]:
         # An odd number of quotes may mean that the cut falls in a cell of several lines.
         is_odd = '"' in text and text.count('"', 0, cut) % 2
         if is_odd and len(text) < 4 * BLOCK_BYTES and _OPEN_CELL.search(text, 0, cut):
-            cut = 0
+            cut = row_start(text, cut)
         rest = text[cut:]
         if len(rest) > MAX_LINE_CHARACTERS:
             raise InputError(f"{name} has a line of over {MAX_LINE_CHARACTERS:,} characters, the limit.")
@@ -84,6 +109,15 @@ def text_blocks(stream: io.BufferedReader, name: str) -> Iterator[str]:
             yield text[:cut]
     if rest:
         yield rest if rest.endswith("\n") else rest + "\n"
+
+
+def row_start(text: str, cut: int) -> int:
+    """The last start of a line with an even number of quotes before it, given a `cut` that has an odd number."""
+    quotes = 0
+    while quotes % 2 == 0:
+        start = text.rfind("\n", 0, text.rfind('"', 0, cut)) + 1
+        quotes, cut = quotes + text.count('"', start, cut), start
+    return cut
 
 
 def _decoded(stream: io.BufferedReader, name: str) -> Iterator[str]:

@@ -4,7 +4,6 @@ import io
 import os
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias, Unpack
@@ -14,11 +13,13 @@ import polars as pl
 from bateia.core import progress
 from bateia.core.errors import InputError, require_choice
 from bateia.core.words import counted
+from bateia.files import limits
 from bateia.files.delimited import delimited_blocks
 from bateia.files.footers import MOST_FOOTER_ROWS, without_footer, without_leading_total
 from bateia.files.frames import as_polars
-from bateia.files.layout import distinct_names, with_row_names_headed
+from bateia.files.layout import with_row_names_headed
 from bateia.files.opening import display_name, is_address, open_bytes, text_blocks, whole_content
+from bateia.files.records import json_blocks, numbered, parquet_blocks
 from bateia.files.summaries import without_inner_summaries
 from bateia.files.table import FileOptions, Origin, Table, is_text
 
@@ -27,11 +28,6 @@ if TYPE_CHECKING:
 
 Source: TypeAlias = "str | os.PathLike[str] | pl.DataFrame | pl.LazyFrame | pandas.DataFrame"
 
-MOST_CELLS = 300_000_000
-MOST_BYTES = 4 << 30
-_PARQUET_BLOCK_ROWS = 1_000_000
-# Some damage makes Polars panic.
-_DAMAGE = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 _MARKUP = re.compile(r"<(\?xml|gexf|!doctype|html)\b", re.I)
 # A cell of a CSV may start like this too.
 _FRAGMENT = re.compile(r"<(head|body|meta|table|div|style|section|main|h\d|p)\b|<!--", re.I)
@@ -39,16 +35,13 @@ _FRAGMENT = re.compile(r"<(head|body|meta|table|div|style|section|main|h\d|p)\b|
 
 def read_table(source: Source, *, max_rows: int | None = None, **options: Unpack[FileOptions]) -> Table:
     """Read a whole table from a file, an http(s) address, `-` for standard input, or a Polars or pandas frame."""
-    is_file = isinstance(source, str | os.PathLike)
-    if isinstance(source, str | os.PathLike):
-        _check_on_disk(os.fspath(source), max_rows)
-    blocks, rows, size = [], 0, 0.0
-    for block in read_blocks(source, **options):
+    origin = origin_of(source, options)
+    origin.is_held, origin.max_rows = True, max_rows
+    blocks, rows = [], 0
+    for block in tidied(_source_blocks(source, origin), origin):
         blocks.append(block)
         rows += block.frame.height
-        size += block.frame.estimated_size()
-        # A frame is in memory already.
-        _check_size(block.origin.name, max_rows, rows, rows * block.frame.width * is_file, size * is_file)
+        limits.check_size(origin.name, rows=rows, max_rows=max_rows)
     return _joined(blocks)
 
 
@@ -65,14 +58,7 @@ def read_blocks(source: Source, **options: Unpack[FileOptions]) -> Iterator[Tabl
     What was left out is counted in the blocks' shared `origin.notes` once the last has been taken.
     """
     origin = origin_of(source, options)
-    if isinstance(source, str | os.PathLike):
-        blocks = _file_blocks(os.fspath(source), origin)
-    else:
-        frame = as_polars(source, origin)
-        if not is_text(frame):  # Its maker has seen to its rows.
-            origin.options = options | {"totals": options.get("totals") or "keep"}
-        blocks = iter([_numbered(frame, 1, origin)])
-    yield from tidied(blocks, origin)
+    yield from tidied(_source_blocks(source, origin), origin)
 
 
 def origin_of(source: Source, options: FileOptions) -> Origin:
@@ -117,26 +103,6 @@ def _counted_oddities(origin: Origin) -> list[str]:
     ]
 
 
-def _check_on_disk(path: str, max_rows: int | None) -> None:
-    """Refuse a file that is plainly too large before any of it is read. Other faults are left to the reading."""
-    with suppress(OSError, *_DAMAGE):
-        if path == "-" or not Path(path).is_file():
-            return
-        _check_size(path, None, 0, 0, Path(path).stat().st_size)
-        with Path(path).open("rb") as file:
-            if file.read(4) != b"PAR1":
-                return
-        scan = pl.scan_parquet(Path(path), glob=False)
-        rows = scan.select(pl.len()).collect().item()
-        _check_size(path, max_rows, rows, rows * len(scan.collect_schema()), 0)
-
-
-def _check_size(name: str, max_rows: int | None, rows: int, cells: int, size: float) -> None:
-    for amount, most, unit in (rows, max_rows, "rows"), (cells, MOST_CELLS, "cells"), (size, MOST_BYTES, "bytes"):
-        if most is not None and amount > most:
-            raise InputError(f"{name} has over {most:,} {unit}, the limit. Split it into parts.")
-
-
 def _check(options: FileOptions) -> None:
     if unknown := options.keys() - FileOptions.__optional_keys__:
         raise TypeError(f"Unexpected keyword argument {unknown.pop()!r}.")
@@ -148,9 +114,23 @@ def _check(options: FileOptions) -> None:
     require_choice(options.get("date_order") or "dmy", ("dmy", "mdy", "ymd"), "--date-order")
 
 
-def _file_blocks(path: str, origin: Origin) -> Iterator[Table]:
-    with open_bytes(path) as stream:
-        yield from stream_blocks(stream, path, origin)
+def _source_blocks(source: Source, origin: Origin) -> Iterator[Table]:
+    if not isinstance(source, str | os.PathLike):
+        frame = as_polars(source, origin)
+        if not is_text(frame):  # Its maker has seen to its rows.
+            origin.options = origin.options | {"totals": origin.options.get("totals") or "keep"}
+        yield numbered(frame, 1, origin)
+        return
+    path = os.fspath(source)
+    with open_bytes(path, rewinds=origin.is_held) as stream:
+        if origin.is_held and _is_on_disk(path):
+            limits.check_size(origin.name, size=Path(path).stat().st_size)
+        blocks = stream_blocks(stream, path, origin)
+        yield from limits.bounded(blocks, stream) if origin.is_held else blocks
+
+
+def _is_on_disk(path: str) -> bool:
+    return path != "-" and not is_address(path) and Path(path).is_file()
 
 
 def stream_blocks(stream: io.BufferedReader, path: str, origin: Origin) -> Iterator[Table]:
@@ -161,8 +141,8 @@ def stream_blocks(stream: io.BufferedReader, path: str, origin: Origin) -> Itera
 
         yield from filter(None, [read_sheet(whole_content(stream, origin.name), origin)])
     elif magic == b"PAR1":
-        on_disk = isinstance(stream, io.BufferedReader) and path != "-" and not is_address(path) and stream.seekable()
-        yield from _parquet_blocks(Path(path) if on_disk else whole_content(stream, origin.name), origin)
+        is_plain = isinstance(stream, io.BufferedReader) and stream.seekable() and _is_on_disk(path)
+        yield from parquet_blocks(Path(path) if is_plain else whole_content(stream, origin.name), origin)
     else:
         yield from _text_file_blocks(text_blocks(stream, origin.name), origin)
 
@@ -177,7 +157,7 @@ def _text_file_blocks(texts: Iterator[str], origin: Origin) -> Iterator[Table]:
 
         yield from filter(None, [read_page(chain([first], texts), origin)])
     elif opening.startswith(('{"', '{ "', "{\n", "[{", "[\n")):
-        yield from _json_blocks(chain([first], texts), origin)
+        yield from json_blocks(chain([first], texts), origin)
     else:
         if origin.options.get("header") is not False and (headed := with_row_names_headed(first)):
             first = headed
@@ -185,38 +165,6 @@ def _text_file_blocks(texts: Iterator[str], origin: Origin) -> Iterator[Table]:
                 f"The header of {origin.title} is one name short, so column 1 holds row names, as in R."
             )
         yield from delimited_blocks(chain([first], texts), origin)
-
-
-def _parquet_blocks(content: Path | bytes, origin: Origin) -> Iterator[Table]:
-    try:
-        scan = pl.scan_parquet(content, glob=False)
-        for start in range(0, scan.select(pl.len()).collect().item(), _PARQUET_BLOCK_ROWS):
-            yield _numbered(scan.slice(start, _PARQUET_BLOCK_ROWS).collect(), start + 1, origin)
-    except _DAMAGE as error:
-        raise InputError(f"{origin.name} is a damaged Parquet file: {error}") from error
-
-
-def _json_blocks(texts: Iterator[str], origin: Origin) -> Iterator[Table]:
-    origin.row_word = "record"
-    start = 1
-    for text in texts:
-        try:
-            frame = pl.read_ndjson(text.encode(), infer_schema_length=None)
-        except _DAMAGE as error:
-            reason = str(error).splitlines()[0][:200]
-            raise InputError(f"{origin.name} is not JSON Lines, with one object on each line: {reason}") from error
-        # Each block would otherwise settle types of its own.
-        table = _numbered(frame, start, origin)
-        origin.stored_numbers |= {column.name for column in table.frame if column.dtype.is_numeric()}
-        as_text = [table.text(column.name) for column in table.frame if not column.dtype.is_nested()]
-        yield _numbered(table.frame.with_columns(as_text), start, origin)
-        start += frame.height
-
-
-def _numbered(frame: pl.DataFrame, first: int, origin: Origin) -> Table:
-    frame = frame.clone()
-    frame.columns = distinct_names(frame.columns)
-    return Table(frame, pl.int_range(first, first + frame.height, eager=True), origin)
 
 
 def without_empty_rows(block: Table, previous: Table | None = None) -> Table:

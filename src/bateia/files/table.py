@@ -58,6 +58,10 @@ class Origin:
     # The decimal mark or date order of each column, which the first block settles for the rest.
     conventions: dict[str, str] = field(default_factory=dict)
 
+    # Whether all the rows will be in memory at once, and how many there may then be.
+    is_held: bool = False
+    max_rows: int | None = None
+
     @property
     def title(self) -> str:
         """The name without its folders, for notes: reports get shared, and a path may say whose it is."""
