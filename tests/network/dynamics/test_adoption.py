@@ -8,6 +8,7 @@ import pytest
 from bateia import network
 from bateia.core.errors import InputError
 from bateia.demo import music
+from bateia.network.dynamics import adoptions, coadoption
 from bateia.network.dynamics.coactivity import Activity
 from bateia.network.dynamics.coadoption import pairs_of
 from bateia.network.dynamics.imitation import Delay, Study, Tally, study
@@ -117,6 +118,30 @@ def test_the_two_files_may_write_their_times_differently(bateia, save):
         network.adoption(network.read(friendships.with_columns(pl.col("time").dt.year())), listens)
 
 
+def test_totals_are_no_adoptions_and_an_assumption_is_said_once(bateia, save):
+    friendships = save("from,to,time\na,b,1700000000\nb,c,1700000000\nTotal,,\n")
+    listens = save("user;item;time\na;x;1.700.000.010\nb;x;1.700.000.020\nc;x;1.700.000.090\nTotal;;\n", "listens.csv")
+    found = bateia("network", "adoption", friendships, listens, "--delays", "10", "--delays", "50,70")
+    assert found.table["observed"].to_list() == [1, 0, 1]
+    assert found.err.count("Unix times") == 1
+
+
+def test_limits(monkeypatch):
+    friendships, listens = music.sample(0, users=50, artists=20)
+    net = network.read(friendships)
+    with pytest.raises(InputError, match="1 to 100 spans"):
+        network.adoption(net, listens, delays=[f"{days}d" for days in range(1, 102)])
+    with pytest.raises(InputError, match=r"--end .* comes before --start"):
+        network.adoption(net, listens, start="2024-02-01", end="2024-01-01")
+    clique = network.read(frame([(a, b, 0) for a in "abcde" for b in "abcde"], "from", "to", "time"))
+    monkeypatch.setattr(coadoption, "MAX_PAIRS", 9)
+    with pytest.raises(InputError, match="10 times, and the limit is 9"):
+        network.adoption(clique, pl.DataFrame({"user": list("abcde"), "time": range(5)}))
+    monkeypatch.setattr(adoptions, "MAX_EVENTS", 9)
+    with pytest.raises(InputError, match="over 9 rows"):
+        network.adoption(net, listens)
+
+
 def test_a_window_keeps_earlier_friendships_and_makes_no_repeat_a_first(bateia, save):
     friendships = save("from,to,time\na,b,0\n")
     listens = save("user,item,time\na,x,1\na,x,11\nb,x,12\na,y,13\nb,y,14\n", "listens.csv")
@@ -129,6 +154,8 @@ def test_a_window_keeps_earlier_friendships_and_makes_no_repeat_a_first(bateia, 
     [
         ("user,item,time\nx,song,1\n", "is a node of"),
         ("user,item,time\na,song,1\n,song,2\n", "line 3, column 'user'"),
+        ("user,item,time\na,x,1\nb,#N/A,2\n", "line 3, column 'item': '#N/A' names no item"),
+        ("user,item,time\na,x,1\nn/a,x,2\n", "line 3, column 'user': 'n/a' names no user"),
         ("user,artist,track,time\na,x,y,1\n", "Give --item"),
         ("user,item,time\na,x,1\nb,y,2\n", "nothing to compare"),
         ("user,item,time\na,x,2024-01-31\n", "Write them alike"),

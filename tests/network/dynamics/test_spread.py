@@ -166,6 +166,7 @@ def test_curves_count_cases_and_recoveries():
         ({"transmission": math.nan}, "--transmission"),
         ({"runs": 10**9}, "--runs"),
         ({"shuffles": -1}, "--shuffles"),
+        ({"shuffles": 10**9}, "0 to 10,000"),
         ({"at": 3}, "run from time 1 to time 2"),
         ({"remove": "a"}, "same node"),
         ({"remove": "z"}, "--remove"),

@@ -120,7 +120,7 @@ def numbered(separator=",", time=str):
 
 @pytest.mark.parametrize(
     ("place", "label"),
-    [(ROWS + 1, "Total"), (ROWS + 1, "Grand total:")]
+    [(ROWS + 1, "Totals"), (ROWS + 1, "Grand total:")]
     + [(351, label) for label in ("Subtotal", "SUB-TOTAL", "n6 Total", "Total n6")],
 )
 def test_totals_are_no_events(parsed, save, place, label):
@@ -133,13 +133,16 @@ def test_totals_are_no_events(parsed, save, place, label):
 
 
 @pytest.mark.parametrize("label", ["Subtotal", "Total", "TOTAL:"])
-def test_a_subtotal_is_told_wherever_the_blocks_are_cut(parsed, save, label):
-    for place in range(250, 330, 3):
+def test_a_subtotal_is_told_wherever_the_blocks_are_cut(parsed, save, monkeypatch, label):
+    monkeypatch.setattr(blocks, "_FOOTER_BYTES", 1200)
+    monkeypatch.setattr(blocks, "PLAIN_BYTES", 2400)
+    for place in range(128, 148):
         rows = numbered()
         rows.insert(place, f"{label},{sum(row % 11 for row in range(place - 1))},{sum(range(place - 1))}")
         path = save("\n".join(rows) + "\n")
         found = outcome(lambda path=path: path)
         assert "--totals" in found if isinstance(found, str) else len(found) == ROWS
+    assert 0 < sum(parsed) < 20 * 130, "Some of the subtotals should open a block, and others not."
 
 
 @pytest.mark.parametrize(("place", "label"), [(1, "Total"), (1, "Grand total"), (4, "Subtotal")])
@@ -216,7 +219,7 @@ def test_a_mark_for_a_missing_value_is_no_node_and_no_label(parsed, save, mark):
     rows = ["from,to,time,topic", *(f"{row % 7},{row % 11},{row},{mark if row else 'art'}" for row in range(ROWS))]
     assert network.windows(save("\n".join(rows)), ROWS)["top_labels"].to_list() == [["art"]]
     rows[300] = f"1,{mark},5,art"
-    with pytest.raises(InputError, match="line 301.*missing value"):
+    with pytest.raises(InputError, match=r"line 301.*missing value"):
         network.windows(save("\n".join(rows)), ROWS)
 
 

@@ -56,19 +56,14 @@ def read_adoptions(
     table = files.read_table(source, max_rows=MAX_EVENTS, **layout)
     table, roles = _roles(table, {"user": user, "item": item, "time": when})
     ticks, clock = _times(table, roles["time"], net)
-    texts = {"user": table.text(roles["user"])} | ({"item": table.categories(roles["item"])} if "item" in roles else {})
-    for role, values in texts.items():
-        table.reject(values.is_null(), roles[role], f"names no {role}. Fill it in or remove the row.")
     known = net.nodes["node"]
-    strangers = texts["user"].unique()
-    strangers = strangers.filter(~strangers.is_in(known.implode())).sort()
-    users = _places(texts["user"], pl.concat([known, strangers]))
+    users, strangers = _numbered(table, roles["user"], "user", known)
     if not (users < len(known)).any():
         raise InputError(
             f"No user in {table.origin.name}, such as {quoted(strangers[0])}, is a node of {net.name}, such as "
             f"{quoted(known[0])}. Check --user."
         )
-    items = _places(texts["item"], texts["item"].unique().sort()) if "item" in texts else np.zeros_like(users)
+    items = _numbered(table, roles["item"], "item", known.clear())[0] if "item" in roles else np.zeros_like(users)
     order = stable_order(keys := items.astype(np.int64) * (len(known) + len(strangers)) + users)
     opens = np.flatnonzero(np.diff(keys[order], prepend=-1))
     firsts, times = order[opens], np.minimum.reduceat(ticks[order], opens)
@@ -105,8 +100,16 @@ def on_clock(ticks: Ints, own: Clock, other: Clock) -> Ints:
     return np.asarray(np.clip(-(-scaled // common), -MAX_TICKS, MAX_TICKS), np.int64)
 
 
-def _places(values: pl.Series, names: pl.Series) -> Ints:
-    return values.cast(pl.Enum(names)).to_physical().to_numpy().astype(np.uint32)
+def _numbered(table: Table, column: str, role: str, known: pl.Series) -> tuple[Ints, pl.Series]:
+    """Each row's place among the `known` names and then the others, and those others in order."""
+    values = table.text(column)
+    others = values.unique()
+    others = others.filter(~others.is_in(known.implode()).fill_null(False)).sort()
+    marks = others.filter(replace(table, frame=others.to_frame()).categories(column).is_null())
+    if len(marks):
+        is_missing = values.is_in(marks.implode(), nulls_equal=True)
+        table.reject(is_missing, column, f"names no {role}. Fill it in or remove the row.")
+    return values.cast(pl.Enum(pl.concat([known, others]))).to_physical().to_numpy().astype(np.uint32), others
 
 
 def _roles(table: Table, given: dict[str, Column | None]) -> tuple[Table, dict[str, str]]:

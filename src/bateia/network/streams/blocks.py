@@ -21,11 +21,10 @@ from bateia.core.chunks import thread_count
 from bateia.core.errors import InputError
 from bateia.files import Table
 from bateia.files.delimited import delimited_rows
-from bateia.files.numerals import shows_decimal_commas
 from bateia.files.footers import without_leading_total
-from bateia.files.summaries import without_inner_summaries
 from bateia.files.opening import BLOCK_BYTES, open_bytes, text_blocks
 from bateia.files.reading import origin_of, stream_blocks, tidied
+from bateia.files.summaries import without_inner_summaries
 from bateia.network.clock import MAX_TICKS, Clock, in_zone
 from bateia.network.formats.edges import choose_direction, describe_roles, node_columns
 from bateia.network.formats.roles import Roles, choose_roles, in_seconds_by_habit, konect_kind
@@ -146,7 +145,6 @@ class Blocks:
                     break
             is_text = b"\0" not in top and top.count(b"\r") == top.count(b"\r\n")
             if is_text and table.origin.separator and table.frame.height and _is_all_events(table):
-                table.origin.points_may_group = shows_decimal_commas(table.frame)
                 clock = self.of_table(table).clock
                 if shape := self._shape(table, clock):
                     return table, shape, clock

@@ -23,7 +23,8 @@ _SLASH, _BACKSLASH, _BELOW, _BANG, _QUERY, _A, _L, _N, _O, _U = b"/\\<!?alnou"
 _SMALL = 0x202020202020  # The bit that makes each of six letters small.
 # The label of a total is the first of these, begins with one of the next four, or ends with the last.
 _TOTAL, _TOTAL_COLON, _SUBTOT, _SUB_TO, _TOTAL_OF, _OF_TOTAL, _ERR = (
-    int.from_bytes(text, "little") for text in (b"total", b"total:", b"subtot", b"sub-to", b"total ", b" total", b"Err:")
+    int.from_bytes(text, "little")
+    for text in (b"total", b"total:", b"subtot", b"sub-to", b"total ", b" total", b"Err:")
 )
 
 
