@@ -82,7 +82,7 @@ def senders(course: Course, among: Ints | None = None) -> Ints:
 
 def spans(sweep: Sweep) -> Ints:
     """How many operations the sweep from each node runs through."""
-    return np.maximum(sweep.stop - sweep.first_use, 0)
+    return np.asarray(np.maximum(sweep.stop - sweep.first_use, 0))
 
 
 def batches(course: Course, sources: Ints, lanes: int) -> list[Ints]:

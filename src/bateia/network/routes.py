@@ -143,8 +143,8 @@ def _labels(course: Schedule | IntervalIndex, source: int, kind: PathKind, goal:
         return Labels(node, parent, hops, departure * course.step, arrival * course.step)
     start, stop = int(course.first_use[source]), int(course.stop[source])
     if goal is not None:
-        departure, stop = _extent_of_best(course, source, goal, kind in _BY_DEPARTURE, kind in ("fastest", "foremost"))
-        start = max(start, int(np.searchsorted(course.arrival, departure)))
+        earliest, stop = _extent_of_best(course, source, goal, kind in _BY_DEPARTURE, kind in ("fastest", "foremost"))
+        start = max(start, int(np.searchsorted(course.arrival, earliest)))
     return labels_from(lambda table: _sweep(course, source, start, stop, table), 2 * len(course.tail) + 2)
 
 
@@ -221,7 +221,7 @@ def _extent_of_best(
     This carries one number for each node, and so is many times quicker than the sweep that it narrows.
     """
     after_latest = np.zeros(schedule.rows, np.int64)  # The latest departure plus 1, or 0 for none.
-    least, earliest, stop = 2 * MAX_TICKS, 0, 0
+    least, earliest, stop = 2 * MAX_TICKS, 0, np.int64(0)
     for op in range(np.uint64(schedule.first_use[source]), np.uint64(schedule.stop[source])):
         head, save = schedule.head[op], schedule.save[op]
         left = schedule.departure[op] + 1 if schedule.tail[op] == source else after_latest[schedule.read[op]]
@@ -232,7 +232,7 @@ def _extent_of_best(
             cost, departure = by_arrival * schedule.arrival[op] - by_departure * left, by_departure * (left - 1)
             if cost <= least:
                 least, earliest, stop = cost, departure if cost < least else min(earliest, departure), np.int64(op) + 1
-    return earliest, stop
+    return earliest, int(stop)
 
 
 @kernel

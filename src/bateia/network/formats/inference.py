@@ -49,7 +49,7 @@ def as_numbers(table: Table, column: str) -> pl.Series | None:
 def are_small(values: pl.Series) -> bool:
     """Whether these are whole numbers that can index an array of about their own length, which beats hashing."""
     is_whole = values.dtype == pl.Int64 and not values.has_nulls()
-    return is_whole and 0 <= values.min() <= values.max() < 4 * len(values)  # type: ignore[operator]
+    return bool(is_whole and 0 <= values.min() <= values.max() < 4 * len(values))  # type: ignore[operator]
 
 
 def distinct_values(values: pl.Series) -> pl.Series:
