@@ -52,8 +52,9 @@ def cases():
 
     for case in (read, influence_set, source_set, paths, pagerank, katz, burstiness, degree, to_networkx):
         yield from named(case.__name__, case, SMALL, LARGE)
-    for function in (network.default_scale, network.latency, network.centrality, network.legs):
+    for function in (network.default_scale, network.latency, network.legs):
         yield from named(function.__name__, partial(alone, function, None), SMALL, LARGE)
+    yield from named("centrality", partial(alone, network.centrality, None), "hospital", "generated 5k")
     for case in (contact_matrix, snapshots, from_networkx):
         yield from named(case.__name__, case, "hospital", "email-Eu-core")
     for feature, case in (("read, GEXF", gexf_read), ("to_gexf", gexf_write)):
@@ -67,8 +68,7 @@ def cases():
             if function is not network.betweenness or qualifier != ", same instant":
                 names = {"": SHAPED, ", waiting": SHAPED[::3], ", same instant": SHAPED[2:3]}[qualifier]
                 yield from named(function.__name__ + qualifier, partial(alone, function, rule), *names)
-    for function in (network.reach, network.closeness):
-        yield from named(function.__name__, partial(alone, function, None), LARGE)
+    yield from named("reach", partial(alone, network.reach, None), LARGE)
     yield from named("command centrality", centrality_command, SMALL)
     yield from named("command centrality", partial(command_alone, "centrality --measure closeness"), LARGE)
     for verb in ("reach", "paths --from 1", "export"):
