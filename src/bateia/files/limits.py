@@ -57,4 +57,4 @@ def _growth(stream: io.BufferedReader, title: str) -> Iterator[tuple[float, int]
 
 
 def _line_ends(piece: bytes) -> int:
-    return piece.count(b"\n") if b"\n" in piece else piece.count(b"\r")
+    return max((piece.count(end) for end in (b"\n", b"\r") if end in piece), default=0)
