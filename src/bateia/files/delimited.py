@@ -11,7 +11,7 @@ import polars as pl
 
 from bateia.core.errors import InputError
 from bateia.files import layout
-from bateia.files.limits import BLOCK_CELLS
+from bateia.files.limits import BLOCK_CELLS, check_size
 from bateia.files.numerals import shows_decimal_commas
 from bateia.files.opening import row_start
 from bateia.files.table import Origin, Table
@@ -57,21 +57,23 @@ def delimited_rows(blocks: Iterator[str], line: int, names: list[str], origin: O
     for text in blocks:
         origin.is_ascii &= text.isascii()
         origin.may_mention_total |= any(word[-1] in text and word in text for word in ("otal", "OTAL"))
-        for part, count in _in_parts(_without_comments(text, comment, origin), len(names)):
+        for part, count in _in_parts(_without_comments(text, comment, origin), len(names), origin):
             yield _parse(part, range(line, line + count), names, origin)
             line += count
 
 
-def _in_parts(text: str, width: int) -> Iterator[tuple[str, int]]:
+def _in_parts(text: str, width: int, origin: Origin) -> Iterator[tuple[str, int]]:
     """The text and its count of lines; halved as need be, since an empty line takes as much memory as a full one."""
     count, cut = text.count("\n"), text.find("\n", len(text) // 2, -1) + 1 or text.rfind("\n", 0, -1) + 1
     if count * width <= BLOCK_CELLS or not cut:
         yield text, count
         return
+    if origin.is_held:
+        check_size(origin.name, cells=count * width)
     if text.count('"', 0, cut) % 2:  # Perhaps within a cell of several lines.
         cut = row_start(text, cut) or cut
-    yield from _in_parts(text[:cut], width)
-    yield from _in_parts(text[cut:], width)
+    yield from _in_parts(text[:cut], width, origin)
+    yield from _in_parts(text[cut:], width, origin)
 
 
 def _after_comments(found: layout.Layout, lines: list[str], separator: str, may_name: bool) -> layout.Layout:
