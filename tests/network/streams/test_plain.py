@@ -136,6 +136,7 @@ def test_totals_are_no_events(parsed, save, place, label):
 def test_a_subtotal_is_told_wherever_the_blocks_are_cut(parsed, save, monkeypatch, label):
     monkeypatch.setattr(blocks, "_FOOTER_BYTES", 1200)
     monkeypatch.setattr(blocks, "PLAIN_BYTES", 2400)
+    monkeypatch.setattr(blocks, "_HEADED_PROBE_BYTES", 500)
     for place in range(128, 148):
         rows = numbered()
         rows.insert(place, f"{label},{sum(row % 11 for row in range(place - 1))},{sum(range(place - 1))}")

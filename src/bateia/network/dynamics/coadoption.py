@@ -123,7 +123,7 @@ def chances(time: Ints, offsets: Ints, lows: Ints, highs: Ints, above: int, up_t
                     beyond += 1
                 reach[one], sums[one + 1] = beyond, sums[one] + beyond - one - 1
         for pair in range(len(lows)):
-            low, high = np.int64(lows[pair]), np.int64(highs[pair])
+            low, high = lows[pair] + 0, highs[pair] + 0  # Widened, since their products need 64 bits.
             if not pair or low != lows[pair - 1] or high != highs[pair - 1]:
                 cut = first_from(reach, low, high, high)  # From here on, all the rest are near enough.
                 near = sums[cut] - sums[low] + (high - cut) * (high - cut - 1) // 2

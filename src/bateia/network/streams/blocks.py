@@ -26,12 +26,12 @@ from bateia.files.opening import BLOCK_BYTES, open_bytes, text_blocks
 from bateia.files.reading import origin_of, stream_blocks, tidied
 from bateia.files.summaries import without_inner_summaries
 from bateia.network.clock import MAX_TICKS, Clock, in_zone
-from bateia.network.formats.edges import choose_direction, describe_roles, node_columns
+from bateia.network.formats.edges import choose_direction, describe_roles, node_columns, refuse_gaps_as_nodes
 from bateia.network.formats.roles import Roles, choose_roles, in_seconds_by_habit, konect_kind
 from bateia.network.formats.times import Calendar, read_times, unix_unit
 from bateia.network.streams.batches import Batch
 from bateia.network.streams.cells import Cells
-from bateia.network.streams.plain import PADDING, Shape, parse_plain
+from bateia.network.streams.plain import PADDING, Shape, any_may_be_missing, parse_plain
 from bateia.network.temporal import Kind
 
 ROLES = ("source", "target", "time", "duration", "arrival", "time_end", "label")
@@ -93,7 +93,10 @@ class Blocks:
         kind = self._kind(roles)
         if options.get("step") is not None and kind != "intervals":
             raise InputError("--step is for intervals. Name the column of their ends with --time-end.")
-        source, target = map(Cells.of, node_columns(table, roles))
+        ends = node_columns(table, roles)
+        source, target = map(Cells.of, ends)
+        if any_may_be_missing(source) or any_may_be_missing(target):
+            refuse_gaps_as_nodes(table, roles, pl.concat(ends).unique().sort())
         start, end, clock = self._times(table, roles, kind)
         if is_new:
             table.origin.notes.append(describe_roles(table, roles, []))

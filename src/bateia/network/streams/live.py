@@ -50,7 +50,8 @@ class Stream:
     """
 
     def __init__(self, every: Span, *, lateness: Span | None = None, **options: Any) -> None:
-        self._request = Request(every, **{"keeps_travel": True} | options)
+        options.setdefault("keeps_travel", True)  # For `network`.
+        self._request = Request(every, **options)
         self._lateness = None if lateness in (0, "0", "0s") else lateness
         if self._lateness is not None:
             parse_span(self._lateness, "--lateness")

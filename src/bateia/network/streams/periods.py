@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from bateia.core.arrays import Floats, Ints
+from bateia.network.rhythm import SMALLEST_SWING, repeats
 from bateia.network.streams.frames import DAY, FIRST_MONDAY, HOUR, WEEK
 
-_SMALLEST_SWING = 1.25
 _LEAST_CORRELATION = 0.4
 _OUTLIER = 3
 
@@ -61,10 +61,8 @@ def _is_clear(counts: Floats, phases: Ints, size: int, slot: int) -> bool:
         return False
     sums = _without_outliers(sums, slots)
     means = _means(sums, slots, size)
-    if means.max() < _SMALLEST_SWING * means.min():
+    if means.max() < SMALLEST_SWING * means.min():
         return False
-    from bateia.network.rhythm import repeats  # It loads SciPy.
-
     return repeats(sums, slots, size)
 
 

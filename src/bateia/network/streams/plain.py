@@ -60,7 +60,8 @@ def parse_plain(text: Ints, size: int, shape: Shape) -> tuple[list[Cells], Ints]
             _read_dates(*column, shape.zoned, values) if shape.dated and not index else _read_numbers(*column, values)
         ):
             return None
-    return [Cells.at(text, first[index], length[index]) for index in range(named)], times
+    cells = [Cells.at(text, first[index], length[index]) for index in range(named)]
+    return None if any(map(any_may_be_missing, cells[:2])) else (cells, times)
 
 
 @kernel
@@ -104,8 +105,6 @@ def _cut(text: Ints, ends: Ints, width: int, columns: Ints, shortest: int, first
             if end > begin:
                 end -= text[np.uint64(end - 1)] == _RETURN
                 is_plain &= (text[np.uint64(begin)] != _SPACE) & (text[np.uint64(end - 1)] != _SPACE)
-            if index < 2 and not (end > begin and _ZERO <= text[np.uint64(begin)] < _COLON):
-                is_plain &= not _may_be_missing(text, begin, end)
             first[index, row], length[index, row] = begin, end - begin
     return is_plain
 
@@ -127,14 +126,20 @@ def _has_total(text: Ints, ends: Ints, width: int, rows: int) -> bool:
 
 
 @kernel
-def _may_be_missing(text: Ints, begin: int, end: int) -> bool:
+def any_may_be_missing(cells: Cells) -> bool:
     """True of an empty cell, of all that `Table.categories` takes as missing, and of few others."""
-    first, second = text[begin], text[begin + 1] | _SPACE
-    if end <= begin or first in (_BACKSLASH, _BELOW) or np.int64(word_at(text, begin)) & 0xFFFFFFFF == _ERR:
-        return True
-    if first == _HASH:
-        return bool(text[end - 1] in (_BANG, _QUERY) or text[begin + 2] == _SLASH)
-    return bool(first | _SPACE == _N and end - begin <= 4 and second in (_A, _U, _SLASH))
+    text = cells.text
+    for row, begin in enumerate(cells.first):
+        length, first = cells.length[row], text[np.uint64(begin)]
+        if length and _ZERO <= first < _COLON:
+            continue
+        if not length or first in (_BACKSLASH, _BELOW) or np.int64(word_at(text, begin)) & 0xFFFFFFFF == _ERR:
+            return True
+        if first == _HASH and (text[begin + length - 1] in (_BANG, _QUERY) or text[begin + 2] == _SLASH):
+            return True
+        if first | _SPACE == _N and length <= 4 and text[begin + 1] | _SPACE in (_A, _U, _SLASH):
+            return True
+    return False
 
 
 @kernel

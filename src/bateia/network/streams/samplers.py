@@ -162,7 +162,7 @@ def _find(wanted: Ints, every: Ints, buckets: Ints, shift: np.uint64, firsts: In
     for place in range(len(wanted) - 1, -1, -1):
         buckets[wanted[place] >> shift] = place + 1
     for row in range(len(every) - 1, -1, -1):
-        place = np.int64(buckets[every[row] >> shift])
+        place = int(buckets[every[row] >> shift])
         while 0 < place <= len(wanted) and wanted[place - 1] <= every[row]:
             if wanted[place - 1] == every[row]:
                 firsts[place - 1] = row

@@ -4,7 +4,7 @@ Nothing is ever taken out. Every node, pair and link of the spanning forest know
 lasts, and an event can only put that off. So a sliding or landmark window costs what a snapshot does.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -252,7 +252,8 @@ def _rank_again(state: State, watch: Watch) -> None:
     best[:], degrees[:] = last, least
     for leader in listed:
         if leader and nodes[leader - 1]["degree"] >= max(1, least):
-            offer(np.uint32(leader - 1), nodes[leader - 1]["degree"], best, degrees, watch.records, watch.places)
+            node: Any = np.uint32(leader - 1)
+            offer(node, nodes[node]["degree"], best, degrees, watch.records, watch.places)
     if least and best[top] == last and degrees[top] == least:
         best[:], degrees[:], kept = 0, 0, 0
         for index in range(1, linked[0] + 1):
