@@ -1,5 +1,6 @@
 """Times are held as whole ticks from the first event, so that they compare and subtract exactly."""
 
+import math
 import re
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -19,6 +20,7 @@ Moment = str | int | float | date | datetime
 
 # Kernels double a time and subtract two of them within 64 bits.
 MAX_TICKS = 2**61
+_NUMBER = r"[-+]?(\d{1,40}(\.\d{0,40})?|\.\d{1,40})([eE][-+]?\d{1,2})?"
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ class Clock:
         text = str(moment).strip()
         # On Unix times, 20240131 is far likelier a date than a moment in 1970.
         is_date = self.epoch == 0 and files.looks_like_dates(pl.Series([text]))
-        if not is_date and re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?", text):
+        if not is_date and re.fullmatch(_NUMBER, text):
             if self.read_as_dates:
                 raise InputError(f"{option} cannot be {quoted(moment)}: give a date, such as 2024-01-31.")
             number = Fraction(text)
@@ -89,6 +91,15 @@ class Clock:
             seconds = unix_seconds(files.parse_moment(moment, option, self.date_order), self.timezone, option)
             number = (seconds - self.epoch) / self.unit
         return number * self.ticks_per_unit - self.zero
+
+    def window_ticks(self, start: Moment | None, end: Moment | None) -> tuple[int, int]:
+        """The ticks of `[start, end)`, as `--start` and `--end` give it. An open side is at ±`MAX_TICKS`."""
+        low = -MAX_TICKS if start is None else self.moment_ticks(start, "--start")
+        high = MAX_TICKS if end is None else self.moment_ticks(end, "--end")
+        if start is not None and end is not None and high < low:
+            raise InputError(f"--end ({end}) comes before --start ({start}).")
+        low, high = (max(-MAX_TICKS, min(MAX_TICKS, math.ceil(tick))) for tick in (low, high))
+        return low, high
 
     def describe_span(self, ticks: float) -> str:
         units = ticks / self.ticks_per_unit
