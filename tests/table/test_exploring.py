@@ -15,8 +15,9 @@ from bateia import InputError, table
 from bateia.demo import players
 from bateia.report import Chart
 from bateia.report.page import figure_of
-from bateia.table.exploration import clustering, one_row_each
+from bateia.table.exploration import clustering, one_row_each, partitions
 from bateia.table.exploration.associations import associations
+from bateia.table.exploration.ward import ward_merges
 
 NBA = {"per_game": (735, 572), "early_semicolon": (483, 471)}
 
@@ -109,6 +110,42 @@ def test_rows_beyond_the_sample_are_placed_and_the_sample_is_stated(monkeypatch,
     found = table.cluster(frame, method=method)
     assert adjusted_rand_score(truth, found.rows["cluster"]) == 1
     assert any("100 rows at random" in note for note in found.notes)
+
+
+@pytest.mark.parametrize("method", ["k-means", "hierarchical"])
+@pytest.mark.parametrize("k", [2, 5])
+def test_slices_of_a_skewed_cloud_do_not_stand_apart(method, k):
+    rng = np.random.default_rng(5)
+    frame = pl.DataFrame(rng.lognormal(sigma=0.7, size=(500, 1)) * rng.lognormal(sigma=0.3, size=(500, 8)))
+    assert not table.cluster(frame, k=k, method=method).is_distinct
+
+
+def test_the_clusters_that_touch_are_named():
+    rng = np.random.default_rng(6)
+    frame = pl.DataFrame({"x": np.concatenate([rng.uniform(0, 10, 400), rng.normal(30, 1, 100)])})
+    assert "no gap parts clusters 1 and 2 from" in table.findings.cluster(frame, k=3).sentences[1]
+
+
+def test_nba_players_are_one_cloud(data):
+    found = table.findings.cluster(data / "sports/nba/nba_players_2023-24_per_game.csv", k=5, method="hierarchical")
+    assert found.sentences[1].startswith("The clusters shade into each other")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_wards_kernel_agrees_with_scipy(seed):
+    points = np.random.default_rng(seed).standard_t(2, size=(2 + 60 * seed, 1 + seed))
+    assert ward_merges(points) == pytest.approx(hierarchy.linkage(points, "ward"))
+    tied = ward_merges(points.round())
+    assert hierarchy.is_valid_linkage(tied)
+    assert hierarchy.is_monotonic(tied)
+    assert (tied[:, 2] ** 2).sum() / 2 == pytest.approx(len(points) * points.round().var(axis=0).sum())
+
+
+@pytest.mark.parametrize("offset", [0, 1e9])
+def test_lloyds_steps_agree_with_scikit_learn(offset):
+    points = make_blobs(9000, 4, centers=5, cluster_std=3, random_state=0)[0] + offset
+    expected = KMeans(5, init=points[:5], n_init=1).fit(points).labels_
+    assert (partitions.refined(points, points[:5]) == expected).mean() > 0.998
 
 
 def test_a_stray_value_is_not_the_best_partition():

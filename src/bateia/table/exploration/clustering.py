@@ -1,6 +1,5 @@
 """Clusters of rows, by k-means or by merging."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias, Unpack, get_args
 
@@ -42,6 +41,8 @@ class Clustering:
         `k, silhouette` for each number of clusters that was tried.
     silhouette, even_silhouette
         From -1 to 1: that of these clusters, and that of as many in evenly spread rows of the same variances.
+    touching
+        The clusters that no valley of fewer rows parts from the nearest other.
     merges, merged
         For the hierarchical method: SciPy's linkage matrix, and the positions in `rows` of its leaves.
     """
@@ -52,6 +53,7 @@ class Clustering:
     trials: pl.DataFrame
     silhouette: float
     even_silhouette: float
+    touching: list[int]
     method: Method
     merges: Floats | None
     merged: Ints
@@ -63,9 +65,14 @@ class Clustering:
         return self.clusters.height
 
     @property
-    def is_distinct(self) -> bool:
-        """Whether the clusters stand apart by clearly more than slices of one cloud would."""
+    def beats_even(self) -> bool:
+        """Whether the silhouette is clearly higher than that of slices of an even cloud."""
         return bool(self.silhouette > self.even_silhouette + 0.03 + 0.5 * min(self.rows.height, SCORED_ROWS) ** -0.5)
+
+    @property
+    def is_distinct(self) -> bool:
+        """Whether the clusters stand apart: they score well, and none touches another."""
+        return self.beats_even and not self.touching
 
     @property
     def notes(self) -> list[str]:
@@ -114,16 +121,17 @@ def cluster(
     judged = searched[scored]
 
     def trial(count: int) -> Ints:
+        progress.update("Choosing the number of clusters", counts.index(count), len(counts))
         if merges is not None:
             return partitions.cut(merges, count)[scored]
         return partitions.k_means(judged, count, seed, _TRIAL_STARTS)
 
-    scores = partitions.silhouettes(judged, _each(trial, counts)) if k is None else [0.0]
+    scores = partitions.silhouettes(judged, list(map(trial, counts))) if k is None else [0.0]
     best = counts[int(np.argmax(scores))]
     progress.update("Clustering")
     labels = partitions.k_means(searched, best, seed, _STARTS) if merges is None else partitions.cut(merges, best)
     if len(sample) < len(points):
-        labels = _extended(points, sample, labels, method, seed)
+        labels = _extended(points, sample, labels, method)
     labels = _largest_first(labels)
     scores[counts.index(best)] = silhouette = partitions.silhouettes(judged, [labels[sample][scored]])[0]
 
@@ -134,7 +142,7 @@ def cluster(
         slices = partitions.k_means(even, best, seed, 1)
     else:
         slices = partitions.cut(partitions.merges_of(even, linkage), best)
-    offsets = partitions.centres_of(points, labels)[labels]
+    offsets = partitions.centres_of(points, labels).take(labels, axis=0)
     offsets -= points
     distances = np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
     traits = traits_of(space, labels)
@@ -148,6 +156,7 @@ def cluster(
         trials=pl.DataFrame({"k": counts, "silhouette": scores}),
         silhouette=silhouette,
         even_silhouette=partitions.silhouettes(even, [slices])[0],
+        touching=[label + 1 for label in partitions.touching(searched, labels[sample])],
         method=method,
         merges=merges,
         merged=sample,
@@ -175,19 +184,11 @@ def _counts_to_try(space: Space, searched: Floats, k: int | None, max_k: int) ->
     return [k] if k else list(range(2, max(2, min(max_k, distinct, len(searched) // 2)) + 1))
 
 
-def _each(trial: Callable[[int], Ints], counts: Sequence[int]) -> list[Ints]:
-    found: list[Ints] = []
-    for count in counts:
-        progress.update("Choosing the number of clusters", len(found), len(counts))
-        found.append(trial(count))
-    return found
-
-
-def _extended(points: Floats, sample: Ints, labels: Ints, method: Method, seed: int) -> Ints:
+def _extended(points: Floats, sample: Ints, labels: Ints, method: Method) -> Ints:
     """From the clusters of a sample to those of every row."""
     centres = partitions.centres_of(points[sample], labels)
     if method == "k-means":
-        return partitions.k_means(points, len(centres), seed, centres)
+        return partitions.refined(points, centres)
     everyone = partitions.nearest(points, centres)
     everyone[sample] = labels
     return everyone
@@ -195,10 +196,9 @@ def _extended(points: Floats, sample: Ints, labels: Ints, method: Method, seed: 
 
 def _largest_first(labels: Ints) -> Ints:
     """Clusters of one size go by their first rows."""
-    present, firsts, sizes = np.unique(labels, return_index=True, return_counts=True)
-    numbers = np.zeros(present.max() + 1, dtype=np.int64)
-    numbers[present[np.lexsort((firsts, -sizes))]] = np.arange(len(present))
-    return np.asarray(numbers[labels])
+    sizes = np.bincount(labels)
+    firsts = [np.argmax(labels == label) for label in range(len(sizes))]
+    return np.asarray(np.argsort(np.lexsort((firsts, -sizes)))[labels])
 
 
 def _sample_notes(rows: int, method: Method) -> list[str]:

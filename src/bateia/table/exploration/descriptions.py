@@ -42,6 +42,7 @@ def describe(space: Space, labels: Ints, distances: Floats, traits: pl.DataFrame
         parts = parts if any(parts) or own.is_empty() else ["near the average in every column"]
         descriptions.append("; ".join(filter(None, [*parts, *categories[label][:2]])) or "no value stands out")
         members = np.flatnonzero(labels == label)
+        members = members[distances[members] <= np.sort(distances[members])[:_TYPICAL_ROWS][-1]]
         central = members[np.argsort(distances[members], kind="stable")[:_TYPICAL_ROWS]]
         typical.append(listed([space.name_of(int(position)) for position in central]))
     return pl.DataFrame(

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from bateia.core import progress
-from bateia.core.words import counted, percent
+from bateia.core.words import counted, listed, percent
 from bateia.files import Source
 from bateia.report import Chart, Findings, Listing, Section
 from bateia.table.exploration import clustering
@@ -55,8 +55,12 @@ def _sentences(found: Clustering) -> Iterator[str]:
     scores = f"the silhouette is {found.silhouette:.2f}, and evenly spread rows would score {found.even_silhouette:.2f}"
     if found.is_distinct:
         yield f"The clusters stand apart: {scores}."
+    elif found.beats_even and 0 < len(found.touching) < found.k:
+        which = f"{'cluster' if len(found.touching) == 1 else 'clusters'} {listed(list(map(str, found.touching)))}"
+        yield f"Not all the clusters stand apart: no gap parts {which} from the nearest other. Overall, {scores}."
     else:
-        yield f"The clusters shade into each other: {scores}. Take them as regions of one cloud; another --k may suit."
+        reason = f"no gap parts them, though {scores}" if found.beats_even else scores
+        yield f"The clusters shade into each other: {reason}. Take them as regions of one cloud; another --k may suit."
     for number, rows, share, description, typical in found.clusters.head(_DESCRIBED_CLUSTERS).iter_rows():
         strays = " So few may be mistakes in the data." if share < 0.005 or rows == 1 else ""
         yield f"Cluster {number} ({counted(rows, 'row')}, {percent(share)}): {description}. Typical: {typical}.{strays}"
