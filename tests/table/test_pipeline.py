@@ -1,9 +1,5 @@
 """Saved winners of comparisons."""
 
-import hashlib
-import io
-import json
-import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -75,33 +71,3 @@ def test_predicting_needs_no_scikit_learn():
 table.findings.predict({str(FIXTURES / "classes")!r}, pl.DataFrame({{"size": [1], "shop": ["007"]}}))
 assert "sklearn" not in sys.modules"""
     subprocess.run([sys.executable, "-c", script], check=True)
-
-
-@pytest.mark.parametrize(
-    "change",
-    [
-        {"0.children": np.array([[1, 99], [0, 0], [0, 0], [4, 5], [0, 0], [0, 0]])},
-        {"0.children": np.array([[1, 2], [0, 0], [0, 0], [3, 3], [0, 0], [0, 0]])},
-        {"0.features": np.full(6, 2)},
-        {"0.roots": np.array([0, -1])},
-        {"0.offsets": np.array([0, 10**12])},
-        {"0.thresholds": np.zeros(2)},
-        {"0.values": np.zeros(6)},
-        {"1.weights": np.zeros((2, 1))},
-        {"1.bias": np.array([print], dtype=object)},
-        {"steps.sources": np.array([0, 2])},
-        {"bands.cuts": np.zeros(5)},
-    ],
-    ids=lambda change: next(iter(change)),
-)
-def test_damaged_arrays_are_refused(tmp_path, change):
-    folder, packed = Path(shutil.copytree(FIXTURES / "numbers", tmp_path / "model")), io.BytesIO()
-    np.savez(packed, **dict(np.load(folder / "model.npz")) | change)
-    (folder / "model.npz").write_bytes(packed.getvalue())
-    with pytest.raises(InputError, match=r"model\.npz was not saved with it"):
-        table.load_model(folder)
-    record = json.loads((folder / "model.json").read_text())
-    record["arrays_sha256"] = hashlib.sha256(packed.getvalue()).hexdigest()
-    (folder / "model.json").write_text(json.dumps(record))
-    with pytest.raises(InputError, match="is damaged"):
-        table.load_model(folder)

@@ -9,6 +9,7 @@ from polars.testing import assert_frame_equal
 
 from bateia import InputError, table
 from bateia.demo import regression as demo
+from bateia.entropy import MEERegressor
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -269,15 +270,23 @@ def test_a_missing_intercept_is_pointed_out(frame, offset, noise):
     assert ("The fit is exact" in words) == (not offset and not noise)
 
 
-def test_a_small_scattered_category_gets_an_interval_that_holds_its_mean():
+def test_a_small_scattered_category_gets_wide_intervals_everywhere(tmp_path):
     rng = np.random.default_rng(0)
     x = rng.normal(size=100)
     y = 2 * x + rng.normal(0, 0.1, 100) + np.r_[40, 50, 60, np.zeros(97)]
     rows = pl.DataFrame({"x": x, "kind": ["rare"] * 3 + ["usual"] * 97, "y": y})
-    found = table.regress(rows, "y", folds=0).coefficients
+    fitted = table.regress(rows, "y", folds=0)
+    found = fitted.coefficients
     low, high = found.filter(term="kind=rare").select("low", "high").row(0)
     assert low < 50 < high
     assert found.filter(term="x")["std_error"].item() < 0.05
+    estimator = MEERegressor().fit(fitted.data.features, y)
+    assert estimator.confidence_intervals()[1] == pytest.approx([low, high])
+    predicted = table.predict(fitted.model.save(tmp_path), rows)
+    bounds = predicted["prediction_low", "prediction_high"].to_numpy()
+    assert estimator.predict_interval(fitted.data.features) == pytest.approx(bounds)
+    assert ((bounds[:3, 0] < y[:3]) & (y[:3] < bounds[:3, 1])).all()
+    assert np.ptp(bounds[3:], axis=1).max() < 10
 
 
 def test_emptiness_counts_only_the_rows_with_a_target():

@@ -12,7 +12,7 @@ from bateia.entropy import location
 from bateia.entropy.basis import Basis
 from bateia.entropy.covariance import covariance_root, with_level_variance
 from bateia.entropy.dependence import disagrees
-from bateia.entropy.intervals import ErrorBand, critical_value
+from bateia.entropy.intervals import ErrorBand, RareTerm, critical_value, rare_terms
 from bateia.entropy.linear import predict
 from bateia.entropy.noise import Noise, within
 from bateia.entropy.pilot import Plan, Rows, make_plan
@@ -45,6 +45,7 @@ class LinearFit:
     """Outliers in both features and target, which had no part in the slopes."""
     counted: Bools
     """The rows that the intercept is the centre of."""
+    rare_terms: list[RareTerm]
     is_skewed: bool
     is_dependent: bool
     """Whether the level or the spread of the residuals depends on the features."""
@@ -116,9 +117,10 @@ def fit_linear(
         spread_out[weighed] = flags
         return spread_out
 
+    rare = rare_terms(rows.features, residuals, np.flatnonzero(outliers))
     return LinearFit(
         coefficients=coefficients,
-        band=ErrorBand.of(root, freedom, residuals, rows.target, rows.weights, noise.spread),
+        band=ErrorBand.of(root, freedom, residuals, rows.target, rows.weights, noise.spread).widened(rare),
         bandwidth=plan.criterion.bandwidth,
         order=plan.criterion.order,
         trials=plan.trials,
@@ -126,6 +128,7 @@ def fit_linear(
         outliers=for_all_rows(outliers),
         set_aside=for_all_rows(aside & outliers),
         counted=for_all_rows(counted),
+        rare_terms=rare,
         is_skewed=noise.is_skewed,
         is_dependent=plan.is_dependent,
         is_tied=plan.is_tied,

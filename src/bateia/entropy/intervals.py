@@ -1,15 +1,14 @@
 """Confidence and prediction intervals."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 
-from bateia.core.arrays import Floats
-from bateia.core.errors import InputError
+from bateia.core.arrays import Floats, Ints
 from bateia.entropy.linear import squared_lengths
-from bateia.entropy.samples import quantiles, thinned
+from bateia.entropy.samples import quantiles, require_level, thinned
 
 _MARKS = 999
 _SPREAD_BINS = 12
@@ -18,9 +17,32 @@ _ROWS_PER_BIN = 40
 
 def critical_value(level: float, freedom: float) -> float:
     """Student's t for a two-sided interval."""
-    if not 0 < level < 1:
-        raise InputError(f"level cannot be {level!r}. Give a share between 0 and 1, such as 0.95.")
-    return float(stdtrit(max(freedom, 1), (1 + level) / 2))
+    require_level(level)
+    return float(_student(freedom, (1 + level) / 2))
+
+
+class RareTerm(NamedTuple):
+    """A feature that rests mostly on outliers, such as a small category whose rows disagree."""
+
+    column: int
+    outliers: int
+    rows: int
+    """Those where it is not zero."""
+    scatter: float
+    """The deviation of their residuals, for each unit of the feature."""
+
+
+def rare_terms(features: Floats, residuals: Floats, outliers: Ints) -> list[RareTerm]:
+    counts = np.count_nonzero(features[outliers], axis=0)
+    # The first rows are enough to rule out a column without zeros.
+    may_be_rare = (counts > 0) & (np.count_nonzero(features[: 2 * len(outliers) + 1], axis=0) <= 2 * counts)
+    found = []
+    for column in np.flatnonzero(may_be_rare).tolist():
+        if len(rows := np.flatnonzero(features[:, column])) <= 2 * counts[column]:
+            ratio = math.hypot(*residuals[rows]) / math.hypot(*features[rows, column])
+            scatter = ratio * math.sqrt(len(rows) / max(len(rows) - 1, 1))
+            found.append(RareTerm(column, int(counts[column]), len(rows), scatter))
+    return found
 
 
 @dataclass(frozen=True)
@@ -63,6 +85,8 @@ class ErrorBand:
     errors: Floats
     """The quantiles of a new row's error at those chances, where the spread is 1."""
     spread: Spread | None
+    scatters: Floats
+    """The further deviation of a new row's error, for each unit of each feature. Only rare terms have any."""
 
     @classmethod
     def of(
@@ -75,9 +99,16 @@ class ErrorBand:
         levels = (np.arange(min(rows, _MARKS)) + 0.5) / min(rows, _MARKS)
         # Residuals are smaller than errors, as the fit leans towards its own rows.
         errors *= math.sqrt(1 + root.shape[1] / max(freedom, 1))
-        return cls(
-            root, freedom, (levels * rows + 0.5) / (rows + 1), quantiles(errors, weights[sample], levels), spread
-        )
+        chances = (levels * rows + 0.5) / (rows + 1)
+        return cls(root, freedom, chances, quantiles(errors, weights[sample], levels), spread, np.zeros(len(root) - 1))
+
+    def widened(self, terms: list[RareTerm]) -> "ErrorBand":
+        """The error of a rare term is the scatter of its own rows, and not that of the others."""
+        extra, scatters = np.zeros((len(self.root), len(terms))), self.scatters.copy()
+        for place, (column, _, rows, scatter) in enumerate(terms):
+            extra[column, place] = math.sqrt(max(scatter * scatter / rows - self.root[column] @ self.root[column], 0))
+            scatters[column] = scatter
+        return replace(self, root=np.hstack([self.root, extra]), scatters=scatters)
 
     @property
     def std_errors(self) -> Floats:
@@ -95,8 +126,10 @@ class ErrorBand:
         doubt = critical * np.sqrt(squared_lengths(features, self.root))
         if not of_new_row:
             return np.column_stack([fitted - doubt, fitted + doubt])
+        for column in np.flatnonzero(self.scatters):
+            doubt = np.hypot(doubt, critical * self.scatters[column] * features[:, column])
         middle = np.interp(0.5, self.chances, self.errors)
-        scores = stdtrit(max(self.freedom, 1), self.chances)
+        scores = _student(self.freedom, self.chances)
         # Beyond the last residual, the tail is continued as Student's.
         reaches = (np.interp([-critical, critical], scores, self.errors) - middle) * max(
             critical / (scores[-1] or 1), 1
@@ -104,3 +137,9 @@ class ErrorBand:
         sizes = self.spread.at(fitted) if self.spread else 1
         below, above = (np.hypot(reach * sizes, doubt) for reach in reaches)
         return np.column_stack([fitted + middle * sizes - below, fitted + middle * sizes + above])
+
+
+def _student(freedom: float, chances: Any) -> Any:
+    from scipy.special import stdtrit  # `predict` loads this module for models that need no SciPy too.
+
+    return stdtrit(max(freedom, 1), chances)

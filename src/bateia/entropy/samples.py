@@ -53,6 +53,11 @@ def positive(value: Any, name: str) -> float:
     return float(value)
 
 
+def require_level(level: float) -> None:
+    if not 0 < level < 1:
+        raise InputError(f"--level cannot be {level!r}. Give a share between 0 and 1, such as 0.95.")
+
+
 def dot(first: Floats, second: Floats) -> float:
     """Without BLAS, whose idle threads would spin on the cores that the passes over the rows need."""
     return float(np.einsum("i,i", first, second))

@@ -1,6 +1,5 @@
 """A fitted linear model, and its saved form."""
 
-import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -9,16 +8,20 @@ import numpy as np
 import polars as pl
 
 from bateia import files
-from bateia.core.arrays import Floats
+from bateia.core.arrays import Bools, Floats
+from bateia.core.chunks import map_chunks
+from bateia.core.words import counted, listed
 from bateia.entropy.intervals import ErrorBand, Spread
 from bateia.entropy.linear import predict
 from bateia.files.manifest import MANIFEST, manifest_bytes
+from bateia.table.formats.categories import MOST_TERMS
 from bateia.table.formats.encoding import Encoding, factor_from_json
-from bateia.table.formats.terms import Factor
+from bateia.table.formats.terms import MOST_FACTORS, Factor, matrix_of
+from bateia.table.saved import Model, bounded, chunks_of
 
 
 @dataclass(frozen=True, repr=False)
-class LinearModel:
+class LinearModel(Model):
     """What `predict` needs of a regression. It holds no row of the data."""
 
     encoding: Encoding
@@ -29,34 +32,37 @@ class LinearModel:
     smearing: float
     """For a logged target, the factor that makes exp(fit) a mean."""
 
-    kind = "linear"
+    kind = name = "linear"
+    classes = ()
+    aggregation = None
 
     @property
-    def target(self) -> str:
+    def target(self) -> str:  # type: ignore[override]
         return self.response.column
 
     def predict(self, table: files.Table, level: float) -> tuple[pl.DataFrame, list[str]]:
-        """The columns to add to new rows, and sentences that count the rows without a prediction."""
-        features, gaps = self.encoding.apply(table)
-        return self.predictions(features, level), gaps
+        columns, gaps = self.encoding.read(table)
+        terms = self.encoding.terms
+
+        def work(rows: slice) -> tuple[pl.DataFrame, Bools, int]:
+            features = matrix_of(terms, part := columns[rows])
+            is_complete = part.select(pl.all_horizontal(pl.all().is_not_null())).to_series().to_numpy()
+            undefined = np.isnan(features) & is_complete[:, None]
+            return self.predictions(features, level), undefined.any(axis=0), int(undefined.any(axis=1).sum())
+
+        parts, flags, counts = zip(*map_chunks(work, chunks_of(columns.height, len(terms)), "Predicting"), strict=True)
+        if names := [self.encoding.names[term] for term in np.flatnonzero(np.any(flags, axis=0))[:3]]:
+            gaps.append(f"{counted(sum(counts), 'row')} where {listed(names)} does not exist")
+        return pl.concat(parts), [f"No prediction for {gap}." for gap in gaps]
 
     def predictions(self, features: Floats, level: float) -> pl.DataFrame:
         """Each row's prediction and prediction interval in the target's units. Null where a feature is NaN."""
-        with np.errstate(over="ignore", invalid="ignore"):
+        with np.errstate(all="ignore"):
             fitted = predict(features, self.coefficients)
             values = np.column_stack([fitted, self.band.around(features, fitted, level)])
-            if self.response.log:
-                values = np.exp(values) * [self.smearing, 1, 1]
-        values[~np.isfinite(values)] = np.nan
-        return pl.DataFrame(values, ["prediction", "prediction_low", "prediction_high"], orient="row").fill_nan(None)
-
-    def save(self, folder: str | os.PathLike[str]) -> Path:
-        """Write `model.json` into a folder, and return its path."""
-        files.write_folder(Path(folder), self.contents())
-        return Path(folder, MANIFEST)
+            return bounded(np.exp(values) * [self.smearing, 1, 1] if self.response.log else values)
 
     def contents(self) -> dict[str, bytes]:
-        """The saved form, by file name."""
         band = self.band
         record = {
             "target": asdict(self.response),
@@ -68,6 +74,7 @@ class LinearModel:
             "degrees_of_freedom": band.freedom,
             "errors": {"chances": band.chances.tolist(), "quantiles": band.errors.tolist()},
             "spread": band.spread and {"fitted": band.spread.fitted.tolist(), "sizes": band.spread.sizes.tolist()},
+            "scatters": band.scatters.tolist(),
         }
         return {MANIFEST: manifest_bytes(self.kind, record)}
 
@@ -75,15 +82,18 @@ class LinearModel:
     def from_json(cls, record: Any, folder: Path) -> "LinearModel":
         encoding = Encoding.from_json(record)
         count, marks = len(encoding.terms) + 1, len(record["errors"]["chances"])
+        if not 1 < count <= MOST_TERMS + 1 or max(map(len, encoding.terms)) > MOST_FACTORS:
+            raise ValueError("it has no terms, or too many")
         spread = record["spread"]
         knots = len(spread["fitted"]) if spread else 0
         smearing, freedom = _array([record["smearing"], record["degrees_of_freedom"]], 2).tolist()
         band = ErrorBand(
-            root=_array(record["covariance_root"], count, len(record["covariance_root"][0])),
+            root=_array(record["covariance_root"], count, min(len(record["covariance_root"][0]), 2 * MOST_TERMS + 1)),
             freedom=freedom,
             chances=_array(record["errors"]["chances"], marks or 1),
             errors=_array(record["errors"]["quantiles"], marks),
             spread=Spread(_array(spread["fitted"], knots or 1), _array(spread["sizes"], knots)) if spread else None,
+            scatters=_array(record.get("scatters", [0] * (count - 1)), count - 1),
         )
         coefficients = _array([*record["slopes"], record["intercept"]], count)
         return cls(encoding, factor_from_json(record["target"]), coefficients, band, smearing)

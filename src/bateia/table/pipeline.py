@@ -2,33 +2,31 @@
 
 import hashlib
 import io
-import os
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
-from zipfile import BadZipFile
 
 import numpy as np
 import polars as pl
 
-from bateia import files
 from bateia.core.arrays import Floats
 from bateia.core.chunks import map_chunks
-from bateia.core.errors import InputError, quoted, require_choice
+from bateia.core.errors import quoted, require_choice
 from bateia.core.words import counted
 from bateia.files import Table
 from bateia.files.manifest import MANIFEST, manifest_bytes
-from bateia.files.opening import open_bytes
 from bateia.table.formats.aggregation import Aggregation, Summary
+from bateia.table.formats.arrays import read_arrays
 from bateia.table.formats.categories import one_spelling
-from bateia.table.formats.encoding import Encoding
+from bateia.table.formats.encoding import Encoding, distinct_texts, saved_text
+from bateia.table.formats.target import MOST_CLASSES
 from bateia.table.learning import stages
 from bateia.table.preparation import Preparation
+from bateia.table.saved import Model, bounded, chunks_of
 
 ARRAYS = "model.npz"
 _CHANCES = np.linspace(0, 1, 201)
 _ROWS_PER_BAND, _MOST_BANDS = 400, 10
-_CHUNK_ROWS = 16_384
 
 
 class Bands(NamedTuple):
@@ -52,13 +50,12 @@ class Bands(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class PipelineModel:
+class PipelineModel(Model):
     """What `predict` needs of a comparison's winner."""
 
     name: str
     target: str
     classes: list[str]
-    """Empty for numbers."""
     encoding: Encoding
     aggregation: Aggregation | None
     preparation: Preparation
@@ -68,9 +65,6 @@ class PipelineModel:
     kind = "pipeline"
 
     def predict(self, table: Table, level: float) -> tuple[pl.DataFrame, list[str]]:
-        """The columns to add to new rows, and sentences that count the cells that had to be filled."""
-        if not 0 < level < 1:
-            raise InputError(f"--level cannot be {level}. Give a share such as 0.95.")
         columns, gaps = self.encoding.read(table)
         places = None
         if self.aggregation:
@@ -80,36 +74,34 @@ class PipelineModel:
             places = keys.cast(pl.Enum(keys.unique(maintain_order=True))).to_physical().to_numpy()
         cells = self.encoding.cells(columns)
 
-        def work(start: int) -> Floats:
-            return stages.run(self.chain, self.preparation.apply(cells[start : start + _CHUNK_ROWS]))
+        def work(rows: slice) -> Floats:
+            with np.errstate(all="ignore"):
+                return stages.run(self.chain, self.preparation.apply(cells[rows]))
 
-        values = np.concatenate(list(map_chunks(work, range(0, len(cells), _CHUNK_ROWS), "Predicting")))
+        chunks = chunks_of(len(cells), len(self.preparation.sources))
+        values = np.concatenate(list(map_chunks(work, chunks, "Predicting")))
         added = self._columns(values if places is None else values[places], level)
         sentences = [f"Predicted from the other columns: {gap}." for gap in gaps]
         if places is not None and self.aggregation:
             merged = f"{counted(len(cells), 'prediction')}, one for each {quoted(self.aggregation.key)}"
             sentences.append(f"Rows are joined as in the fit, so there are {merged}.")
+        if lost := added["prediction"].null_count():
+            sentences.append(f"No prediction for {counted(lost, 'row')} with values too large for the model.")
         return added, sentences
 
     def _columns(self, values: Floats, level: float) -> pl.DataFrame:
         if self.bands:
-            values = np.column_stack([values, self.bands.around(values[:, 0], level)])
-            values[~np.isfinite(values)] = np.nan
-            return pl.DataFrame(values, ["prediction", "prediction_low", "prediction_high"], orient="row").fill_nan(
-                None
-            )
+            with np.errstate(all="ignore"):
+                return bounded(np.column_stack([values, self.bands.around(values[:, 0], level)]))
         names = pl.Series("prediction", self.classes)
         whole = names.cast(pl.Int64, strict=False)
         picks = (whole if whole.cast(pl.String).equals(names) else names).gather(values.argmax(axis=1))
-        return pl.DataFrame(values, [f"p_{name}" for name in self.classes], orient="row").insert_column(0, picks)
-
-    def save(self, folder: str | os.PathLike[str]) -> Path:
-        """Write `model.json` and `model.npz` into a folder, and return the path of the first."""
-        files.write_folder(Path(folder), self.contents())
-        return Path(folder, MANIFEST)
+        is_lost = ~np.isfinite(values).all(axis=1)
+        values[is_lost] = np.nan
+        chances = pl.DataFrame(values, [f"p_{name}" for name in self.classes], orient="row", nan_to_null=True)
+        return chances.insert_column(0, picks.scatter(np.flatnonzero(is_lost), None))
 
     def contents(self) -> dict[str, bytes]:
-        """The saved form, by file name."""
         arrays: dict[str, Any] = {f"steps.{f.name}": getattr(self.preparation, f.name) for f in fields(Preparation)}
         arrays |= {f"bands.{name}": part for name, part in self.bands._asdict().items()} if self.bands else {}
         chain, packed = stages.to_json(self.chain, arrays), io.BytesIO()
@@ -127,35 +119,21 @@ class PipelineModel:
 
     @classmethod
     def from_json(cls, record: Any, folder: Path) -> "PipelineModel":
-        encoding, classes = Encoding.from_json(record), list(map(str, record["classes"]))
-        arrays = _read_arrays(folder / ARRAYS, record["arrays_sha256"])
+        encoding, classes = Encoding.from_json(record), distinct_texts(record["classes"])
+        arrays = read_arrays(folder / ARRAYS, record["arrays_sha256"])
         preparation = Preparation(*(stages.typed(arrays[f"steps.{f.name}"], f.type) for f in fields(Preparation)))
-        width = preparation.apply(np.zeros((1, len(encoding.kinds)))).shape[1]
-        chain = stages.from_json(record["stages"], arrays, width, len(set(classes)) or 1)
+        if not preparation.fits(len(encoding.kinds)) or len(classes) > MOST_CLASSES:
+            raise ValueError("the steps do not fit the columns, or the classes are too many")
+        chain = stages.from_json(record["stages"], arrays, len(preparation.sources), len(classes) or 1)
         bands = None if classes else Bands(arrays["bands.cuts"].astype(float), arrays["bands.errors"].astype(float))
-        if bands and bands.errors.shape != (len(bands.cuts) + 1, len(_CHANCES)):
+        if bands and (bands.cuts.ndim != 1 or bands.errors.shape != (len(bands.cuts) + 1, len(_CHANCES))):
             raise ValueError("the bands do not fit their cuts")
         aggregation = None
         if merging := record["aggregation"]:
             require_choice(merging["summary"], get_args(Summary), "The summary")
-            aggregation = Aggregation(str(merging["key"]), merging["summary"])
-        return cls(
-            str(record["model"]), str(record["target"]), classes, encoding, aggregation, preparation, chain, bands
-        )
+            aggregation = Aggregation(saved_text(merging["key"]), merging["summary"])
+        name, target = saved_text(record["model"]), saved_text(record["target"])
+        return cls(name, target, classes, encoding, aggregation, preparation, chain, bands)
 
     def __repr__(self) -> str:
         return f"PipelineModel({self.name}: {self.target} from {counted(len(self.encoding.kinds), 'column')})"
-
-
-def _read_arrays(path: Path, digest: str) -> dict[str, Any]:
-    with open_bytes(path) as stream:
-        content = stream.read()
-    if hashlib.sha256(content).hexdigest() != digest:
-        raise ValueError(f"{ARRAYS} was not saved with it")
-    try:
-        with np.load(io.BytesIO(content), allow_pickle=False) as archive:
-            if sum(entry.file_size for entry in archive.zip.infolist()) > len(content):
-                raise ValueError(f"{ARRAYS} is compressed")
-            return dict(archive)
-    except (BadZipFile, EOFError, MemoryError) as error:
-        raise ValueError(f"{ARRAYS} holds no whole arrays") from error

@@ -12,12 +12,13 @@ import polars as pl
 from bateia import files
 from bateia.core.errors import InputError, quoted
 from bateia.core.words import counted
+from bateia.entropy.samples import require_level
 from bateia.files import FileOptions, Source, Table
 from bateia.files.manifest import read_manifest
 from bateia.table.linear import LinearModel
 from bateia.table.pipeline import PipelineModel
+from bateia.table.saved import Model
 
-Model: TypeAlias = LinearModel | PipelineModel
 ModelSource: TypeAlias = Model | str | os.PathLike[str]
 
 
@@ -48,6 +49,7 @@ def predict(model: ModelSource, source: Source, *, level: float = 0.95, **option
 
 
 def predict_rows(model: ModelSource, source: Source, level: float, options: FileOptions) -> Predicted:
+    require_level(level)
     model = model if isinstance(model, Model) else load_model(model)
     table = files.read_table(source, **options)
     _check_positions(model, table)
@@ -57,7 +59,7 @@ def predict_rows(model: ModelSource, source: Source, level: float, options: File
     numeric = [model.encoding.find(table, name) for name, kind in model.encoding.kinds.items() if kind == "number"]
     rows = rows.with_columns(_typed(table, name) for name in numeric if name and rows[name].dtype == pl.String)
     target = model.encoding.find(table, model.target)
-    if target and rows[target].dtype == pl.String and "prediction_low" in added.columns:
+    if target and rows[target].dtype == pl.String and not model.classes:
         # The target is not needed to predict, so placeholders in it are no fault.
         with suppress(InputError):
             rows = rows.with_columns(_typed(table, target))

@@ -48,6 +48,11 @@ class Preparation:
             block[:, gaps] = is_missing[:, gaps]
         return features
 
+    def fits(self, columns: int) -> bool:
+        """Whether arrays that were read from a file can be applied to that many columns."""
+        is_even = {getattr(self, field.name).shape for field in fields(self)} == {(len(self.sources),)}
+        return is_even and bool(0 <= self.sources.min() <= self.sources.max() < columns)
+
     def keeping(self, features: Ints | Bools) -> "Preparation":
         return Preparation(*(getattr(self, field.name)[features] for field in fields(self)))
 

@@ -1,6 +1,5 @@
 """A regression by minimum error entropy, with least squares beside it."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Unpack
 
@@ -14,10 +13,9 @@ from bateia.core.errors import InputError, quoted, require_choice, require_seed
 from bateia.core.words import counted, listed
 from bateia.entropy.basis import Basis
 from bateia.entropy.fitting import LinearFit, fit_linear
-from bateia.entropy.intervals import critical_value
 from bateia.entropy.linear import predict
 from bateia.entropy.passes import residuals_of
-from bateia.entropy.samples import as_shares, positive
+from bateia.entropy.samples import as_shares, positive, require_level
 from bateia.entropy.settings import Location
 from bateia.files import FileOptions, Source
 from bateia.table.formats.columns import Columns
@@ -187,7 +185,7 @@ def _check(model: str, bandwidth: float | None, location: str, level: float, fol
         raise InputError("--location is for --model entropy. Correntropy finds its own intercept.")
     if bandwidth is not None:
         positive(bandwidth, "--bandwidth")
-    critical_value(level, 1)
+    require_level(level)
     if folds and not 2 <= folds <= _MOST_FOLDS:
         raise InputError(f"--folds cannot be {folds}. Give a number from 2 to {_MOST_FOLDS}, or 0 for none.")
     require_seed(seed)
@@ -262,34 +260,15 @@ def _cross_validated(data: Dataset, settings: dict[str, Any], folds: int) -> Flo
     return cross_predict(fit_and_predict, len(data.target), folds, settings["seed"])
 
 
-def outlying_terms(data: Dataset, fit: LinearFit) -> Iterator[tuple[int, int, int]]:
-    """Each term that rests mostly on outliers, with their number and that of the rows where it is not zero."""
-    for term, values in enumerate(data.features.T):
-        outlying, rows = int(np.count_nonzero(values[fit.outliers])), int(np.count_nonzero(values))
-        if outlying and 2 * outlying >= rows:
-            yield term, outlying, rows
-
-
-def _errors_of_rare_terms(data: Dataset, fit: LinearFit) -> Floats:
-    """Where most of a term's rows are outliers, their own scatter is its error, and not that of the other rows."""
-    errors = np.zeros(data.features.shape[1])
-    for term, _, count in outlying_terms(data, fit):
-        values = data.features[:, term]
-        residuals = data.target[values != 0] - predict(data.features[values != 0], fit.coefficients)
-        errors[term] = np.sqrt(residuals @ residuals / max(count - 1, 1) / (values @ values))
-    return errors
-
-
 def _coefficient_table(
     data: Dataset, fit: LinearFit, squares: Floats, level: float, *, intercept: bool
 ) -> pl.DataFrame:
-    errors = np.maximum(fit.band.std_errors, np.append(_errors_of_rare_terms(data, fit), 0))
-    margins = critical_value(level, fit.band.freedom) * errors
+    margins = fit.band.margins(level)
     frame = pl.DataFrame(
         {
             "term": [*data.encoding.names, "intercept"],
             "estimate": fit.coefficients,
-            "std_error": errors,
+            "std_error": fit.band.std_errors,
             "low": fit.coefficients - margins,
             "high": fit.coefficients + margins,
             "least_squares": squares,

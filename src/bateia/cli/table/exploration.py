@@ -35,7 +35,7 @@ class Distances:
     """Keep the rows that another sums up, such as each team of a traded player."""
 
 
-@app.command(sort_key=-1)
+@app.command(sort_key=1)
 def profile(
     file: InputFile,
     /,
@@ -58,7 +58,7 @@ def profile(
     deliver(lambda: table.findings.profile(file, seed=seed, **options), output)
 
 
-@app.command(sort_key=5)
+@app.command(sort_key=2)
 def cluster(
     file: InputFile,
     /,
@@ -97,7 +97,7 @@ def cluster(
     )
 
 
-@app.command(sort_key=6)
+@app.command(sort_key=3)
 def similar(
     file: InputFile,
     /,

@@ -11,7 +11,7 @@ from bateia.cli.common import FileLayout, InputFile, Output, deliver
 from bateia.cli.table.options import Columns, Evaluation, Steps, WholeColumns, app
 
 
-@app.command(sort_key=0)
+@app.command(sort_key=4)
 def regress(
     file: InputFile,
     /,
@@ -70,7 +70,7 @@ def regress(
     _say_where_the_model_is(output)
 
 
-@app.command(sort_key=0.5)
+@app.command(sort_key=5)
 def compare(
     file: InputFile,
     /,
@@ -114,7 +114,7 @@ def _say_where_the_model_is(output: Output | None) -> None:
         print("\nAdd --out FOLDER to save the report and the model.", file=sys.stderr)
 
 
-@app.command(sort_key=1)
+@app.command(sort_key=6)
 def predict(
     model: str,
     file: InputFile,

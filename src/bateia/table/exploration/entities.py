@@ -34,14 +34,6 @@ def typed(table: Table, label: str | int | None, exclude: Columns, categories: C
     return typing, given or typing.best_label()
 
 
-def places_of(table: Table, label: str | None) -> pl.DataFrame:
-    """`row` from 1, and the `label` if it says more than that."""
-    places = pl.DataFrame({"row": pl.int_range(1, table.frame.height + 1, eager=True)})
-    if label is None or (str(table.frame[0, label]) == "1" and table.text(label).equals(places["row"].cast(pl.String))):
-        return places
-    return places.with_columns(label=table.text(label))
-
-
 def find_parts(typing: Typing, label: str | None) -> Parts | None:
     """A name's rows are parts only if one more row is marked as the whole, and some column adds up to it."""
     table = typing.table

@@ -14,9 +14,9 @@ from bateia.files import FileOptions, Source
 from bateia.table.exploration import distributions
 from bateia.table.exploration.associations import associations
 from bateia.table.exploration.distributions import Summary
-from bateia.table.exploration.entities import Parts, find_parts, places_of, typed
+from bateia.table.exploration.entities import Parts, find_parts, typed
 from bateia.table.exploration.space import sampled
-from bateia.table.formats.columns import Columns, Typing, has_letters
+from bateia.table.formats.columns import Columns, Typing, has_letters, places_of
 from bateia.table.formats.roles import MOST_CATEGORIES
 
 MOST_COLUMNS = 5000

@@ -12,8 +12,8 @@ from bateia.core.arrays import Floats, Ints
 from bateia.core.errors import InputError, quoted, require_choice
 from bateia.core.words import counted, listed
 from bateia.files import FileOptions, Source
-from bateia.table.exploration.entities import find_parts, places_of, typed
-from bateia.table.formats.columns import Columns, Typing
+from bateia.table.exploration.entities import find_parts, typed
+from bateia.table.formats.columns import Columns, Typing, gaps_in, places_of
 from bateia.table.formats.terms import split_list
 from bateia.table.preparation import Imputation, Scaling, fit_preparation
 
@@ -160,7 +160,6 @@ def _check_size(rows: int, features: int) -> None:
 def _preparation_notes(values: pl.DataFrame, impute: Imputation, scale: Scaling) -> list[str]:
     scaled = "in their own units" if scale == "none" else f"after {scale} scaling"
     notes = [f"Rows are compared in {counted(values.width, 'column')}, {scaled}."]
-    if gaps := sorted((c for c in values if c.has_nulls() and c.dtype != pl.String), key=lambda c: c.count()):
-        where = listed([f"{column.null_count():,} in {quoted(column.name)}" for column in gaps[:8]])
-        notes.append(f"Missing numbers take their column's {impute}: {where}{', among others' * (len(gaps) > 8)}.")
+    if where := gaps_in(column for column in values if column.dtype != pl.String):
+        notes.append(f"Missing numbers take their column's {impute}: {where}.")
     return notes

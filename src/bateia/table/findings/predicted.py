@@ -12,8 +12,8 @@ from bateia.files import FileOptions, Source
 from bateia.report import Findings, Listing
 from bateia.table.formats.encoding import respelled
 from bateia.table.formats.roles import without_missing_words
-from bateia.table.pipeline import PipelineModel
 from bateia.table.prediction import ModelSource, Predicted, predict_rows
+from bateia.table.saved import BOUNDED
 from bateia.table.validation import errors_of
 
 
@@ -21,8 +21,8 @@ def predict(model: ModelSource, source: Source, *, level: float = 0.95, **option
     """The rows with their predictions and, if they hold the target too, how good those are. See `table.predict`."""
     found = predict_rows(model, source, level, options)
     target, predictions = found.model.target, found.rows["prediction"]
-    if isinstance(found.model, PipelineModel) and found.model.classes:
-        return _classified(found, found.model)
+    if found.model.classes:
+        return _classified(found)
     total = float(predictions.sum())
     words = [
         f"Predicted {target} for {predictions.count():,} of {counted(len(predictions), 'row')}, "
@@ -30,7 +30,7 @@ def predict(model: ModelSource, source: Source, *, level: float = 0.95, **option
         *found.gaps,
     ]
     figures: dict[str, float] = {"rows": len(predictions), "predicted_rows": predictions.count()}
-    if (known := _with_actual(found)).height and not getattr(found.model, "aggregation", None):
+    if (known := _with_actual(found)).height and not found.model.aggregation:
         errors = errors_of(known["prediction"].to_numpy(), known["actual"].to_numpy())
         covered = known.select(pl.col("actual").is_between("prediction_low", "prediction_high").mean()).item() or 0
         words.append(
@@ -50,12 +50,12 @@ def predict(model: ModelSource, source: Source, *, level: float = 0.95, **option
     )
 
 
-def _classified(found: Predicted, model: PipelineModel) -> Findings:
-    picks = found.rows["prediction"].cast(pl.String)
-    counts = picks.value_counts().sort("count", "prediction", descending=[True, False])
+def _classified(found: Predicted) -> Findings:
+    model, picks = found.model, found.rows["prediction"].cast(pl.String)
+    counts = picks.drop_nulls().value_counts().sort("count", "prediction", descending=[True, False])
     commonest = listed([f"{name} ({count:,})" for name, count in counts.head(5).iter_rows()])
-    words = [f"Predicted {model.target} for {counted(len(picks), 'row')}, most often {commonest}.", *found.gaps]
-    figures: dict[str, float] = {"rows": len(picks), "predicted_rows": len(picks)}
+    words = [f"Predicted {model.target} for {counted(picks.count(), 'row')}, most often {commonest}.", *found.gaps]
+    figures: dict[str, float] = {"rows": len(picks), "predicted_rows": picks.count()}
     if (column := model.encoding.find(found.table, model.target)) and not model.aggregation:
         actual = without_missing_words(found.table, [column])[0].text(column)
         hits = (respelled(actual, model.classes) == picks).fill_null(False).filter(actual.is_not_null())
@@ -80,6 +80,6 @@ def _with_actual(found: Predicted) -> pl.DataFrame:
     if column := found.model.encoding.find(found.table, found.model.target):
         # The column is not needed to predict, so placeholders in it are no fault.
         with suppress(InputError):
-            added = found.rows.select("prediction", "prediction_low", "prediction_high")
+            added = found.rows.select(BOUNDED)
             return added.with_columns(actual=files.numbers(found.table, column)).drop_nulls(["actual", "prediction"])
     return pl.DataFrame()

@@ -8,7 +8,7 @@ from bateia.core.words import counted, listed, percent, rounded
 from bateia.entropy.basis import Basis
 from bateia.entropy.passes import residuals_of
 from bateia.entropy.samples import as_shares, shares_of, thinned
-from bateia.table.regression import Regression, outlying_terms
+from bateia.table.regression import Regression
 
 _NAMED_TERMS = 3
 _NAMED_ROWS = 10
@@ -68,7 +68,7 @@ def cautions(found: Regression) -> list[str]:
     sentences = [
         f"Do not rely on the interval of {found.data.encoding.names[term]}: outliers are {outlying:,} of the "
         f"{counted(rows, 'row')} where it is not zero."
-        for term, outlying, rows in outlying_terms(found.data, found.fit)
+        for term, outlying, rows, _ in found.fit.rare_terms
     ][:_NAMED_TERMS]
     if _misses_origin(found):
         sentences.append(

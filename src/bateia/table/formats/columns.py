@@ -1,6 +1,6 @@
 """The typing of a table's columns, which every verb shares: numbers, categories, dates and identifiers."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from bateia.core.errors import InputError, quoted
+from bateia.core.words import counted, listed
 from bateia.files import Table
 from bateia.table.formats import roles
 from bateia.table.formats.categories import one_spelling
@@ -112,6 +113,32 @@ def checked_values(table: Table, name: str, kind: Kind, advice: str = _ADVICE) -
         if "is not a number" not in str(error):
             raise
         raise InputError(f"{error} {advice}") from None
+
+
+def places_of(table: Table, label: str | None) -> pl.DataFrame:
+    """`row` from 1, and the `label` if it says more than that."""
+    places = pl.DataFrame({"row": pl.int_range(1, table.frame.height + 1, eager=True)})
+    if label is None:
+        return places
+    labels = table.text(label)
+    is_row = labels[0] == "1" and labels.equals(places["row"].cast(pl.String))
+    return places if is_row else places.with_columns(label=labels)
+
+
+def complete_rows(columns: Sequence[pl.Series], notes: list[str]) -> pl.Series:
+    """The rows without a missing cell. A note counts the others."""
+    usable = pl.repeat(True, len(columns[0]), eager=True)
+    for column in filter(pl.Series.has_nulls, columns):
+        usable &= column.is_not_null()
+    if left_out := len(usable) - int(usable.sum()):
+        notes.append(f"Left out: {counted(left_out, 'row')} with a missing cell ({gaps_in(columns)}).")
+    return usable
+
+
+def gaps_in(columns: Iterable[pl.Series]) -> str:
+    """How many cells each column lacks, most first: "7 in 'age' and 2 in 'town'"."""
+    gaps = sorted(filter(pl.Series.has_nulls, columns), key=pl.Series.count)
+    return listed([f"{c.null_count():,} in {quoted(c.name)}" for c in gaps[:8]] + ["some in others"] * (len(gaps) > 8))
 
 
 def has_letters(table: Table, column: str) -> bool:

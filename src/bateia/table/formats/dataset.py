@@ -7,13 +7,30 @@ import polars as pl
 
 from bateia.core.arrays import Floats
 from bateia.core.errors import InputError, quoted
-from bateia.core.words import counted, listed
+from bateia.core.words import counted
 from bateia.files import Table
 from bateia.table.formats.categories import one_spelling, spell_out
-from bateia.table.formats.columns import Columns, Typing, checked_values, type_columns
+from bateia.table.formats.columns import (
+    Columns,
+    Typing,
+    checked_values,
+    complete_rows,
+    gaps_in,
+    places_of,
+    type_columns,
+)
 from bateia.table.formats.encoding import Encoding
 from bateia.table.formats.roles import Kind
-from bateia.table.formats.terms import Factor, Term, factor_values, matrix_of, parse_factor, parse_terms, split_list
+from bateia.table.formats.terms import (
+    Factor,
+    Term,
+    factor_values,
+    matrix_of,
+    name_of,
+    parse_factor,
+    parse_terms,
+    split_list,
+)
 
 
 @dataclass(frozen=True)
@@ -85,17 +102,20 @@ def read_dataset(
     encoding = spell_out(terms, kinds, columns, notes, intercept=intercept)
     if not table.origin.has_header:
         encoding = replace(encoding, width=table.frame.width)
+    matrix = matrix_of(encoding.terms, columns)
+    for term, values in zip(encoding.terms, matrix.T, strict=True):
+        if len(term) > 1 and len(undefined_rows := np.flatnonzero(np.isnan(values))):
+            problem = f"puts {name_of(term)} beyond 1e100, the limit."
+            table.fail(usable.arg_true()[int(undefined_rows[0])], term[0].column, problem)
     label_column = label_column or typing.best_label()
-    places = pl.DataFrame({"row": pl.int_range(1, len(usable) + 1, eager=True)})
+    places = places_of(table, label_column)
     if table.origin.row_word == "line":
-        places = places.with_columns(line=table.lines)
-    if label_column and not table.text(label_column).equals(places["row"].cast(pl.String)):
-        places = places.with_columns(label=table.text(label_column))
+        places = places.insert_column(1, table.lines.alias("line"))
     return Dataset(
         name=table.origin.title,
         encoding=encoding,
         response=response,
-        features=matrix_of(encoding.terms, columns),
+        features=matrix,
         target=factor_values(response, columns[response.column]),
         actual=columns[response.column].to_numpy(),
         weights=columns[weight_column].to_numpy() if weight_column else None,
@@ -123,13 +143,9 @@ def _kinds_in(terms: list[Term], typing: Typing, response: Factor) -> dict[str, 
 
 
 def _usable_rows(table: Table, columns: pl.DataFrame, weight_column: str | None, notes: list[str]) -> pl.Series:
-    usable = columns.select(pl.all_horizontal(pl.all().is_not_null())).to_series()
-    if not usable.all():
-        gaps = sorted((column for column in columns if column.has_nulls()), key=lambda column: column.count())
-        where = listed([f"{column.null_count():,} in {quoted(column.name)}" for column in gaps[:8]])
-        if not usable.any():
-            raise InputError(f"Every row of {table.origin.name} has a missing cell: {where}. See --exclude.")
-        notes.append(f"Left out: {counted(len(usable) - int(usable.sum()), 'row')} with a missing cell ({where}).")
+    usable = complete_rows(columns.get_columns(), notes)
+    if not usable.any():
+        raise InputError(f"Every row of {table.origin.name} has a missing cell: {gaps_in(columns)}. See --exclude.")
     if weight_column:
         table.reject(columns[weight_column] < 0, weight_column, "is negative, which a weight cannot be.")
         weightless = usable & (columns[weight_column] == 0)

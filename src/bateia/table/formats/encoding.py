@@ -3,9 +3,8 @@
 import re
 import unicodedata
 from dataclasses import asdict, dataclass, replace
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
-import numpy as np
 import polars as pl
 
 from bateia.core.arrays import Floats
@@ -13,7 +12,7 @@ from bateia.core.errors import InputError, quoted, require_choice, suggest
 from bateia.core.words import counted, listed
 from bateia.files import Table
 from bateia.table.formats.roles import Kind
-from bateia.table.formats.terms import Factor, Term, matrix_of, name_of, read_values
+from bateia.table.formats.terms import Factor, Term, name_of, read_values
 
 
 @dataclass(frozen=True)
@@ -42,19 +41,6 @@ class Encoding:
             categories={name: texts for name, texts in self.categories.items() if name in used},
         )
 
-    def apply(self, table: Table) -> tuple[Floats, list[str]]:
-        """The features of new rows, and sentences that count those for which some feature is NaN."""
-        if not self.kinds:
-            return np.empty((table.frame.height, 0)), []
-        columns, gaps = self.read(table)
-        features = matrix_of(self.terms, columns)
-        is_complete = columns.select(pl.all_horizontal(pl.all().is_not_null())).to_series().to_numpy()
-        undefined = ~np.isfinite(features) & is_complete[:, None]
-        if undefined.any():
-            names = listed([name for name, column in zip(self.names, undefined.T, strict=True) if column.any()][:3])
-            gaps.append(f"{counted(int(undefined.any(axis=1).sum()), 'row')} where {names} does not exist")
-        return features, [f"No prediction for {gap}." for gap in gaps]
-
     def read(self, table: Table) -> tuple[pl.DataFrame, list[str]]:
         """The fitted columns in new rows, null where a cell is missing or new, and phrases that count those."""
         columns = pl.DataFrame(
@@ -73,13 +59,13 @@ class Encoding:
     def is_category(self) -> list[bool]:
         return [kind == "category" for kind in self.kinds.values()]
 
-    def cells(self, columns: pl.DataFrame) -> Floats:
+    def cells(self, columns: pl.DataFrame, order: Literal["c", "fortran"] = "c") -> Floats:
         """A matrix of the columns, with a category as its place in `categories`, and NaN for null."""
         coded = [
             columns[name].cast(pl.Enum(self.categories[name])).to_physical() if kind == "category" else columns[name]
             for name, kind in self.kinds.items()
         ]
-        return pl.DataFrame([column.cast(pl.Float64) for column in coded]).to_numpy(order="c")
+        return pl.DataFrame([column.cast(pl.Float64) for column in coded]).to_numpy(order=order)
 
     def find(self, table: Table, name: str) -> str | None:
         """The column of new rows that stands for a fitted one, if there is no doubt which it is."""
@@ -107,10 +93,12 @@ class Encoding:
 
     @classmethod
     def from_json(cls, record: Any) -> "Encoding":
-        kinds = {str(column["name"]): column["kind"] for column in record["columns"]}
+        names = distinct_texts([column["name"] for column in record["columns"]])
+        columns = dict(zip(names, record["columns"], strict=True))
+        kinds = {name: column["kind"] for name, column in columns.items()}
         for kind in kinds.values():
             require_choice(kind, get_args(Kind), "A column's kind")
-        categories = {c["name"]: list(map(str, c["categories"])) for c in record["columns"] if c["kind"] == "category"}
+        categories = {name: distinct_texts(columns[name]["categories"]) for name in names if kinds[name] == "category"}
         terms = [tuple(map(factor_from_json, term)) for term in record["terms"]]
         for term in terms:
             if not term or any((kinds[f.column] == "category") != isinstance(f.category, str) for f in term):
@@ -119,7 +107,19 @@ class Encoding:
 
 
 def factor_from_json(record: Any) -> Factor:
-    return Factor(str(record["column"]), bool(record["log"]), float(record["power"]), record["category"])
+    category = None if record["category"] is None else saved_text(record["category"])
+    return Factor(saved_text(record["column"]), bool(record["log"]), float(record["power"]), category)
+
+
+def saved_text(value: Any) -> str:
+    """JSON can hold half of a surrogate pair, which is no text."""
+    return str.encode(value).decode()
+
+
+def distinct_texts(values: Any) -> list[str]:
+    if len(set(values)) < len(values):
+        raise ValueError("a name stands twice")
+    return list(map(saved_text, values))
 
 
 def _loose_name(name: str) -> str:

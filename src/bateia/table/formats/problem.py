@@ -13,7 +13,7 @@ from bateia.files import Table
 from bateia.table.formats import leaks
 from bateia.table.formats.aggregation import Aggregation, Summary
 from bateia.table.formats.categories import one_spelling
-from bateia.table.formats.columns import Columns, Typing, checked_values, type_columns
+from bateia.table.formats.columns import Columns, Typing, checked_values, complete_rows, type_columns
 from bateia.table.formats.encoding import Encoding
 from bateia.table.formats.roles import Kind
 from bateia.table.formats.target import Task, coded, target_values
@@ -43,7 +43,6 @@ class Problem:
     """The rows of a unit so large that it is only ever fitted."""
     time: str | None
     aggregation: Aggregation | None
-    rows_read: int
     warnings: list[str]
     """Sentences on columns that give the target away."""
     notes: list[str]
@@ -97,7 +96,7 @@ def read_problem(
     values, rest = typing.values(columns, notes), pl.DataFrame([answers.alias("target"), *ties])
     key = one_spelling(table.text(keys["--aggregate"]), []) if "--aggregate" in keys else None
     needed = [answers, *([rest["time"].alias(clock)] if clock else []), *([] if key is None else [key])]
-    usable = _usable_rows([*needed, *(values if complete else [])], notes)
+    usable = complete_rows([*needed, *(values if complete else [])], notes)
     values, rest = values.filter(usable), rest.filter(usable)
     aggregation = None if key is None else Aggregation(key.name, summary)
     if aggregation and key is not None:
@@ -146,7 +145,6 @@ def read_problem(
         unscored=unscored,
         time=clock,
         aggregation=aggregation,
-        rows_read=table.frame.height,
         warnings=warnings,
         notes=[*table.origin.notes, *notes],
     )
@@ -191,17 +189,6 @@ def _is_series(days: pl.Series) -> bool:
         return False
     steps = np.diff(known.to_numpy())
     return bool(min((steps > 0).sum(), (steps < 0).sum()) <= _MOST_OUT_OF_ORDER * np.count_nonzero(steps))
-
-
-def _usable_rows(needed: list[pl.Series], notes: list[str]) -> pl.Series:
-    usable = pl.repeat(True, len(needed[0]), eager=True)
-    gaps = [column for column in needed if column.has_nulls()]
-    for column in gaps:
-        usable &= column.is_not_null()
-    if gaps:
-        where = listed([f"{column.null_count():,} in {quoted(column.name)}" for column in gaps[:8]])
-        notes.append(f"Left out: {counted(len(usable) - int(usable.sum()), 'row')} with a missing cell ({where}).")
-    return usable
 
 
 def _giveaways(

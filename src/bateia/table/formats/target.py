@@ -14,7 +14,7 @@ from bateia.table.formats.roles import without_missing_words
 
 Task: TypeAlias = Literal["classes", "numbers"]
 
-_MOST_CLASSES = 100
+MOST_CLASSES = 100
 _MOST_NUMBERED_CLASSES = 10
 _RARE = 10
 
@@ -49,10 +49,10 @@ def coded(values: pl.Series, place: str, notes: list[str]) -> tuple[Floats | Int
         raise InputError(f"{place} is {only} in every usable row: one value leaves nothing to predict. See --target.")
     if values.dtype != pl.String:
         return values.to_numpy(), []
-    if len(distinct) > min(_MOST_CLASSES, max(len(values) / 2, 2)):
+    if len(distinct) > min(MOST_CLASSES, max(len(values) / 2, 2)):
         raise InputError(
             f"{place} has {len(distinct):,} different values in {len(values):,} rows, too many to be classes: the "
-            f"limit is {_MOST_CLASSES}, and half of the rows. Choose another --target, or see --task."
+            f"limit is {MOST_CLASSES}, and half of the rows. Choose another --target, or see --task."
         )
     classes = distinct.to_frame("text").sort(pl.col("text").cast(pl.Float64, strict=False), "text")["text"].to_list()
     labels = values.cast(pl.Enum(classes)).to_physical().to_numpy().astype(np.int64)

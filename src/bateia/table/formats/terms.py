@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
@@ -14,9 +14,11 @@ from bateia.core.errors import InputError, quoted
 from bateia.files import Table
 from bateia.table.formats.roles import Kind
 
-_POWER = re.compile(r"(.+?)\s*(?:\^|\*\*)\s*\(?([-+]?(?:\d+\.?\d*|\.\d+))\)?")
+_POWER = re.compile(r"(.+?)(?:\^|\*\*)\s*+(\()?([-+]?(?:\d++\.?\d*+|\.\d++))(?(2)\))")
 _FUNCTION = re.compile(r"(log|ln|sqrt)\((.+)\)", re.IGNORECASE)
 _MOST_CROSSED = 6
+MOST_FACTORS = 20
+_LARGEST_POWER = 100
 LARGEST_VALUE = 1e100
 
 
@@ -52,11 +54,14 @@ def name_of(term: Term) -> str:
 def split_list(table: Table, given: str | int | Iterable[str | int] | None) -> list[str]:
     """The items of `a,b` or of a list of such texts. A comma in a column's name does not split it."""
     items: list[str] = []
+    names = [name.casefold() for name in table.frame.columns if "," in name]
     for text in [given] if isinstance(given, str | int) else given or ():
         pieces = str(text).split(",")
         while pieces:
-            spans = range(len(pieces), 1, -1)
-            count = next((n for n in spans if _names_a_column(table, ",".join(pieces[:n]))), 1)
+            spans = [name.count(",") + 1 for name in names]
+            count = max(
+                (n for n, name in zip(spans, names, strict=True) if name in ",".join(pieces[:n]).casefold()), default=1
+            )
             items.append(",".join(pieces[:count]).strip())
             del pieces[:count]
     return list(filter(None, items))
@@ -71,19 +76,21 @@ def parse_terms(table: Table, text: str, option: str) -> list[Term]:
         tuple(parse_factor(table, piece, option) for piece in ([part] if _is_name(table, part) else part.split(":")))
         for part in parts
     ]
+    if sum(map(len, products)) > MOST_FACTORS:
+        raise InputError(f"{option} multiplies over {MOST_FACTORS} columns in {quoted(text)}, the limit.")
     return [sum(chosen, ()) for size in range(1, len(parts) + 1) for chosen in combinations(products, size)]
 
 
 def parse_factor(table: Table, text: str, option: str) -> Factor:
-    text = text.strip()
-    if not _is_name(table, text):
-        if match := _POWER.fullmatch(text):
-            inner = parse_factor(table, match[1], option)
-            return replace(inner, power=inner.power * float(match[2]))
-        if match := _FUNCTION.fullmatch(text):
-            column = table.column(match[2].strip(), option)
-            return Factor(column, power=0.5) if match[1].lower() == "sqrt" else Factor(column, log=True)
-    return Factor(table.column(text, option))
+    text, power = text.strip(), 1.0
+    if not _is_name(table, text) and (match := _POWER.fullmatch(text)):
+        text, power = match[1].strip(), float(match[3])
+        if not 0 < abs(power) <= _LARGEST_POWER:
+            raise InputError(f"{option} cannot take {quoted(match[0])}. Give a power from -100 to 100, other than 0.")
+    if not _is_name(table, text) and (match := _FUNCTION.fullmatch(text)):
+        column = table.column(match[2].strip(), option)
+        return Factor(column, power=power / 2) if match[1].lower() == "sqrt" else Factor(column, True, power)
+    return Factor(table.column(text, option), power=power)
 
 
 def read_values(table: Table, column: str, kind: Kind) -> pl.Series:
@@ -103,25 +110,22 @@ def factor_values(factor: Factor, values: pl.Series) -> Floats:
     with np.errstate(all="ignore"):
         numbers = np.log(numbers) if factor.log else numbers
         numbers = numbers if factor.power == 1 else numbers**factor.power
-    return np.where(np.abs(numbers) <= LARGEST_VALUE, numbers, np.nan)
+    return _within_limit(numbers)
 
 
 def matrix_of(terms: Sequence[Term], columns: pl.DataFrame) -> Floats:
-    """One column for each term, from what `read_values` gave."""
+    """One column for each term, from what `read_values` gave. NaN is as in `factor_values`."""
     matrix = np.empty((columns.height, len(terms)), order="F")
     for index, (first, *others) in enumerate(terms):
         matrix[:, index] = factor_values(first, columns[first.column])
         for factor in others:
-            matrix[:, index] *= factor_values(factor, columns[factor.column])
+            matrix[:, index] = _within_limit(matrix[:, index] * factor_values(factor, columns[factor.column]))
     return matrix
+
+
+def _within_limit(numbers: Floats) -> Floats:
+    return np.where(np.abs(numbers) <= LARGEST_VALUE, numbers, np.nan)
 
 
 def _is_name(table: Table, text: str) -> bool:
     return any(text.strip().casefold() == name.casefold() for name in table.frame.columns)
-
-
-def _names_a_column(table: Table, text: str) -> bool:
-    return any(
-        "," in name and name.casefold() in text.casefold() and name.count(",") == text.count(",")
-        for name in table.frame.columns
-    )

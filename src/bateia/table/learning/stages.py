@@ -11,6 +11,7 @@ import numpy as np
 
 from bateia.core.arrays import Floats, Ints
 
+MOST_FEATURES = 10_000
 _BLOCK_ROWS = 2048
 _KERNEL_BLOCK_ROWS = 64
 
@@ -30,8 +31,11 @@ class Dense:
         return softmax(out) if self.activation == "softmax" else out
 
     def fits(self, width: int) -> bool:
-        shape = (width, len(self.bias))
-        return self.weights.shape == shape and self.activation in ("identity", "relu", "softmax")
+        return (
+            self.weights.shape == (width, *self.bias.shape)
+            and self.bias.ndim == 1
+            and self.activation in ("identity", "relu", "softmax")
+        )
 
 
 @dataclass(frozen=True)
@@ -59,14 +63,18 @@ class Trees:
         return out
 
     def fits(self, width: int) -> bool:
-        """The kernel checks no index, so all are checked here. Children follow their parent, so each descent ends."""
+        """The kernel checks no index, so all are checked here. Children follow their parent within its tree."""
         nodes = len(self.values)
         shapes = [(self.features, (nodes,)), (self.thresholds, (nodes,)), (self.children, (nodes, 2))]
-        if self.values.ndim != 2 or any(a.shape != s for a, s in [*shapes, (self.offsets, (len(self.roots),))]):
+        shapes += [(self.roots, (len(self.roots),)), (self.offsets, (len(self.roots),))]
+        if self.values.ndim != 2 or any(array.shape != shape for array, shape in shapes):
             return False
-        ranges = [(self.roots, nodes), (self.offsets, len(self.roots)), (self.features, width), (self.children, nodes)]
-        is_sound = (self.children[:, 0] == 0) | (self.children.min(axis=1) > np.arange(nodes))
-        return bool(is_sound.all()) and all(a.min() >= 0 and a.max() < end for a, end in ranges)
+        if self.roots[0] or (sizes := np.diff(self.roots, append=nodes)).min() < 1 or self.roots.min() < 0:
+            return False
+        first, last, ends = self.children.min(axis=1), self.children.max(axis=1), np.repeat(self.roots + sizes, sizes)
+        is_sound = (self.children[:, 0] == 0) | ((first > np.arange(nodes)) & (last < ends))
+        ranges = [(self.offsets, len(self.roots)), (self.features, width)]
+        return bool(is_sound.all()) and all(array.min() >= 0 and array.max() < end for array, end in ranges)
 
 
 @dataclass(frozen=True)
@@ -89,7 +97,8 @@ class Radial:
         return out + self.bias
 
     def fits(self, width: int) -> bool:
-        return self.centres.shape[1:] == (width,) and self.weights.shape == (len(self.centres), len(self.bias))
+        is_even = self.weights.shape == (len(self.centres), *self.bias.shape) and self.bias.ndim == 1
+        return is_even and self.centres.shape[1:] == (width,) and isinstance(self.gamma, int | float)
 
 
 @dataclass(frozen=True)
@@ -110,15 +119,25 @@ class Network:
     prior: Floats
 
     def __call__(self, values: Floats) -> Floats:
-        states = [*states_of(values @ self.mixing, self.cuts, self.sizes), 0]
+        variables = zip((values @ self.mixing).T, self.cuts, self.sizes, strict=True)
+        states: list[Any] = [*(np.searchsorted(cuts[: size - 1], variable) for variable, cuts, size in variables), 0]
         out = np.tile(self.prior, (len(values), 1))
         for state, size, parent, start in zip(states, self.sizes, self.parents, self.starts, strict=False):
             out += self.logs.take(start + states[parent] * size + state, axis=0)
         return out
 
     def fits(self, width: int) -> bool:
-        ends = self.starts + np.append(self.sizes, 1)[self.parents] * self.sizes
-        return self.mixing.shape == (width, len(self.sizes)) and bool((ends <= len(self.logs)).all())
+        count = len(self.sizes)
+        shapes = [
+            (self.mixing, (width, count)),
+            (self.logs, (len(self.logs), len(self.prior))),
+            (self.cuts, (count, self.cuts.shape[1])),
+        ]
+        shapes += [(array, (count,)) for array in (self.sizes, self.parents, self.starts)]
+        if self.prior.ndim != 1 or any(array.shape != shape for array, shape in shapes) or count > MOST_FEATURES:
+            return False
+        ends = self.starts + np.append(self.sizes, 1.0)[self.parents] * self.sizes
+        return bool(self.sizes.min() >= 1 and self.starts.min() >= 0 and ends.max() <= len(self.logs))
 
 
 Stage: TypeAlias = Dense | Trees | Radial | Network
@@ -146,10 +165,6 @@ def softmax(scores: Floats) -> Floats:
     return np.ascontiguousarray((powers / powers.sum(axis=0)).T)
 
 
-def states_of(variables: Floats, cuts: Floats, sizes: Ints) -> list[Ints]:
-    return [np.searchsorted(row[: size - 1], v) for v, row, size in zip(variables.T, cuts, sizes, strict=True)]
-
-
 def to_json(chain: Chain, arrays: dict[str, Any]) -> list[dict[str, Any]]:
     """Each stage's kind and settings. Its arrays are added to `arrays`, as `0.weights` and so on."""
     records = []
@@ -165,12 +180,15 @@ def from_json(records: Any, arrays: Mapping[str, Any], width: int, outputs: int)
     chain, values = [], np.zeros((1, width))
     for position, record in enumerate(records):
         kind = _KINDS[record["kind"]]
-        parts = {f.name: record[f.name] if f.name in record else arrays[f"{position}.{f.name}"] for f in fields(kind)}
-        stage = kind(**{f.name: typed(parts[f.name], f.type) for f in fields(kind)})
-        if not stage.fits(values.shape[1]):
+        stored = {
+            f.name: typed(arrays[f"{position}.{f.name}"], f.type) for f in fields(kind) if f.type in (Floats, Ints)
+        }
+        stage = kind(**stored, **{f.name: record[f.name] for f in fields(kind) if f.name not in stored})
+        if not 0 < values.shape[1] <= MOST_FEATURES or not stage.fits(values.shape[1]):
             raise ValueError(f"stage {position} does not fit its input")
         chain.append(stage)
-        values = stage(values)
+        with np.errstate(all="ignore"):
+            values = stage(values)
     if values.shape != (1, outputs):
         raise ValueError("the stages do not fit the target")
     return chain
@@ -178,6 +196,4 @@ def from_json(records: Any, arrays: Mapping[str, Any], width: int, outputs: int)
 
 def typed(part: Any, annotation: Any) -> Any:
     """A stored array as the type that its field declares."""
-    if annotation not in (Floats, Ints):
-        return part
     return np.asarray(part).astype(np.float64 if annotation == Floats else np.int64, order="C", casting="safe")

@@ -9,14 +9,13 @@ from bateia.core.arrays import Floats, Ints
 from bateia.core.errors import InputError, require_choice
 from bateia.table.formats.problem import Problem
 from bateia.table.learning.splits import draw
-from bateia.table.learning.stages import Dense, Stage, run
+from bateia.table.learning.stages import MOST_FEATURES, Dense, Stage, run
 from bateia.table.preparation import GAP, NUMBER, Binning, Imputation, Preparation, Scaling, fit_preparation
 
 _MOST_BINS = 100
 _MOST_KEPT_UNASKED = 20
 _MOST_ROWS_TO_SELECT = 20_000
 _MOST_CELLS = 100_000_000
-_MOST_FEATURES = 10_000
 _LARGEST_UNSCALED = 1e15
 
 
@@ -157,8 +156,8 @@ def _usual_count(features: Floats) -> int:
 
 
 def _check_size(rows: int, width: int) -> None:
-    if width > _MOST_FEATURES or rows * width > _MOST_CELLS:
+    if width > MOST_FEATURES or rows * width > _MOST_CELLS:
         raise InputError(
-            f"{rows:,} rows by {width:,} features is over the limit of {_MOST_FEATURES:,} features or "
+            f"{rows:,} rows by {width:,} features is over the limit of {MOST_FEATURES:,} features or "
             f"{_MOST_CELLS:,} cells; each category and bin is a feature. See --exclude and --sample."
         )
