@@ -7,6 +7,7 @@ The kernel here is exp(-d²/2), with distances and derivatives in units of the w
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -21,6 +22,7 @@ _FIRST_CAPACITY = 2048
 _FACTORIALS = np.array([math.factorial(term) for term in range(_TERMS)], dtype=float)
 _NODE_POWERS = np.vander(np.cos(np.pi * (np.arange(_TERMS) + 0.5) / _TERMS), increasing=True)
 _NODE_INVERSE = np.linalg.inv(_NODE_POWERS)
+_DERIVATIVE = np.diag(np.arange(1.0, _TERMS), -1)
 
 
 @dataclass(frozen=True)
@@ -61,10 +63,7 @@ class Boxes:
         """For each box, the Taylor series of the sum of kernels (or their derivatives) over the sources."""
         sources = sources or self
         series = np.zeros((len(self.keys), _TERMS))
-        spacing = self.step / self.width
-        reach = math.ceil(_REACH_IN_WIDTHS / spacing)
-        translations = np.empty((2 * reach + 1, _TERMS, _TERMS))
-        _fill_translations(spacing, derivative, np.empty(derivative + 2 * _TERMS), _FACTORIALS, translations)
+        translations = _translations(self.step / self.width, derivative)
         _gather(self.keys, sources.keys, sources.slots, moments, translations, series)
         return series
 
@@ -103,9 +102,15 @@ class Nodes:
 
 
 def differentiated(series: Floats) -> Floats:
-    result = np.zeros_like(series)
-    result[:, :-1] = series[:, 1:] * np.arange(1, _TERMS)
-    return result
+    return series @ _DERIVATIVE
+
+
+@lru_cache(maxsize=32)
+def _translations(spacing: float, derivative: int) -> Floats:
+    """For each distance between two boxes, what each moment of one adds to each term of the other's series."""
+    table = np.empty((2 * math.ceil(_REACH_IN_WIDTHS / spacing) + 1, _TERMS, _TERMS))
+    _fill_translations(spacing, derivative, np.empty(derivative + 2 * _TERMS), _FACTORIALS, table)
+    return table
 
 
 @kernel
@@ -151,7 +156,6 @@ def _add_moments(
 
 @kernel
 def _fill_translations(spacing: float, derivative: int, hermite: Floats, factorials: Floats, table: Floats) -> None:
-    """For each distance between two boxes, what each moment of one adds to each term of the other's series."""
     for row in range(len(table)):
         distance = (row - len(table) // 2) * spacing
         hermite[0] = math.exp(-0.5 * distance * distance)
@@ -174,11 +178,10 @@ def _gather(keys: Floats, source_keys: Floats, slots: Ints, moments: Floats, tab
             # Past 2**53 steps from zero, some neighbours' keys do not exist and round to others.
             if source < 0 or keys[box] - key != apart:
                 continue
-            for term in range(_TERMS):
-                total = 0.0
-                for moment in range(_TERMS):
-                    total += moments[source, moment] * table[row, moment, term]
-                series[box, term] += total
+            for moment in range(_TERMS):
+                size = moments[source, moment]
+                for term in range(_TERMS):
+                    series[box, term] += size * table[row, moment, term]
 
 
 @kernel

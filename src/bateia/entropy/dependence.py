@@ -37,13 +37,19 @@ def disagrees(wide: Criterion, basis: Basis, residuals: Floats, weights: Floats)
 
 def _ranks(rows: Floats) -> Floats:
     """Each row's mid-ranks, from -1 to 1."""
-    ranks = np.empty(rows.shape)
-    for index, values in enumerate(rows):
-        _, position, counts = np.unique(values, return_inverse=True, return_counts=True)
-        ranks[index] = ((2 * np.cumsum(counts) - counts) / len(values) - 1)[position]
+    ranks, count = np.empty(rows.shape), rows.shape[1]
+    untied = (2 * np.arange(count) + 1) / count - 1
+    for own, values in zip(ranks, rows, strict=True):
+        order = np.argsort(values)
+        ordered = values[order]
+        has_ties = (ordered[1:] == ordered[:-1]).any()
+        own[order] = (
+            (ordered.searchsorted(ordered) + ordered.searchsorted(ordered, "right")) / count - 1 if has_ties else untied
+        )
     return ranks
 
 
 def _unit_rows(rows: Floats) -> Floats:
     centred = rows - rows.mean(axis=1, keepdims=True)
-    return np.asarray(centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-6))
+    centred /= np.maximum(np.sqrt(np.einsum("ij,ij->i", centred, centred)), 1e-6)[:, None]
+    return np.asarray(centred)

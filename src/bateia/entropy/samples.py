@@ -70,16 +70,16 @@ def effective_rows(shares: Floats) -> float:
 
 def quantiles(values: Floats, weights: Floats, levels: ArrayLike) -> Floats:
     """Weighted quantiles, which are those of the values repeated by their weights."""
-    levels = np.asarray(levels)
     # Where a level falls between two values, both sides count alike, whatever the rounding.
-    sides = np.stack([levels - 1e-10, levels + 1e-10])
+    sides = np.add.outer([-1e-10, 1e-10], levels)
     if weights.min() == weights.max():
         ordered, ranks = np.sort(values), (sides * len(values)).astype(np.intp)
     else:
         order = np.argsort(values)
         cumulative = np.cumsum(weights[order])
         ordered, ranks = values[order], np.searchsorted(cumulative, sides * cumulative[-1])
-    return np.asarray(ordered[ranks.clip(0, len(values) - 1)].mean(axis=0))
+    below, above = ordered.take(ranks, mode="clip")
+    return np.asarray((below + above) / 2)
 
 
 def merged(features: Floats, target: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:

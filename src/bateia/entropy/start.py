@@ -85,10 +85,11 @@ class _Search:
         return fits, scales
 
     def _closeness(self, residuals: Floats, scales: Floats) -> Floats:
-        scaled = np.abs(residuals)
-        scaled /= _CUTOFF * scales[:, None]
-        np.minimum(scaled, 1, out=scaled)
-        return np.asarray(1 - scaled * scaled)
+        closeness = np.abs(residuals)
+        closeness /= _CUTOFF * scales[:, None]
+        np.minimum(closeness, 1, out=closeness)
+        closeness *= closeness
+        return np.asarray(np.subtract(1, closeness, out=closeness))
 
     def _rescaled(self, residuals: Floats, scales: Floats) -> Floats:
         closeness = self._closeness(residuals, scales)
