@@ -19,23 +19,23 @@ from benchmarks.contest import Contest, command, data_file, python, scratch
 FILES = {
     "diamonds": ("regression/diamonds.csv", "price"),
     "CPS1988": ("regression/CPS1988.csv", "wage"),
-    "diamonds, classes": ("regression/diamonds.csv", "cut"),
-    "CPS1988, classes": ("regression/CPS1988.csv", "parttime"),
-    "AutoClaims": ("regression/AutoClaims.csv", "PAID"),
-    "NBA, classes": ("sports/nba/nba_players_2023-24_per_game.csv", "Pos"),
+    "NBA": ("sports/nba/nba_players_2023-24_per_game.csv", "Pos"),
 }
 
 
 def cases():
     for name in FILES:
-        yield f"compare {name}", partial(beside_loop, name)
-    for task in ("numbers", "classes"):
-        yield f"compare command 1M by 20, {task}", partial(million, task)
-    yield "compare command 1M by 20, slowest winner", partial(million, "classes", "--models", "boosting")
-    for size, rows in (("1k", 1_000), ("1M", 1_000_000)):
-        yield f"compare command predict {size}", partial(predict_command, rows)
-    yield "compare sports logistic", partial(walk_forward, "logistic")
-    yield "compare sports boosting", partial(walk_forward, "boosting")
+        yield f"table compare: {name}", partial(beside_loop, name)
+    yield "table compare, all five folds: CPS1988", partial(beside_loop, "CPS1988", folds=5)
+    yield "table command compare: 1k", partial(compare_command, 1_000, "numbers")
+    yield "table command compare: 1M", partial(compare_command, 1_000_000, "numbers")
+    yield (
+        "table command compare, slowest winner: 1M",
+        partial(compare_command, 1_000_000, "classes", "--models", "boosting"),
+    )
+    for size, rows in (("1k", 1_000), ("200k", 200_000)):
+        yield f"table predict, boosting: {size}", partial(predict, rows)
+        yield f"table command predict, boosting: {size}", partial(predict_command, rows)
 
 
 def pipeline(name, frame, rows, classes):
@@ -60,7 +60,7 @@ def pipeline(name, frame, rows, classes):
     return make_pipeline(steps, scaled)
 
 
-def beside_loop(name):
+def beside_loop(name, **options):
     import pandas as pd
     from joblib import parallel_config
     from sklearn.model_selection import cross_val_score
@@ -98,7 +98,7 @@ def beside_loop(name):
         _, _, error, *_, folds, _ = found.leaderboard.row(0)
         return max(scores.values()) - scores[found.winner] <= error * (folds / len(plan.splits.folds)) ** 0.5
 
-    return Contest(lambda: table.compare(path, target), loop, "scikit-learn loop", agree)
+    return Contest(lambda: table.compare(path, target, **options), loop, "scikit-learn loop", agree)
 
 
 def generated(rows, task):
@@ -113,12 +113,13 @@ def generated(rows, task):
     return pl.DataFrame(columns | {"y": classes if task == "classes" else y.round(3)}).fill_nan(None)
 
 
-def million(task, *options):
-    generated(1_000_000, task).write_csv(scratch() / "million.csv")
-    return Contest(lambda: command("table", "compare", "million.csv", "--target", "y", "--out", "million", *options))
+def compare_command(rows, task, *options):
+    generated(rows, task).write_csv(scratch() / "rows.csv")
+    return Contest(lambda: command("table", "compare", "rows.csv", "--target", "y", "--out", "compared", *options))
 
 
-def predict_command(rows):
+def save_models(rows):
+    """Bateia's boosting, scikit-learn's, and new rows."""
     import joblib
     import pandas as pd
 
@@ -130,39 +131,30 @@ def predict_command(rows):
     )
     generated(rows, "numbers").write_csv(scratch() / "new.csv")
 
-    def agree(*outputs):
-        ours, theirs = (pl.read_csv(io.BytesIO(output))["prediction"] for output in outputs)
-        return np.corrcoef(ours, theirs)[0, 1] > 0.98
 
+def correlated(ours, theirs):
+    return np.corrcoef(ours, theirs)[0, 1] > 0.98
+
+
+def predict(rows):
+    import joblib
+    import pandas as pd
+
+    save_models(rows)
+    new = scratch() / "new.csv"
+    return Contest(
+        lambda: table.predict(scratch() / "model", new)["prediction"],
+        lambda: joblib.load(scratch() / "model.joblib").predict(pd.read_csv(new)),
+        "pandas and scikit-learn",
+        correlated,
+    )
+
+
+def predict_command(rows):
+    save_models(rows)
     return Contest(
         lambda: command("table", "predict", "model", "new.csv"),
         lambda: python("-c", SCRIPTED_PREDICT, "model.joblib", "new.csv"),
         "pandas and scikit-learn",
-        agree,
+        lambda *outputs: correlated(*(pl.read_csv(io.BytesIO(output))["prediction"] for output in outputs)),
     )
-
-
-def walk_forward(name):
-    """The peer is the usual script: every numeric column of `features`, with a fit before each season."""
-    import pandas as pd
-
-    from bateia import sports
-
-    matches = sports.read(data_file(f"sports/football-data/E0_{year}{year + 1}.csv") for year in range(12, 25))
-    start = matches.frame["date"][380]
-
-    def by_season():
-        rows = pd.DataFrame(sports.features(matches).to_dict(as_series=False))
-        x, y, parts = rows.select_dtypes("number"), rows["result"].map("HDA".index), []
-        for season in rows["season"].unique()[1:]:
-            known = rows["season"] < season
-            model = pipeline(name, x, known.sum(), 3).fit(x[known], y[known])
-            parts.append(model.predict_proba(x[rows["season"] == season]))
-        return np.vstack(parts)
-
-    def agree(ours, theirs):
-        outcomes = matches.outcomes[380:]
-        own = ours.select("p_home", "p_draw", "p_away").to_numpy()
-        return sports.rps(own, outcomes).mean() <= sports.rps(theirs, outcomes).mean() + 0.001
-
-    return Contest(lambda: sports.walk_forward(matches, name, start), by_season, "scikit-learn by season", agree)

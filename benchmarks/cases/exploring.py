@@ -79,15 +79,15 @@ OURS = {
 
 
 def cases():
-    for job in OURS:
+    for job, ((verb, *_), _) in OURS.items():
+        feature = f"{verb}, {job}" if verb == "cluster" else verb
         for name in ("NBA", "100k"):
-            yield f"exploring {job} {name}", partial(in_process, job, name)
-        for name in ("NBA", "1M"):
-            yield f"exploring command {job} {name}", partial(as_command, job, name)
-    for name in ("NBA", "diamonds"):
-        yield f"exploring command report {name}, skrub", partial(beside_skrub, name)
-    for name in ("NBA", "diamonds"):
-        yield f"exploring web page {name}", partial(web_page, name)
+            yield f"table {feature}: {name}", partial(in_process, job, name)
+        for name in ("NBA", "1M")[: 1 if job == "hierarchical" else 2]:
+            yield f"table command {feature}: {name}", partial(as_command, job, name)
+    yield "table command profile, report: NBA", partial(beside_skrub, "NBA")
+    for name in ("NBA", "CPS1988"):
+        yield f"table read_table, web page: {name}", partial(web_page, name)
 
 
 def table_file(name):
@@ -127,6 +127,8 @@ def as_command(job, name):
     import pandas as pd
 
     file, (verb, *options) = table_file(name), OURS[job][0]
+    if (job, name) == ("k-means", "1M"):  # The peer takes half a minute.
+        return Contest(partial(command, "table", verb, file))
     script = f"file = {str(file)!r}\n{READ}{SCRIPTS[job]}print(answer.to_csv())"
     return Contest(
         partial(command, "table", verb, file, *options),
@@ -151,7 +153,7 @@ def web_page(name):
     rows = ("<tr><td>" + "</td><td>".join(row) + "</td></tr>" for row in frame.rows())
     head = "<thead><tr><th>" + "</th><th>".join(frame.columns) + "</th></tr></thead>"
     page.write_text("\n".join(["<html><body><table>", head, *rows, "</table></body></html>"]), "utf-8")
-    last = frame.columns[-1]
+    last = "PTS" if name == "NBA" else "wage"
     return Contest(
         lambda: files.numbers(files.read_table(page), last),
         lambda: pd.read_html(page, flavor="lxml")[0][last],

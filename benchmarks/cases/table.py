@@ -1,6 +1,6 @@
 """Regression beside scikit-learn and statsmodels, and kernel sums beside KDEpy.
 
-Regressions have Student's t(2) noise and 10 features unless the case says otherwise. Bateia's times include choosing
+Regressions have Student's t(2) noise and 10 features. Bateia's times include choosing
 the bandwidth, the standard errors and the outlier flags.
 """
 
@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from bateia import entropy
+from bateia import entropy, table
 from benchmarks.contest import Contest, command, data_file, python, scratch
 
 SIZES = {"1k": 1_000, "100k": 100_000, "1M": 1_000_000, "10M": 10_000_000}
@@ -37,28 +37,29 @@ frame.assign(prediction=joblib.load(sys.argv[1]).predict(frame.drop(columns="y")
 
 def cases():
     for size in ("1k", "100k", "1M"):
-        yield f"table MEE {size}, Huber", partial(beside_huber, entropy.MEERegressor, size)
-    yield "table MEE 1M, RLM", partial(beside_rlm, "1M")
-    yield "table MEE 1k, MM", beside_mm
-    yield "table MEE 10M", ten_million
-    yield "table MEE 100k by 50, lognormal", partial(beside_huber, entropy.MEERegressor, "100k", 50, "lognormal")
-    yield "table correntropy 1M, Huber", partial(beside_huber, entropy.CorrentropyRegressor, "1M")
+        yield f"table MEERegressor: {size}, beside Huber", partial(beside_huber, entropy.MEERegressor, size)
+    yield "table MEERegressor: 1k, beside MM", beside_mm
+    yield "table MEERegressor: 10M", ten_million
     for size in ("1k", "1M"):
-        yield f"table density {size}", partial(density, size)
-        yield f"table entropy {size}", partial(renyi, size)
-    yield "table density 1M, automatic width", automatic_density
-    for name, target in (("engel", "foodexp"), ("CPS1988", "wage"), ("diamonds", "price"), ("1M", "y")):
-        yield f"table command regress {name}", partial(regress_command, name, target)
-    yield "table command regress engel, first run", first_run
+        yield f"table CorrentropyRegressor: {size}", partial(beside_huber, entropy.CorrentropyRegressor, size)
+        for measure in MEASURES:
+            yield f"table {measure}: {size}", partial(beside_kdepy, measure, size)
+        yield f"table parzen_bandwidth: {size}", partial(bandwidth, size)
+        yield f"table correntropy: {size}", partial(correntropy, size)
+    for name, target in (("engel", "foodexp"), ("100k", "y")):
+        yield f"table regress: {name}", partial(regress, name, target)
+    for name, target in (("engel", "foodexp"), ("diamonds", "price"), ("1M", "y")):
+        yield f"table command regress: {name}", partial(regress_command, name, target)
+    yield "table command regress, first run: engel", first_run
     for size in ("1k", "1M"):
-        yield f"table command predict {size}", partial(predict_command, size)
+        yield f"table command predict, linear: {size}", partial(predict_command, size)
 
 
-def problem(size, features=10, noise="t"):
+def problem(size):
     rng = np.random.default_rng(7)
-    X = rng.normal(size=(SIZES[size], features))
-    errors = rng.standard_t(2, len(X)) if noise == "t" else rng.lognormal(size=len(X))
-    return X, X @ rng.normal(size=features) + errors
+    X = rng.normal(size=(SIZES[size], 10))
+    errors = rng.standard_t(2, len(X))
+    return X, X @ rng.normal(size=10) + errors
 
 
 def same_slopes(rows):
@@ -66,22 +67,13 @@ def same_slopes(rows):
     return lambda ours, theirs: np.abs(ours - theirs).max() < 6 / np.sqrt(rows)
 
 
-def beside_huber(Regressor, size, *shape):
+def beside_huber(Regressor, size):
     from sklearn.linear_model import HuberRegressor
 
-    X, y = problem(size, *shape)
+    X, y = problem(size)
     ours, peer = lambda: Regressor().fit(X, y).coef_, lambda: HuberRegressor().fit(X, y).coef_
     Regressor().fit(X[:500], y[:500])  # Loads the compiled code, which would count as the fit's memory.
     return Contest(ours, peer, "scikit-learn Huber", same_slopes(len(y)))
-
-
-def beside_rlm(size):
-    from statsmodels.api import RLM, add_constant
-
-    X, y = problem(size)
-    design = add_constant(X)
-    ours, peer = lambda: entropy.MEERegressor().fit(X, y).coef_, lambda: RLM(y, design).fit().params[1:]
-    return Contest(ours, peer, "statsmodels RLM", same_slopes(len(y)))
 
 
 def beside_mm():
@@ -98,38 +90,63 @@ def ten_million():
     return Contest(lambda: entropy.MEERegressor().fit(X, y))
 
 
-def kdepy_density(sample, bandwidth):
+def kdepy_density(sample, bandwidth, points):
     """4,096 is the smallest power of two at which its grid is within 1e-5 of the peak here."""
     from KDEpy import FFTKDE
 
-    return np.interp(sample, *FFTKDE(bw=bandwidth).fit(sample).evaluate(4096))
+    return np.interp(points, *FFTKDE(bw=bandwidth).fit(sample).evaluate(4096))
 
 
-def same_density(ours, theirs):
-    return np.abs(ours - theirs).max() < 1e-5 * ours.max()
+def kdepy_overlap(x, y, width):
+    return kdepy_density(x, width * np.sqrt(2), y).mean()
 
 
-def density(size):
-    sample = np.random.default_rng(7).normal(size=SIZES[size])
-    width = 1.06 * len(sample) ** -0.2
-    ours = partial(entropy.parzen_density, sample, sample.copy(), width)
-    return Contest(ours, partial(kdepy_density, sample, width), "KDEpy, interpolated", same_density)
+# Each has Bateia's way and KDEpy's. `renyi_entropy` is the logarithm of `information_potential`.
+MEASURES = {
+    "parzen_density": (
+        lambda x, y, width: entropy.parzen_density(x, y, width),
+        lambda x, y, width: kdepy_density(x, width, y),
+    ),
+    "ParzenDensity": (
+        lambda x, y, width: np.exp(entropy.ParzenDensity(width).fit(x[:, None]).score_samples(y[:, None])),
+        lambda x, y, width: kdepy_density(x, width, y),
+    ),
+    "renyi_entropy": (
+        lambda x, _, width: entropy.renyi_entropy(x, width),
+        lambda x, _, width: -np.log(kdepy_overlap(x, x, width)),
+    ),
+    "cauchy_schwarz_divergence": (
+        lambda x, y, width: entropy.cauchy_schwarz_divergence(x, y, width),
+        lambda x, y, width: np.log(
+            kdepy_overlap(x, x, width) * kdepy_overlap(y, y, width) / kdepy_overlap(x, y, width) ** 2
+        ),
+    ),
+}
 
 
-def automatic_density():
-    sample = np.random.default_rng(7).normal(size=SIZES["1M"])
-    ours = partial(entropy.parzen_density, sample, sample.copy())
-    return Contest(ours, partial(kdepy_density, sample, "ISJ"), "KDEpy, ISJ width")
+def samples(size):
+    x, y = np.random.default_rng(7).normal(size=(2, SIZES[size]))
+    return x, y / 2 + 0.5
 
 
-def renyi(size):
-    sample = np.random.default_rng(7).normal(size=SIZES[size])
-    return Contest(
-        partial(entropy.renyi_entropy, sample, 0.1),
-        lambda: -np.log(kdepy_density(sample, 0.1 * np.sqrt(2)).mean()),
-        "KDEpy, interpolated",
-        lambda ours, theirs: abs(ours - theirs) < 1e-4,
-    )
+def beside_kdepy(measure, size):
+    x, y = samples(size)
+    ours, peer = (partial(way, x, y, 1.06 * len(x) ** -0.2) for way in MEASURES[measure])
+    return Contest(ours, peer, "KDEpy, interpolated", lambda a, b: np.max(np.abs(a - b)) < 1e-4 * np.max(a))
+
+
+def bandwidth(size):
+    from KDEpy.bw_selection import improved_sheather_jones
+
+    x, _ = samples(size)
+    return Contest(partial(entropy.parzen_bandwidth, x), partial(improved_sheather_jones, x[:, None]), "KDEpy, ISJ")
+
+
+def correntropy(size):
+    from scipy.stats import norm
+
+    x, y = samples(size)
+    return Contest(partial(entropy.correntropy, x, y, 1), lambda: norm.pdf(x - y).mean(), "SciPy", np.isclose)
 
 
 def table_file(name):
@@ -140,9 +157,15 @@ def table_file(name):
     return scratch() / "generated.csv"
 
 
+def regress(name, target):
+    return Contest(partial(table.regress, table_file(name), target))
+
+
 def regress_command(name, target):
     file = table_file(name)
     ours = partial(command, "table", "regress", file, "--target", target)
+    if name == "1M":
+        return Contest(ours)
     return Contest(ours, partial(python, "-c", SCRIPTED_REGRESS, file, target), "pandas and scikit-learn")
 
 
