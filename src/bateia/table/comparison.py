@@ -9,6 +9,7 @@ import polars as pl
 
 from bateia import files
 from bateia.core.errors import InputError, require_choice, require_seed
+from bateia.core.lists import items_of
 from bateia.files import Source
 from bateia.table.formats.aggregation import Summary
 from bateia.table.formats.columns import Columns
@@ -185,8 +186,7 @@ def _check(task: str | None, validation: str | None, folds: int, test_share: flo
 
 def _models(given: str | Iterable[str] | None, problem: Problem) -> list[str]:
     known = entries(len(problem.classes))
-    texts = [given] if isinstance(given, str) else given or known
-    wanted = [name.strip() for text in texts for name in text.split(",")]
+    wanted = items_of(given) or list(known)
     for name in wanted:
         require_choice(name, known, f"For {'classes' if problem.classes else 'numbers'}, --models")
     return [name for name in known if name in wanted or name == BASELINE]

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias, Unpack
 
@@ -27,6 +27,8 @@ class Predicted:
     model: Model
     table: Table
     rows: pl.DataFrame
+    actual: pl.Series | None
+    """A target of numbers, if the rows hold it."""
     gaps: list[str]
     """Sentences that count the rows with a missing or new cell, and say what became of them."""
     notes: list[str]
@@ -53,23 +55,25 @@ def predict_rows(model: ModelSource, source: Source, level: float, options: File
     model = model if isinstance(model, Model) else load_model(model)
     table = files.read_table(source, **options)
     _check_positions(model, table)
+    # The model's numbers go out as they were understood, so that one decimal mark holds in the result.
+    numeric = {model.encoding.find(table, name) for name, kind in model.encoding.kinds.items() if kind == "number"}
+    table = files.with_plain_numbers(table, keep=set(table.frame.columns) - numeric)
     added, gaps = model.predict(table, level)
     rows, notes = table.frame, list(table.origin.notes)
-    # The model's numbers go out as they were understood, so that one decimal mark holds in the result.
-    numeric = [model.encoding.find(table, name) for name, kind in model.encoding.kinds.items() if kind == "number"]
-    rows = rows.with_columns(_typed(table, name) for name in numeric if name and rows[name].dtype == pl.String)
-    target = model.encoding.find(table, model.target)
-    if target and rows[target].dtype == pl.String and not model.classes:
+    rows = rows.with_columns(_typed(table, c.name) for c in rows if c.name in numeric and c.dtype == pl.String)
+    actual = None
+    if not model.classes and (target := model.encoding.find(table, model.target)):
         # The target is not needed to predict, so placeholders in it are no fault.
         with suppress(InputError):
-            rows = rows.with_columns(_typed(table, target))
+            rows = rows.with_columns(_typed(table, target)) if rows[target].dtype == pl.String else rows
+            actual = files.numbers(replace(table, frame=rows), target)
     for name in (name for name in added.columns if name in rows.columns):
         renamed = f"{name}_input"
         while renamed in rows.columns:
             renamed += "_input"
         rows = rows.rename({name: renamed})
         notes.append(f"The table's own column {quoted(name)} is now {quoted(renamed)}.")
-    return Predicted(model, table, rows.hstack(added), gaps, notes)
+    return Predicted(model, table, rows.hstack(added), actual, gaps, notes)
 
 
 def _check_positions(model: Model, table: Table) -> None:

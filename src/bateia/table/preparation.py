@@ -93,7 +93,8 @@ def fit_preparation(
     features: list[tuple[float, ...]] = []
     for source, holds_codes in enumerate(is_category):
         column = np.ascontiguousarray(cells[:, source])
-        known = column[~np.isnan(column)]
+        is_missing = np.isnan(column)
+        known = column[~is_missing] if is_missing.any() else column
         if not len(known):
             continue
         has_gaps = len(known) < len(column)
@@ -103,7 +104,7 @@ def fit_preparation(
             features += [(source, RANGE, low, high, 0, 0, 1) for low, high in ranges[is_first_implied:]]
         elif known.min() < known.max():
             fill = _fill(known, impute)
-            filled = np.where(np.isnan(column), fill, column) if has_gaps else column
+            filled = np.where(is_missing, fill, column) if has_gaps else column
             features.append((source, NUMBER, 0, 0, fill, *_centre_and_scale(filled, scale)))
         if has_gaps and mark_gaps:
             features.append((source, GAP, 0, 0, 0, 0, 1))
@@ -135,7 +136,11 @@ def _fill(known: Floats, impute: Imputation) -> float:
     if impute == "mode":
         values, counts = np.unique(known, return_counts=True)
         return float(values[counts.argmax()])
-    return float(np.median(known) if impute == "median" else known.mean())
+    if impute == "mean":
+        return float(known.mean())
+    # Three times faster than np.median, which partitions at several places.
+    parted = np.partition(known, middle := len(known) // 2)
+    return float(parted[middle] if len(known) % 2 else (parted[:middle].max() + parted[middle]) / 2)
 
 
 def _centre_and_scale(values: Floats, scale: Scaling) -> tuple[float, float]:

@@ -44,7 +44,7 @@ def describe(space: Space, labels: Ints, distances: Floats, traits: pl.DataFrame
         members = np.flatnonzero(labels == label)
         members = members[distances[members] <= np.sort(distances[members])[:_TYPICAL_ROWS][-1]]
         central = members[np.argsort(distances[members], kind="stable")[:_TYPICAL_ROWS]]
-        typical.append(listed([space.name_of(int(position)) for position in central]))
+        typical.append(listed(space.names_of(central)))
     return pl.DataFrame(
         {
             "cluster": np.arange(1, len(sizes) + 1),

@@ -12,7 +12,6 @@ from bateia.core.errors import InputError, quoted
 from bateia.core.words import counted
 from bateia.files import FileOptions, Source, Table
 from bateia.table.formats.columns import Columns, Typing, type_columns
-from bateia.table.formats.terms import split_list
 
 _WHOLE = r"^(TOT|Total|TOTAL|[2-9]TM)$"
 _PERIODS = {"season", "year", "age", "temporada", "ano", "idade"}
@@ -28,8 +27,6 @@ class Parts(NamedTuple):
 def typed(table: Table, label: str | int | None, exclude: Columns, categories: Columns) -> tuple[Typing, str | None]:
     """The columns' kinds, and the column that names the rows."""
     given = None if label is None else table.column(label, "--label")
-    forced = [table.column(name, "--categories") for name in split_list(table, categories)]
-    table = files.with_plain_numbers(table, keep=[given, *forced])
     typing = type_columns(table, reserved=[given], exclude=exclude, categories=categories)
     return typing, given or typing.best_label()
 

@@ -52,8 +52,10 @@ class Space:
     notes: list[str]
 
     def name_of(self, position: int) -> str:
-        place = self.places.row(position, named=True)
-        return str(place.get("label") or f"row {place['row']}")
+        return self.names_of([position])[0]
+
+    def names_of(self, positions: Ints | list[int]) -> list[str]:
+        return [place.get("label") or f"row {place['row']}" for place in self.places[positions].iter_rows(named=True)]
 
 
 class Map(NamedTuple):
@@ -98,7 +100,7 @@ def read_space(
     values = values if kept.all() else values.filter(kept)
     encoding = typing.encoding(values)
     _check_size(values.height, sum(len(encoding.categories.get(name, [0])) for name in used))
-    cells = encoding.cells(values)
+    cells = encoding.cells(values, "fortran")
     preparation = fit_preparation(cells, encoding.is_category, impute=impute, scale=scale, mark_gaps=False)
     if not len(preparation.sources):
         raise InputError(f"No two rows of {table.origin.name} differ in {listed(list(map(quoted, used[:8])))}.")

@@ -1,12 +1,9 @@
 """The `predict` verb."""
 
-from contextlib import suppress
 from typing import Unpack
 
 import polars as pl
 
-from bateia import files
-from bateia.core.errors import InputError
 from bateia.core.words import counted, listed, percent, rounded
 from bateia.files import FileOptions, Source
 from bateia.report import Findings, Listing
@@ -77,9 +74,6 @@ def _classified(found: Predicted) -> Findings:
 
 def _with_actual(found: Predicted) -> pl.DataFrame:
     """The predicted rows whose target is known."""
-    if column := found.model.encoding.find(found.table, found.model.target):
-        # The column is not needed to predict, so placeholders in it are no fault.
-        with suppress(InputError):
-            added = found.rows.select(BOUNDED)
-            return added.with_columns(actual=files.numbers(found.table, column)).drop_nulls(["actual", "prediction"])
-    return pl.DataFrame()
+    if found.actual is None:
+        return pl.DataFrame()
+    return found.rows.select(BOUNDED).with_columns(actual=found.actual).drop_nulls(["actual", "prediction"])

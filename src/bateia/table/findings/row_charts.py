@@ -34,7 +34,7 @@ def map_chart(space: Space, flat: Map, groups: Mapping[str, tuple[Ints, str]], n
                 "name": name,
                 "x": flat.coordinates[positions, 0],
                 "y": flat.coordinates[positions, 1],
-                "text": [space.name_of(int(position)) for position in positions],
+                "text": space.names_of(positions),
                 "marker": {
                     "color": colour,
                     "size": 8 if len(positions) <= 30 else 6 if len(space.points) < 1000 else 4,

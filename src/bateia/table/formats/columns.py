@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
-import numpy as np
 import polars as pl
 
+from bateia import files
 from bateia.core.errors import InputError, quoted
 from bateia.core.words import counted, listed
 from bateia.files import Table
@@ -67,7 +67,7 @@ class Typing:
             values = checked_values(self.table, name, kind, advice)
             if kind == "category":
                 values = one_spelling(values, notes)
-            elif np.nanmax(np.abs(values.to_numpy()), initial=0) > LARGEST_VALUE:
+            elif any(abs(end or 0) > LARGEST_VALUE for end in cast(list[float], [values.min(), values.max()])):
                 self.table.reject(values.abs() > LARGEST_VALUE, name, "is beyond 1e100, the limit.")
             notes += [self.word_notes[name]] if name in self.word_notes else []
             columns.append(values)
@@ -94,6 +94,8 @@ def type_columns(
     """
     forced: dict[str, Kind] = {table.column(c, "--categories"): "category" for c in split_list(table, categories)}
     unwanted = {*reserved, *(table.column(name, "--exclude") for name in split_list(table, exclude))}
+    texts = {*unwanted, *forced, *filter(roles.is_named_as_code, table.frame.columns)}
+    table = files.with_plain_numbers(table, keep=texts)
     kinds = {n: forced.get(n) or roles.kind_of(table, n) for n in table.frame.columns if n not in unwanted}
     guessed = {name: kind for name, kind in kinds.items() if name not in forced}
     table, word_notes = roles.without_missing_words(table, [n for n, kind in guessed.items() if kind == "category"])
@@ -142,4 +144,4 @@ def gaps_in(columns: Iterable[pl.Series]) -> str:
 
 
 def has_letters(table: Table, column: str) -> bool:
-    return bool(table.text(column).head(20).str.contains(r"\p{L}").any())
+    return bool(not table.frame[column].dtype.is_integer() and roles.probed(table, column).str.contains(r"\p{L}").any())

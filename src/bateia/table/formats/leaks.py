@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
-from scipy.stats import rankdata
 
 from bateia import files
 from bateia.core.arrays import Floats, Ints
@@ -136,7 +135,7 @@ def telling_shares(cells: Floats, is_category: Sequence[bool], target: Floats | 
         turns = pl.DataFrame({"class": target[rows]}).select(pl.int_range(pl.len()).over("class")).to_series()
         rows = rng.permutation(rows[np.argsort(turns.to_numpy(), kind="stable")[:_SCREENED_ROWS]])
     rows = rows[:_SCREENED_ROWS]
-    values = target[rows] if is_classes else rankdata(target[rows])
+    values = target[rows] if is_classes else pl.Series(target[rows]).rank().to_numpy()
     shares = np.zeros(cells.shape[1])
     if np.count_nonzero(np.diff(values)) < _FEWEST_CHANGES:
         return shares

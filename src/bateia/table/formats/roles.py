@@ -1,5 +1,6 @@
 """What each column of a table is good for, when the user has not said."""
 
+import math
 import re
 from contextlib import suppress
 from dataclasses import replace
@@ -32,19 +33,29 @@ def kind_of(table: Table, column: str) -> Kind:
     values = table.frame[column]
     if files.looks_like_dates(values):
         return "date"
-    is_named_code = _CODE_NAME.search(column) and not _is_measured(table, column)
-    if is_named_code or values.dtype == pl.Boolean or values.dtype in (pl.Categorical, pl.Enum):
+    is_code = is_named_as_code(column) and not _is_measured(table, column)
+    if is_code or values.dtype == pl.Boolean or values.dtype in (pl.Categorical, pl.Enum):
         return "category"
     if values.dtype.is_numeric():
         return "number"
-    cells = table.text(column).drop_nulls()
-    cells = cells.gather_every(len(cells) // _PROBED_CELLS + 1)
+    cells = probed(table, column)
     cells = cells.filter(~cells.str.contains(_NO_VALUE))
     is_code = cells.str.contains(r"^0\d\d+$").any() and cells.str.contains(r"^\d+$").all()
     # A few texts such as `4 doors` are categories. Many, such as `6.3 km`, are amounts.
     numerals = cells.str.replace(r"\s*[\p{L}°][\p{L}/²³]{0,7}$", "") if cells.n_unique() > _FEW_TEXTS else cells
     is_numeric = cells.str.contains(_NUMERAL) | (numerals.str.contains(_NUMERAL) & cells.str.contains("[ .,]"))
     return "number" if 2 * is_numeric.sum() >= len(cells) and not is_code else "category"
+
+
+def is_named_as_code(column: str) -> bool:
+    return bool(_CODE_NAME.search(column))
+
+
+def probed(table: Table, column: str) -> pl.Series:
+    """Enough of a column's texts to judge it by, from all along it."""
+    values = table.frame[column].drop_nulls()
+    some = values.gather_every(len(values) // _PROBED_CELLS + 1)
+    return replace(table, frame=some.to_frame()).text(column).drop_nulls()
 
 
 def without_missing_words(table: Table, columns: list[str]) -> tuple[Table, dict[str, str]]:
@@ -81,10 +92,10 @@ def counts_rows(table: Table, column: str, *, any_name: bool) -> bool:
     values = table.frame[column]
     if not (any_name or is_from_r) or values.has_nulls() or not re.fullmatch(r"\d+(\.0)?", str(values[0]).strip()):
         return False
-    counts = table.text(column).cast(pl.Int64, strict=False).to_numpy()
+    counts = (values if values.dtype.is_integer() else table.text(column).cast(pl.Int64, strict=False)).to_numpy()
     if is_from_r and np.array_equal(counts, np.arange(1, len(counts) + 1)):
         return True
-    span = counts.max() - counts.min() + 1
+    span = float(counts.max()) - float(counts.min()) + 1
     if not any_name or not max(len(counts) / 2, _FEWEST_COUNTED) <= span <= len(counts):
         return False
     # A short run that starts elsewhere may be years or ages.
@@ -113,10 +124,12 @@ def objection(table: Table, column: str, kind: Kind) -> str | None:
 
 def _is_measured(table: Table, column: str) -> bool:
     """Whether most cells are different fractions, which a price `index` has and a row number or a code has not."""
-    cells = table.text(column).drop_nulls().head(_PROBED_CELLS)
+    cells = probed(table, column)
     return 2 * cells.filter(cells.str.contains(r"^-?\d+[.,]\d*[1-9]0*$")).n_unique() > len(cells)
 
 
 def _may_be_sparse(values: pl.Series) -> bool:
     """Whether words such as n/a, or NaN, might fill half of a column of numbers."""
+    if values.dtype.is_numeric() and math.isfinite(values.sum()):
+        return False
     return 2 * values.cast(pl.Float64, strict=False).is_finite().sum() < len(values)
