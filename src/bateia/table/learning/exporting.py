@@ -57,7 +57,9 @@ def _joined(parts: Sequence[tuple[Ints, Floats, Ints]], values: Floats, offsets:
     roots = np.cumsum(sizes) - sizes
     features, thresholds, children = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
     children = np.where(children > 0, children + np.repeat(roots, sizes)[:, None], 0)
-    return Trees(roots, offsets, features.clip(0).astype(np.int64), thresholds, children, values, single)
+    return Trees(
+        roots, offsets, features.clip(0).astype(np.int64), thresholds, children.astype(np.int64), values, single
+    )
 
 
 def _machine(estimator: Any, classes: int) -> Radial:

@@ -58,8 +58,12 @@ class Trees:
         from bateia.table.learning.descent import add_leaves
 
         out = np.zeros((len(values), self.offsets.max() + self.values.shape[1]))
-        given = np.ascontiguousarray(values.astype(np.float32) if self.single else values, dtype=np.float64)
-        add_leaves(given, self.roots, self.offsets, self.features, self.thresholds, self.children, self.values, out)
+        columns = np.ascontiguousarray((values.astype(np.float32) if self.single else values).T, dtype=np.float64)
+        roots, offsets, features, children = (
+            indexes.view(np.uint64) for indexes in (self.roots, self.offsets, self.features, self.children)
+        )
+        spare = np.empty((2, len(values)), np.uint64)
+        add_leaves(columns, roots, offsets, features, self.thresholds, children, self.values, out, spare)
         return out
 
     def fits(self, width: int) -> bool:
