@@ -64,6 +64,16 @@ def test_associations_agree_with_scipy():
     assert found["g", "h"] ** 2 == pytest.approx((chi / 400 - 6 / 399) / (2 - 4 / 399))
 
 
+def test_what_only_looks_like_a_number_or_a_missing_cell_stays_text(save):
+    lines = ["1.10,#FF0000,Err:502", "1.1,#00FF00,<NA>", "1.1,#FF0000,\\N", "1.10,#00FF00,Lyon", "1.1,#00FF00,Lyon"]
+    found = table.profile(save("\n".join(["code,tint,town", *lines])))
+    assert found.columns["kind", "missing", "distinct"].rows() == [
+        ("category", 0, 2),
+        ("category", 0, 2),
+        ("category", 3, 1),
+    ]
+
+
 def test_profile_reports_what_other_verbs_refuse(bateia, save):
     rows = "".join(f"{i};{i % 5}.5;2024-01-{i % 9 + 1:02};;7;1.234\n" for i in range(1, 30))
     done = bateia("table", "profile", save(f"id;x;day;void;same;vague\n{rows}30;oops;;;7;5\n"), "--out", "out")

@@ -12,6 +12,8 @@ from polars.testing import assert_frame_equal
 
 from bateia import InputError, table
 from bateia.table.learning import learners, steps
+from bateia.table.learning.stages import Dense
+from bateia.table.preparation import NUMBER
 from tests.table.test_compare import shop
 
 FIXTURES = Path(__file__).parent / "fixtures/pipeline-1"
@@ -47,6 +49,15 @@ def test_every_model_predicts_the_same_after_reload(plans, tmp_path, target, nam
     assert "'town' is new to the model, as in 'Oslo'" in " ".join(after.sentences)
 
 
+def test_a_row_that_overflows_gets_no_class(plans):
+    model = replace(plans["buys"].model, chain=[Dense(np.full((1, 2), 1e10), np.zeros(2), "softmax")])
+    model = replace(model, preparation=model.preparation.keeping(np.flatnonzero(model.preparation.roles == NUMBER)[:1]))
+    column = list(model.encoding.kinds)[model.preparation.sources[0]]
+    found = table.findings.predict(model, shop(2).with_columns(pl.Series(column, [1.0, 1e308])))
+    assert found.table["prediction"].is_null().to_list() == [False, True]
+    assert "No prediction for 1 row with values too large" in " ".join(found.sentences)
+
+
 def test_a_missing_column_is_named(plans):
     with pytest.raises(InputError, match="no column 'age', which the model needs"):
         table.predict(plans["buys"].model, shop().drop("age"))
@@ -66,8 +77,9 @@ def test_models_of_format_1_still_predict():
     assert classes["prediction"].to_list() == [1, 0, 0]
 
 
-def test_predicting_needs_no_scikit_learn():
+def test_predicting_and_k_means_need_neither_scikit_learn_nor_scipy():
     script = f"""import sys, polars as pl; from bateia import table
 table.findings.predict({str(FIXTURES / "classes")!r}, pl.DataFrame({{"size": [1], "shop": ["007"]}}))
-assert "sklearn" not in sys.modules"""
+table.findings.cluster(pl.DataFrame({{"size": [1.5, 2.5, 7.5]}}))
+assert not {{"sklearn", "scipy"}} & set(sys.modules)"""
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -7,6 +7,7 @@ from polars.testing import assert_frame_equal
 
 from bateia import InputError, table
 from bateia.demo import regression as demo
+from bateia.table import saved
 
 VERSION_1 = Path(__file__).parent / "fixtures/linear-model-1.json"
 
@@ -46,6 +47,16 @@ def test_rows_that_cannot_be_predicted_stay_and_are_counted(bateia, save):
     assert outcome.table["note"].to_list() == ["'=1+1", None, None, None, "0012"]
     for cause in ("'size' is missing", "'shop' is new to the model, as in '7'", "log(size) does not exist"):
         assert f"No prediction for 1 row where {cause}." in outcome.err
+
+
+def test_long_tables_are_predicted_in_parts(found, monkeypatch):
+    rows = demo.sample(0).with_columns(pl.col("distance_km") - 3)
+    whole = table.findings.predict(found.model, rows)
+    monkeypatch.setattr(saved, "_MOST_CHUNK_ROWS", 70)
+    parts = table.findings.predict(found.model, rows)
+    assert_frame_equal(parts.table, whole.table)
+    assert parts.sentences == whole.sentences
+    assert f"{rows.drop_nulls().filter(pl.col('distance_km') <= 0).height} rows where log" in " ".join(parts.sentences)
 
 
 def test_a_missing_column_is_named():

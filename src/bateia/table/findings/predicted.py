@@ -55,7 +55,7 @@ def _classified(found: Predicted) -> Findings:
     figures: dict[str, float] = {"rows": len(picks), "predicted_rows": picks.count()}
     if (column := model.encoding.find(found.table, model.target)) and not model.aggregation:
         actual = without_missing_words(found.table, [column])[0].text(column)
-        hits = (respelled(actual, model.classes) == picks).fill_null(False).filter(actual.is_not_null())
+        hits = (respelled(actual, list(model.classes)) == picks).fill_null(False).filter(actual.is_not_null())
         if hits.any():
             figures["accuracy"] = int(hits.sum()) / len(hits)
             known = f"the {counted(len(hits), 'row')} where {model.target} is known"

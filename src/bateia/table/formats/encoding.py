@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import asdict, dataclass, replace
+from functools import lru_cache
 from typing import Any, Literal, get_args
 
 import polars as pl
@@ -122,6 +123,7 @@ def distinct_texts(values: Any) -> list[str]:
     return list(map(saved_text, values))
 
 
+@lru_cache(maxsize=1 << 16)
 def _loose_name(name: str) -> str:
     """Without case, accents and word breaks. Signs stay, since `fat %` is not `fat`."""
     return re.sub(r"[\s_.\-\u0300-\u036f]", "", unicodedata.normalize("NFKD", name).casefold())

@@ -23,9 +23,7 @@ _LABEL_NAMES = {"rownames", "rowname", "row", "rowid", "index", "unnamed0", "id"
 _CODE_NAME = re.compile(r"(?:^|[\W_])(?i:id|code|c[oó]digo|cod|zip|zipcode|cep)(?:$|[\W_])|[a-z](?:Id|ID)$")
 # Wider than what reads as a number, so that an amount with a sign or a unit is refused and not made a category.
 _NUMERAL = r"^[-+−(]?\s*(\p{Lu}{0,2}\p{Sc}\s*)?[-+−]?[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?\s*(%|\p{Sc})?\)?-?$"
-_NO_VALUE = r"(?i)^(na|n/a|n\.a\.|nan|null|none|nd|[-.?]+|#.*)$"
-# Narrower, since None, ND and - are often categories.
-_NO_CATEGORY = r"^(NA|[Nn]/[Aa]|NaN|nan|NULL|null|#N/A|#[A-Z/0]+[!?])$"
+_HASHTAG = r"^#\w+$"
 
 
 def kind_of(table: Table, column: str) -> Kind:
@@ -39,7 +37,9 @@ def kind_of(table: Table, column: str) -> Kind:
     if values.dtype.is_numeric():
         return "number"
     cells = probed(table, column)
-    cells = cells.filter(~cells.str.contains(_NO_VALUE))
+    cells = cells.filter(~cells.str.contains(files.MISSING) | cells.str.contains(_HASHTAG))
+    if 2 * cells.str.contains(r"\d").sum() < len(cells):
+        return "category"
     is_code = cells.str.contains(r"^0\d\d+$").any() and cells.str.contains(r"^\d+$").all()
     # A few texts such as `4 doors` are categories. Many, such as `6.3 km`, are amounts.
     numerals = cells.str.replace(r"\s*[\p{L}°][\p{L}/²³]{0,7}$", "") if cells.n_unique() > _FEW_TEXTS else cells
@@ -61,12 +61,12 @@ def probed(table: Table, column: str) -> pl.Series:
 def without_missing_words(table: Table, columns: list[str]) -> tuple[Table, dict[str, str]]:
     """With null for words such as NA, which R and databases write for a missing category; and a note by column."""
     frame, notes = table.frame, {}
-    for texts in (table.text(name) for name in columns if table.frame[name].dtype == pl.String):
-        is_missing = texts.str.contains(_NO_CATEGORY).fill_null(False)
-        if is_missing.any():
-            frame = frame.with_columns(texts.set(is_missing, None))
-            notes[texts.name] = (
-                f"In column {quoted(texts.name)}, {quoted(texts.filter(is_missing)[0])} is a missing cell. "
+    for name in (name for name in columns if table.frame[name].dtype == pl.String):
+        texts, known = table.text(name), table.categories(name)
+        if known.null_count() > texts.null_count():
+            frame, word = frame.with_columns(known), texts.filter(known.is_null()).drop_nulls()[0]
+            notes[name] = (
+                f"In column {quoted(name)}, {quoted(word)} is a missing cell. "
                 "If it is a category, give the column to --categories."
             )
     return replace(table, frame=frame), notes

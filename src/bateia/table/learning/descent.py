@@ -35,7 +35,7 @@ def add_leaves(
                 nodes[row] = node = children[node, np.uint64(columns[features[node], row] > cuts[node])]
                 waiting[left] = row
                 left += np.uint64(children[node, 0] != 0)
-            count = np.int64(left)
+            count = np.int64(left)  # type: ignore[assignment]
         for row in range(len(out)):
             for output in range(values.shape[1]):
                 out[row, offsets[tree] + np.uint64(output)] += values[nodes[row], output]

@@ -132,7 +132,7 @@ class Network:
 
     def fits(self, width: int) -> bool:
         count = len(self.sizes)
-        shapes = [
+        shapes: list[tuple[Any, tuple[int, ...]]] = [
             (self.mixing, (width, count)),
             (self.logs, (len(self.logs), len(self.prior))),
             (self.cuts, (count, self.cuts.shape[1])),
