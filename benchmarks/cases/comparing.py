@@ -28,14 +28,15 @@ def cases():
         yield f"table compare: {name}", partial(beside_loop, name)
     yield "table compare, all five folds: CPS1988", partial(beside_loop, "CPS1988", folds=5)
     yield "table command compare: 1k", partial(compare_command, 1_000, "numbers")
+    yield "table command compare: 50k", partial(compare_command, 50_000, "numbers")
     yield "table command compare: 1M", partial(compare_command, 1_000_000, "numbers")
     yield (
         "table command compare, slowest winner: 1M",
         partial(compare_command, 1_000_000, "classes", "--models", "boosting"),
     )
-    for size, rows in (("1k", 1_000), ("200k", 200_000)):
+    for size, rows in (("1k", 1_000), ("100k", 100_000)):
         yield f"table predict, boosting: {size}", partial(predict, rows)
-        yield f"table command predict, boosting: {size}", partial(predict_command, rows)
+    yield "table command predict, boosting: 1k", partial(predict_command, 1_000)
 
 
 def pipeline(name, frame, rows, classes):

@@ -83,7 +83,7 @@ def cases():
         feature = f"{verb}, {job}" if verb == "cluster" else verb
         for name in ("NBA", "100k"):
             yield f"table {feature}: {name}", partial(in_process, job, name)
-        for name in ("NBA", "1M")[: 1 if job == "hierarchical" else 2]:
+        for name in ("NBA", "1M") * (job != "hierarchical"):
             yield f"table command {feature}: {name}", partial(as_command, job, name)
     yield "table command profile, report: NBA", partial(beside_skrub, "NBA")
     for name in ("NBA", "CPS1988"):

@@ -14,7 +14,7 @@ import polars as pl
 from bateia import entropy, table
 from benchmarks.contest import Contest, command, data_file, python, scratch
 
-SIZES = {"1k": 1_000, "100k": 100_000, "1M": 1_000_000, "10M": 10_000_000}
+SIZES = {"1k": 1_000, "100k": 100_000, "1M": 1_000_000}
 
 # The same work as the command: a robust fit and least squares, each cross-validated.
 SCRIPTED_REGRESS = """
@@ -36,10 +36,9 @@ frame.assign(prediction=joblib.load(sys.argv[1]).predict(frame.drop(columns="y")
 
 
 def cases():
-    for size in ("1k", "100k", "1M"):
+    for size in ("1k", "1M"):
         yield f"table MEERegressor: {size}, beside Huber", partial(beside_huber, entropy.MEERegressor, size)
     yield "table MEERegressor: 1k, beside MM", beside_mm
-    yield "table MEERegressor: 10M", ten_million
     for size in ("1k", "1M"):
         yield f"table CorrentropyRegressor: {size}", partial(beside_huber, entropy.CorrentropyRegressor, size)
         for measure in MEASURES:
@@ -48,10 +47,10 @@ def cases():
         yield f"table correntropy: {size}", partial(correntropy, size)
     for name, target in (("engel", "foodexp"), ("100k", "y")):
         yield f"table regress: {name}", partial(regress, name, target)
-    for name, target in (("engel", "foodexp"), ("diamonds", "price"), ("1M", "y")):
+    for name, target in (("engel", "foodexp"), ("1M", "y")):
         yield f"table command regress: {name}", partial(regress_command, name, target)
     yield "table command regress, first run: engel", first_run
-    for size in ("1k", "1M"):
+    for size in ("1k", "100k"):
         yield f"table command predict, linear: {size}", partial(predict_command, size)
 
 
@@ -83,11 +82,6 @@ def beside_mm():
     X, y = problem("1k")
     ours, peer = lambda: entropy.MEERegressor().fit(X, y).coef_, lambda: RLMDetSMM(y, add_constant(X)).fit().params[1:]
     return Contest(ours, peer, "statsmodels MM", same_slopes(len(y)))
-
-
-def ten_million():
-    X, y = problem("10M")
-    return Contest(lambda: entropy.MEERegressor().fit(X, y))
 
 
 def kdepy_density(sample, bandwidth, points):

@@ -74,6 +74,12 @@ def test_what_only_looks_like_a_number_or_a_missing_cell_stays_text(save):
     ]
 
 
+@pytest.mark.parametrize(("distinct", "kind"), [(60_000, "identifier"), (31_000, "identifier"), (29_000, "text")])
+def test_a_long_column_of_mostly_different_texts_names_the_rows(distinct, kind):
+    frame = pl.select(name=pl.format("n{}", pl.int_range(60_000) % distinct))
+    assert table.profile(frame).columns["kind", "distinct"].row(0) == (kind, distinct)
+
+
 def test_profile_reports_what_other_verbs_refuse(bateia, save):
     rows = "".join(f"{i};{i % 5}.5;2024-01-{i % 9 + 1:02};;7;1.234\n" for i in range(1, 30))
     done = bateia("table", "profile", save(f"id;x;day;void;same;vague\n{rows}30;oops;;;7;5\n"), "--out", "out")

@@ -16,7 +16,8 @@ Scaling: TypeAlias = Literal["z-score", "min-max", "decimal", "none"]
 Binning: TypeAlias = Literal["quantile", "uniform"]
 
 NUMBER, RANGE, GAP = range(3)
-_BLOCK_CELLS = 1 << 16
+_BLOCK_CELLS = 1 << 15
+_FEWEST_BLOCK_ROWS = 60
 
 
 @dataclass(frozen=True)
@@ -37,21 +38,31 @@ class Preparation:
 
     def apply(self, cells: Floats) -> Floats:
         features = np.empty((len(cells), len(self.sources)))
-        ranges, gaps = np.flatnonzero(self.roles == RANGE), np.flatnonzero(self.roles == GAP)
-        step = _BLOCK_CELLS // (len(self.sources) + 1) + 1
+        is_number, is_range, is_gap = (self.roles == role for role in (NUMBER, RANGE, GAP))
+        numbers, ranges = self.keeping(is_number), self.keeping(is_range)
+        step = max(_BLOCK_CELLS // (len(self.sources) + 1), _FEWEST_BLOCK_ROWS)
         for start in range(0, len(cells), step):
-            given, block = cells[start : start + step].take(self.sources, axis=1), features[start : start + step]
-            is_missing = np.isnan(given)
-            np.divide(np.where(is_missing, self.fills, given) - self.centres, self.scales, out=block)
-            ranged = given[:, ranges]
-            block[:, ranges] = (ranged > self.lows[ranges]) & (ranged <= self.highs[ranges])
-            block[:, gaps] = is_missing[:, gaps]
+            # With a row for each feature, since NumPy is slow along a short axis.
+            columns = np.ascontiguousarray(cells[start : start + step].T)
+            block, values, ranged = (
+                np.empty((len(self.sources), columns.shape[1])),
+                columns[numbers.sources],
+                columns[ranges.sources],
+            )
+            np.copyto(values, numbers.fills[:, None], where=np.isnan(values))
+            values -= numbers.centres[:, None]
+            values /= numbers.scales[:, None]
+            block[is_number] = values
+            block[is_range] = (ranged > ranges.lows[:, None]) & (ranged <= ranges.highs[:, None])
+            block[is_gap] = np.isnan(columns[self.sources[is_gap]])
+            features[start : start + step] = block.T
         return features
 
     def fits(self, columns: int) -> bool:
         """Whether arrays that were read from a file can be applied to that many columns."""
         is_even = {getattr(self, field.name).shape for field in fields(self)} == {(len(self.sources),)}
-        return is_even and bool(0 <= self.sources.min() <= self.sources.max() < columns)
+        is_known = np.isin(self.roles, (NUMBER, RANGE, GAP)).all()
+        return is_even and bool(is_known and 0 <= self.sources.min() <= self.sources.max() < columns)
 
     def keeping(self, features: Ints | Bools) -> "Preparation":
         return Preparation(*(getattr(self, field.name)[features] for field in fields(self)))

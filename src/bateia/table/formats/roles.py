@@ -4,7 +4,7 @@ import math
 import re
 from contextlib import suppress
 from dataclasses import replace
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, cast
 
 import numpy as np
 import polars as pl
@@ -17,6 +17,7 @@ Kind: TypeAlias = Literal["number", "category", "date"]
 
 MOST_CATEGORIES = 100
 _FEW_TEXTS = 10
+_MANY_ROWS = 50_000
 _PROBED_CELLS = 2000
 _FEWEST_COUNTED, _MOST_YEARS = 20, 200
 _LABEL_NAMES = {"rownames", "rowname", "row", "rowid", "index", "unnamed0", "id", "linha", "indice", "codigo", "cod"}
@@ -80,6 +81,9 @@ def is_label(table: Table, column: str, kind: Kind) -> bool:
     if kind == "number" and _is_measured(table, column):
         return False
     values = table.frame[column].drop_nulls()
+    # Counting a million names exactly takes a fifth of a second, and the estimate is within a few percent.
+    if kind == "category" and len(values) > _MANY_ROWS and cast(int, values.approx_n_unique()) > 0.6 * len(values):
+        return True
     distinct = values.n_unique()
     return distinct > 1 and (
         distinct == len(values) or (kind == "category" and distinct > max(len(values) / 2, _FEW_TEXTS))
