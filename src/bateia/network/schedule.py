@@ -9,12 +9,12 @@ sweeps need no code for ties or travel times.
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from bateia.core.arrays import Ints
 from bateia.core.kernel import kernel
 from bateia.network.arcs import Arcs
 from bateia.network.prefetching import AHEAD, CACHED_NODES, prefetch
+from bateia.network.streams.ordering import stable_order
 
 
 class Schedule(NamedTuple):
@@ -30,6 +30,8 @@ class Schedule(NamedTuple):
     arrival: Ints
     first_use: Ints
     """For each node, the first operation that leaves it, or the number of operations if none does."""
+    stop: Ints
+    """For each node, the operation after the last that any path from it can take. Its sweep ends there."""
     nodes: int
     rows: int
 
@@ -50,7 +52,7 @@ def chain_keys(arcs: Arcs, *, backward: bool = False, same_instant: bool = False
 def sorting_order(keys: Ints) -> Ints:
     if (keys[1:] >= keys[:-1]).all():
         return np.arange(len(keys), dtype=np.uint32)
-    return pl.Series(keys).arg_sort().to_numpy(writable=True)
+    return stable_order(keys).astype(np.uint32)
 
 
 def schedule_of(arcs: Arcs, nodes: int, *, backward: bool = False) -> Schedule:
@@ -60,7 +62,20 @@ def schedule_of(arcs: Arcs, nodes: int, *, backward: bool = False) -> Schedule:
     tail, head, read, save, departure, arrival, first_use, rows = _plan(
         arcs, leaves, ready, sorting_order(leaves), by_arrival, nodes
     )
-    return Schedule(tail, head, read, save, departure, arrival, first_use, nodes, rows)
+    stop = _stops(tail, head, read, save, nodes, rows)
+    return Schedule(tail, head, read, save, departure, arrival, first_use, stop, nodes, rows)
+
+
+@kernel
+def _stops(tail: Ints, head: Ints, read: Ints, save: Ints, nodes: int, rows: int) -> Ints:
+    """Run the schedule backward, carrying to each row the end of the operations that its state goes on to."""
+    stop, needed = np.zeros(nodes, np.uint32), np.zeros(rows, np.uint32)
+    for op in range(len(tail) - 1, -1, -1):
+        end = max(np.uint32(op + 1), needed[head[op]])
+        stop[tail[op]], needed[read[op]] = max(stop[tail[op]], end), max(needed[read[op]], end)
+        if save[op]:
+            needed[head[op]], needed[save[op]] = max(needed[head[op]], needed[save[op]]), 0
+    return stop
 
 
 @kernel

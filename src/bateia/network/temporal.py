@@ -1,6 +1,6 @@
 """The checked, sorted form of a temporal network, which every analysis takes."""
 
-import math
+import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, wraps
@@ -14,7 +14,7 @@ from bateia import files
 from bateia.core.arrays import Bools, Ints
 from bateia.core.errors import InputError, quoted, suggest
 from bateia.core.words import counted, listed
-from bateia.network.clock import MAX_TICKS, Clock, Moment
+from bateia.network.clock import Clock, Moment
 from bateia.network.waiting import USUAL, Waiting
 
 if TYPE_CHECKING:
@@ -140,8 +140,8 @@ class TemporalNetwork:
 
     def index(self, node: Node, option: str = "--from") -> int:
         """The position of a node that a user gave by its id or its name."""
-        wanted = pl.Series([str(node)]).str.normalize("NFC").item()
-        labels = self.nodes.select(pl.col("^(node|name)$"))
+        wanted = unicodedata.normalize("NFC", str(node))
+        labels = [self.nodes[name] for name in ("node", "name") if name in self.nodes]
         for column in labels:
             found = (column == wanted).arg_true()
             if len(found) == 1:
@@ -153,19 +153,13 @@ class TemporalNetwork:
 
     def per_node(self, **columns: Any) -> pl.DataFrame:
         """A result with a row per node, in the order of `nodes`."""
-        return self.nodes.select("node").hstack([pl.Series(*column) for column in columns.items()])
+        return pl.DataFrame([self.nodes["node"], *(pl.Series(*column) for column in columns.items())])
 
     def window(self, start: Moment | None = None, end: Moment | None = None) -> "TemporalNetwork":
         """The events that begin in `[start, end)`, and the parts of intervals that lie in it."""
         if start is None and end is None:
             return self
-        low, high = (
-            limit if moment is None else math.ceil(self.clock.moment_ticks(moment, option))
-            for moment, option, limit in ((start, "--start", 0), (end, "--end", MAX_TICKS))
-        )
-        if start is not None and end is not None and high < low:
-            raise InputError(f"--end ({end}) comes before --start ({start}).")
-        low, high = (max(-MAX_TICKS, min(MAX_TICKS, tick)) for tick in (low, high))
+        low, high = self.clock.window_ticks(start, end)
         events, labels = self.events, self.labels
         if self.kind == "intervals":
             clipped = events._replace(start=np.maximum(events.start, low), end=np.minimum(events.end, high - 1))

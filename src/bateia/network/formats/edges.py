@@ -8,7 +8,10 @@ import numpy as np
 import polars as pl
 
 from bateia import files
+from bateia.core.arrays import Ints
+from bateia.core.chunks import map_chunks
 from bateia.core.errors import InputError, quoted
+from bateia.core.lists import items_of
 from bateia.core.spans import Span
 from bateia.core.words import counted, listed
 from bateia.files import FileOptions, Source, Table
@@ -17,6 +20,7 @@ from bateia.network.clock import MAX_TICKS, Moment
 from bateia.network.formats import attributes
 from bateia.network.formats.documents import MAX_EVENTS as MAX_EVENTS
 from bateia.network.formats.documents import Document, read_document
+from bateia.network.formats.inference import are_small, distinct_values
 from bateia.network.formats.roles import Column, Roles, choose_roles, in_seconds_by_habit, is_sociopatterns, konect_kind
 from bateia.network.formats.times import Calendar, read_times
 from bateia.network.temporal import Events, Kind, TemporalNetwork
@@ -79,15 +83,15 @@ def read(
     """
     given = {"source": source, "target": target, "time": time, "label": label}
     given |= {"duration": duration, "arrival": arrival, "time_end": time_end}
-    if document := read_document(path, layout, directed):
-        table, roles = choose_roles(document.table, document.roles(given))
-    else:
-        table, roles = choose_roles(files.read_table(path, max_rows=MAX_EVENTS, **layout), given)
+    document = read_document(path, layout, directed)
+    table = document.table if document else files.read_table(path, max_rows=MAX_EVENTS, **layout)
+    table, roles = choose_roles(_with_whole_numbers(table), document.roles(given) if document else given)
     kind: Kind = "intervals" if roles.time_end else "travel" if roles.duration or roles.arrival else "contacts"
     if step is not None and kind != "intervals":
         raise InputError("--step is for intervals. Name the column of their ends with --time-end.")
     notes = table.origin.notes
     ids, sources, targets = _number_nodes(table, roles)
+    refuse_gaps_as_nodes(table, roles, ids)
     node_table, group_columns = _describe_nodes(table, roles, ids, nodes)
     if document is None or not document.has_times:
         notes.append(describe_roles(table, roles, group_columns))
@@ -99,8 +103,8 @@ def read(
     if not clock.has_unit and (document.in_seconds if document else in_seconds_by_habit(table, roles)):
         clock = replace(clock, has_unit=True)
         notes.append("Times are taken as seconds, as SocioPatterns records them; --origin gives them a date.")
-    rows = Events(sources.to_numpy(), targets.to_numpy(), starts, ends)
-    events, labels = rows.sorted_with(table.text(roles.label) if roles.label else None, directed=directed)
+    rows = Events(sources, targets, starts, ends)
+    events, labels = rows.sorted_with(table.categories(roles.label) if roles.label else None, directed=directed)
     notes += _describe_oddities(events)
     if roles.duration:
         notes.append(
@@ -124,25 +128,60 @@ def node_columns(table: Table, roles: Roles) -> list[pl.Series]:
     """The ids of each row's source and target."""
     ends = [table.text(roles.source), table.text(roles.target)]
     for side in ends:
-        table.reject(side.fill_null("") == "", side.name, "is not a node. Fill it in or remove the row.")
+        if side.has_nulls():
+            table.reject(side.is_null(), side.name, "is not a node. Fill it in or remove the row.")
+    with_point = [side[0].endswith(".0") and side.str.contains(r"^[0-9]+\.0$").all() for side in ends]
+    if sum(with_point) == 1 and ends[with_point[0]].str.contains("^[0-9]+$").all():
+        ends = [side.str.strip_suffix(".0") for side in ends]  # pandas writes a column that once had a gap so.
     if konect_kind(table) == "bip":
         ends[1] = ends[1] + "'"
         table.origin.notes.append("The two sides of a bipartite file share ids, so targets are named 1', 2', ...")
     return ends
 
 
-def _number_nodes(table: Table, roles: Roles) -> tuple[pl.Series, pl.Series, pl.Series]:
-    """The sorted ids, and the position among them of each row's source and target."""
-    ends = node_columns(table, roles)
-    both = pl.concat([side.alias("node") for side in ends])
-    # Numbers hash several times faster than text, and may stand for it unless some are written like 007 or +7.
-    numbers = both.cast(pl.UInt64, strict=False)
-    are_numbers = not numbers.has_nulls() and (both.filter(both < "1") == "0").all()
-    keys = numbers if are_numbers else both
-    distinct = keys.unique()
+def refuse_gaps_as_nodes(table: Table, roles: Roles, ids: pl.Series) -> None:
+    """A mark for a missing value would join all its rows as one node. Among names, NA or null may be one."""
+    marks = ids.filter(Table(ids.to_frame("id"), ids, table.origin).categories("id").is_null())
+    if marks.is_empty():
+        return
+    among_numbers = (ids.is_in(marks.implode()) | ids.str.contains(r"^[-+0-9.]+$")).all()
+    refused = marks if among_numbers else marks.filter(marks.str.contains("[^A-Za-z]"))
+    for column in (roles.source, roles.target):
+        bad = table.text(column).is_in(refused.implode())
+        table.reject(bad, column, "marks a missing value, and is not a node. Fill it in or remove the row.")
+    table.origin.notes.append(
+        f"Read as a node's name, and not as a missing value: {listed([quoted(mark) for mark in marks])}."
+    )
+
+
+def _with_whole_numbers(table: Table) -> Table:
+    """Numbers are several times quicker than text, and stand for it where none is written like 007 or +7."""
+
+    def typed(text: pl.Series) -> pl.Series:
+        if text.dtype != pl.String or not (text[0] or "").isdecimal():
+            return text
+        numbers = text.cast(pl.Int64, strict=False)
+        return numbers if not numbers.has_nulls() and (text.filter(text < "1") == "0").all() else text
+
+    return replace(table, frame=pl.DataFrame(list(map_chunks(typed, table.frame.get_columns(), "Reading"))))
+
+
+def _number_nodes(table: Table, roles: Roles) -> tuple[pl.Series, Ints, Ints]:
+    """The ids in their order as text, and the position among them of each row's source and target."""
+    ends = [table.frame[roles.source], table.frame[roles.target]]
+    if konect_kind(table) == "bip" or any(side.dtype != pl.Int64 or side.has_nulls() for side in ends):
+        ends = node_columns(table, roles)
+    keys = pl.concat([side.alias("node") for side in ends])
+    distinct = distinct_values(keys)
     distinct = distinct[distinct.cast(pl.String).arg_sort()]
-    positions = keys.to_frame().join(distinct.to_frame().with_row_index(), on="node", how="left", maintain_order="left")
-    return distinct.cast(pl.String), positions["index"][: len(ends[0])], positions["index"][len(ends[0]) :]
+    if are_small(keys):
+        place = np.empty(distinct.to_numpy().max() + 1, np.uint32)
+        place[distinct.to_numpy()] = np.arange(len(distinct))
+        positions = place[keys.to_numpy()]
+    else:
+        joined = keys.to_frame().join(distinct.to_frame().with_row_index(), "node", "left", maintain_order="left")
+        positions = joined["index"].to_numpy()
+    return distinct.cast(pl.String), positions[: len(ends[0])], positions[len(ends[0]) :]
 
 
 def _describe_nodes(
@@ -151,7 +190,7 @@ def _describe_nodes(
     """The nodes with their attributes, and the columns of the edge table that gave any."""
     nodes, used = ids.to_frame(), []
     if source is not None:
-        found = attributes.read_attributes(source, ids, table.origin.notes)
+        found = attributes.read_attributes(source, ids, table.origin)
         nodes = nodes.join(found, on="node", how="left", maintain_order="left")
     extra = [name for name in table.frame.columns[3:] if name not in vars(roles).values()]
     if len(extra) == 2 and "group" not in nodes.columns and is_sociopatterns(table, roles):
@@ -206,7 +245,11 @@ def _describe_oddities(events: Events) -> list[str]:
 
 
 def _filtered(net: TemporalNetwork, only: str | Iterable[str] | None) -> TemporalNetwork:
-    if not isinstance(only, str):
-        return net if only is None else net.only(only)
-    attribute, _, values = only.partition("=") if "=" in only else ("", "", only)
-    return net.only([value.strip() for value in values.split(",")], attribute.strip() or None)
+    if only is None:
+        return net
+    known = set(net.nodes[net.group].unique()) if net.group else set()
+    values = items_of(only, whole=known)
+    if not values or values[0] in known or "=" not in values[0]:
+        return net.only(values)
+    attribute = values[0].partition("=")[0]
+    return net.only([value.removeprefix(f"{attribute}=").strip() for value in values], attribute.strip() or None)
