@@ -24,7 +24,6 @@ _LABEL_NAMES = {"rownames", "rowname", "row", "rowid", "index", "unnamed0", "id"
 _CODE_NAME = re.compile(r"(?:^|[\W_])(?i:id|code|c[oó]digo|cod|zip|zipcode|cep)(?:$|[\W_])|[a-z](?:Id|ID)$")
 # Wider than what reads as a number, so that an amount with a sign or a unit is refused and not made a category.
 _NUMERAL = r"^[-+−(]?\s*(\p{Lu}{0,2}\p{Sc}\s*)?[-+−]?[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?\s*(%|\p{Sc})?\)?-?$"
-_HASHTAG = r"^#\w+$"
 
 
 def kind_of(table: Table, column: str) -> Kind:
@@ -38,7 +37,7 @@ def kind_of(table: Table, column: str) -> Kind:
     if values.dtype.is_numeric():
         return "number"
     cells = probed(table, column)
-    cells = cells.filter(~cells.str.contains(files.MISSING) | cells.str.contains(_HASHTAG))
+    cells = cells.filter(~cells.str.contains(files.MISSING))
     if 2 * cells.str.contains(r"\d").sum() < len(cells):
         return "category"
     is_code = cells.str.contains(r"^0\d\d+$").any() and cells.str.contains(r"^\d+$").all()
