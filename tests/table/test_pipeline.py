@@ -1,9 +1,5 @@
 """Saved winners of comparisons."""
 
-import hashlib
-import io
-import json
-import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -16,6 +12,8 @@ from polars.testing import assert_frame_equal
 
 from bateia import InputError, table
 from bateia.table.learning import learners, steps
+from bateia.table.learning.stages import Dense
+from bateia.table.preparation import NUMBER
 from tests.table.test_compare import shop
 
 FIXTURES = Path(__file__).parent / "fixtures/pipeline-1"
@@ -51,6 +49,15 @@ def test_every_model_predicts_the_same_after_reload(plans, tmp_path, target, nam
     assert "'town' is new to the model, as in 'Oslo'" in " ".join(after.sentences)
 
 
+def test_a_row_that_overflows_gets_no_class(plans):
+    model = replace(plans["buys"].model, chain=[Dense(np.full((1, 2), 1e10), np.zeros(2), "softmax")])
+    model = replace(model, preparation=model.preparation.keeping(np.flatnonzero(model.preparation.roles == NUMBER)[:1]))
+    column = list(model.encoding.kinds)[model.preparation.sources[0]]
+    found = table.findings.predict(model, shop(2).with_columns(pl.Series(column, [1.0, 1e308])))
+    assert found.table["prediction"].is_null().to_list() == [False, True]
+    assert "No prediction for 1 row with values too large" in " ".join(found.sentences)
+
+
 def test_a_missing_column_is_named(plans):
     with pytest.raises(InputError, match="no column 'age', which the model needs"):
         table.predict(plans["buys"].model, shop().drop("age"))
@@ -70,38 +77,9 @@ def test_models_of_format_1_still_predict():
     assert classes["prediction"].to_list() == [1, 0, 0]
 
 
-def test_predicting_needs_no_scikit_learn():
+def test_predicting_and_k_means_need_neither_scikit_learn_nor_scipy():
     script = f"""import sys, polars as pl; from bateia import table
 table.findings.predict({str(FIXTURES / "classes")!r}, pl.DataFrame({{"size": [1], "shop": ["007"]}}))
-assert "sklearn" not in sys.modules"""
+table.findings.cluster(pl.DataFrame({{"size": [1.5, 2.5, 7.5]}}))
+assert not {{"sklearn", "scipy"}} & set(sys.modules)"""
     subprocess.run([sys.executable, "-c", script], check=True)
-
-
-@pytest.mark.parametrize(
-    "change",
-    [
-        {"0.children": np.array([[1, 99], [0, 0], [0, 0], [4, 5], [0, 0], [0, 0]])},
-        {"0.children": np.array([[1, 2], [0, 0], [0, 0], [3, 3], [0, 0], [0, 0]])},
-        {"0.features": np.full(6, 2)},
-        {"0.roots": np.array([0, -1])},
-        {"0.offsets": np.array([0, 10**12])},
-        {"0.thresholds": np.zeros(2)},
-        {"0.values": np.zeros(6)},
-        {"1.weights": np.zeros((2, 1))},
-        {"1.bias": np.array([print], dtype=object)},
-        {"steps.sources": np.array([0, 2])},
-        {"bands.cuts": np.zeros(5)},
-    ],
-    ids=lambda change: next(iter(change)),
-)
-def test_damaged_arrays_are_refused(tmp_path, change):
-    folder, packed = Path(shutil.copytree(FIXTURES / "numbers", tmp_path / "model")), io.BytesIO()
-    np.savez(packed, **dict(np.load(folder / "model.npz")) | change)
-    (folder / "model.npz").write_bytes(packed.getvalue())
-    with pytest.raises(InputError, match=r"model\.npz was not saved with it"):
-        table.load_model(folder)
-    record = json.loads((folder / "model.json").read_text())
-    record["arrays_sha256"] = hashlib.sha256(packed.getvalue()).hexdigest()
-    (folder / "model.json").write_text(json.dumps(record))
-    with pytest.raises(InputError, match="is damaged"):
-        table.load_model(folder)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias, Unpack
 
@@ -12,12 +12,13 @@ import polars as pl
 from bateia import files
 from bateia.core.errors import InputError, quoted
 from bateia.core.words import counted
+from bateia.entropy.samples import require_level
 from bateia.files import FileOptions, Source, Table
 from bateia.files.manifest import read_manifest
 from bateia.table.linear import LinearModel
 from bateia.table.pipeline import PipelineModel
+from bateia.table.saved import Model
 
-Model: TypeAlias = LinearModel | PipelineModel
 ModelSource: TypeAlias = Model | str | os.PathLike[str]
 
 
@@ -26,6 +27,8 @@ class Predicted:
     model: Model
     table: Table
     rows: pl.DataFrame
+    actual: pl.Series | None
+    """A target of numbers, if the rows hold it."""
     gaps: list[str]
     """Sentences that count the rows with a missing or new cell, and say what became of them."""
     notes: list[str]
@@ -48,26 +51,29 @@ def predict(model: ModelSource, source: Source, *, level: float = 0.95, **option
 
 
 def predict_rows(model: ModelSource, source: Source, level: float, options: FileOptions) -> Predicted:
+    require_level(level)
     model = model if isinstance(model, Model) else load_model(model)
     table = files.read_table(source, **options)
     _check_positions(model, table)
+    # The model's numbers go out as they were understood, so that one decimal mark holds in the result.
+    numeric = {model.encoding.find(table, name) for name, kind in model.encoding.kinds.items() if kind == "number"}
+    table = files.with_plain_numbers(table, keep=set(table.frame.columns) - numeric)
     added, gaps = model.predict(table, level)
     rows, notes = table.frame, list(table.origin.notes)
-    # The model's numbers go out as they were understood, so that one decimal mark holds in the result.
-    numeric = [model.encoding.find(table, name) for name, kind in model.encoding.kinds.items() if kind == "number"]
-    rows = rows.with_columns(_typed(table, name) for name in numeric if name and rows[name].dtype == pl.String)
-    target = model.encoding.find(table, model.target)
-    if target and rows[target].dtype == pl.String and "prediction_low" in added.columns:
+    rows = rows.with_columns(_typed(table, c.name) for c in rows if c.name in numeric and c.dtype == pl.String)
+    actual = None
+    if not model.classes and (target := model.encoding.find(table, model.target)):
         # The target is not needed to predict, so placeholders in it are no fault.
         with suppress(InputError):
-            rows = rows.with_columns(_typed(table, target))
+            rows = rows.with_columns(_typed(table, target)) if rows[target].dtype == pl.String else rows
+            actual = files.numbers(replace(table, frame=rows), target)
     for name in (name for name in added.columns if name in rows.columns):
         renamed = f"{name}_input"
         while renamed in rows.columns:
             renamed += "_input"
         rows = rows.rename({name: renamed})
         notes.append(f"The table's own column {quoted(name)} is now {quoted(renamed)}.")
-    return Predicted(model, table, rows.hstack(added), gaps, notes)
+    return Predicted(model, table, rows.hstack(added), actual, gaps, notes)
 
 
 def _check_positions(model: Model, table: Table) -> None:

@@ -12,7 +12,6 @@ from bateia.core.errors import InputError, quoted
 from bateia.core.words import counted
 from bateia.files import FileOptions, Source, Table
 from bateia.table.formats.columns import Columns, Typing, type_columns
-from bateia.table.formats.terms import split_list
 
 _WHOLE = r"^(TOT|Total|TOTAL|[2-9]TM)$"
 _PERIODS = {"season", "year", "age", "temporada", "ano", "idade"}
@@ -28,18 +27,8 @@ class Parts(NamedTuple):
 def typed(table: Table, label: str | int | None, exclude: Columns, categories: Columns) -> tuple[Typing, str | None]:
     """The columns' kinds, and the column that names the rows."""
     given = None if label is None else table.column(label, "--label")
-    forced = [table.column(name, "--categories") for name in split_list(table, categories)]
-    table = files.with_plain_numbers(table, keep=[given, *forced])
     typing = type_columns(table, reserved=[given], exclude=exclude, categories=categories)
     return typing, given or typing.best_label()
-
-
-def places_of(table: Table, label: str | None) -> pl.DataFrame:
-    """`row` from 1, and the `label` if it says more than that."""
-    places = pl.DataFrame({"row": pl.int_range(1, table.frame.height + 1, eager=True)})
-    if label is None or (str(table.frame[0, label]) == "1" and table.text(label).equals(places["row"].cast(pl.String))):
-        return places
-    return places.with_columns(label=table.text(label))
 
 
 def find_parts(typing: Typing, label: str | None) -> Parts | None:

@@ -12,8 +12,8 @@ from bateia.core.arrays import Floats, Ints
 from bateia.core.errors import InputError, quoted, require_choice
 from bateia.core.words import counted, listed
 from bateia.files import FileOptions, Source
-from bateia.table.exploration.entities import find_parts, places_of, typed
-from bateia.table.formats.columns import Columns, Typing
+from bateia.table.exploration.entities import find_parts, typed
+from bateia.table.formats.columns import Columns, Typing, gaps_in, places_of
 from bateia.table.formats.terms import split_list
 from bateia.table.preparation import Imputation, Scaling, fit_preparation
 
@@ -52,8 +52,10 @@ class Space:
     notes: list[str]
 
     def name_of(self, position: int) -> str:
-        place = self.places.row(position, named=True)
-        return str(place.get("label") or f"row {place['row']}")
+        return self.names_of([position])[0]
+
+    def names_of(self, positions: Ints | list[int]) -> list[str]:
+        return [place.get("label") or f"row {place['row']}" for place in self.places[positions].iter_rows(named=True)]
 
 
 class Map(NamedTuple):
@@ -98,7 +100,7 @@ def read_space(
     values = values if kept.all() else values.filter(kept)
     encoding = typing.encoding(values)
     _check_size(values.height, sum(len(encoding.categories.get(name, [0])) for name in used))
-    cells = encoding.cells(values)
+    cells = encoding.cells(values, "fortran")
     preparation = fit_preparation(cells, encoding.is_category, impute=impute, scale=scale, mark_gaps=False)
     if not len(preparation.sources):
         raise InputError(f"No two rows of {table.origin.name} differ in {listed(list(map(quoted, used[:8])))}.")
@@ -160,7 +162,6 @@ def _check_size(rows: int, features: int) -> None:
 def _preparation_notes(values: pl.DataFrame, impute: Imputation, scale: Scaling) -> list[str]:
     scaled = "in their own units" if scale == "none" else f"after {scale} scaling"
     notes = [f"Rows are compared in {counted(values.width, 'column')}, {scaled}."]
-    if gaps := sorted((c for c in values if c.has_nulls() and c.dtype != pl.String), key=lambda c: c.count()):
-        where = listed([f"{column.null_count():,} in {quoted(column.name)}" for column in gaps[:8]])
-        notes.append(f"Missing numbers take their column's {impute}: {where}{', among others' * (len(gaps) > 8)}.")
+    if where := gaps_in(column for column in values if column.dtype != pl.String):
+        notes.append(f"Missing numbers take their column's {impute}: {where}.")
     return notes

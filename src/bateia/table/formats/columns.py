@@ -1,13 +1,14 @@
 """The typing of a table's columns, which every verb shares: numbers, categories, dates and identifiers."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
-import numpy as np
 import polars as pl
 
+from bateia import files
 from bateia.core.errors import InputError, quoted
+from bateia.core.words import counted, listed
 from bateia.files import Table
 from bateia.table.formats import roles
 from bateia.table.formats.categories import one_spelling
@@ -66,7 +67,7 @@ class Typing:
             values = checked_values(self.table, name, kind, advice)
             if kind == "category":
                 values = one_spelling(values, notes)
-            elif np.nanmax(np.abs(values.to_numpy()), initial=0) > LARGEST_VALUE:
+            elif any(abs(end or 0) > LARGEST_VALUE for end in cast(list[float], [values.min(), values.max()])):
                 self.table.reject(values.abs() > LARGEST_VALUE, name, "is beyond 1e100, the limit.")
             notes += [self.word_notes[name]] if name in self.word_notes else []
             columns.append(values)
@@ -93,6 +94,8 @@ def type_columns(
     """
     forced: dict[str, Kind] = {table.column(c, "--categories"): "category" for c in split_list(table, categories)}
     unwanted = {*reserved, *(table.column(name, "--exclude") for name in split_list(table, exclude))}
+    texts = {*unwanted, *forced, *filter(roles.is_named_as_code, table.frame.columns)}
+    table = files.with_plain_numbers(table, keep=texts)
     kinds = {n: forced.get(n) or roles.kind_of(table, n) for n in table.frame.columns if n not in unwanted}
     guessed = {name: kind for name, kind in kinds.items() if name not in forced}
     table, word_notes = roles.without_missing_words(table, [n for n, kind in guessed.items() if kind == "category"])
@@ -114,5 +117,31 @@ def checked_values(table: Table, name: str, kind: Kind, advice: str = _ADVICE) -
         raise InputError(f"{error} {advice}") from None
 
 
+def places_of(table: Table, label: str | None) -> pl.DataFrame:
+    """`row` from 1, and the `label` if it says more than that."""
+    places = pl.DataFrame({"row": pl.int_range(1, table.frame.height + 1, eager=True)})
+    if label is None:
+        return places
+    labels = table.text(label)
+    is_row = labels[0] == "1" and labels.equals(places["row"].cast(pl.String))
+    return places if is_row else places.with_columns(label=labels)
+
+
+def complete_rows(columns: Sequence[pl.Series], notes: list[str]) -> pl.Series:
+    """The rows without a missing cell. A note counts the others."""
+    usable = pl.repeat(True, len(columns[0]), eager=True)
+    for column in filter(pl.Series.has_nulls, columns):
+        usable &= column.is_not_null()
+    if left_out := len(usable) - int(usable.sum()):
+        notes.append(f"Left out: {counted(left_out, 'row')} with a missing cell ({gaps_in(columns)}).")
+    return usable
+
+
+def gaps_in(columns: Iterable[pl.Series]) -> str:
+    """How many cells each column lacks, most first: "7 in 'age' and 2 in 'town'"."""
+    gaps = sorted(filter(pl.Series.has_nulls, columns), key=pl.Series.count)
+    return listed([f"{c.null_count():,} in {quoted(c.name)}" for c in gaps[:8]] + ["some in others"] * (len(gaps) > 8))
+
+
 def has_letters(table: Table, column: str) -> bool:
-    return bool(table.text(column).head(20).str.contains(r"\p{L}").any())
+    return bool(not table.frame[column].dtype.is_integer() and roles.probed(table, column).str.contains(r"\p{L}").any())

@@ -1,9 +1,10 @@
 """What each column of a table is good for, when the user has not said."""
 
+import math
 import re
 from contextlib import suppress
 from dataclasses import replace
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, cast
 
 import numpy as np
 import polars as pl
@@ -16,15 +17,13 @@ Kind: TypeAlias = Literal["number", "category", "date"]
 
 MOST_CATEGORIES = 100
 _FEW_TEXTS = 10
+_MANY_ROWS = 50_000
 _PROBED_CELLS = 2000
 _FEWEST_COUNTED, _MOST_YEARS = 20, 200
 _LABEL_NAMES = {"rownames", "rowname", "row", "rowid", "index", "unnamed0", "id", "linha", "indice", "codigo", "cod"}
 _CODE_NAME = re.compile(r"(?:^|[\W_])(?i:id|code|c[oó]digo|cod|zip|zipcode|cep)(?:$|[\W_])|[a-z](?:Id|ID)$")
 # Wider than what reads as a number, so that an amount with a sign or a unit is refused and not made a category.
 _NUMERAL = r"^[-+−(]?\s*(\p{Lu}{0,2}\p{Sc}\s*)?[-+−]?[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?\s*(%|\p{Sc})?\)?-?$"
-_NO_VALUE = r"(?i)^(na|n/a|n\.a\.|nan|null|none|nd|[-.?]+|#.*)$"
-# Narrower, since None, ND and - are often categories.
-_NO_CATEGORY = r"^(NA|[Nn]/[Aa]|NaN|nan|NULL|null|#N/A|#[A-Z/0]+[!?])$"
 
 
 def kind_of(table: Table, column: str) -> Kind:
@@ -32,14 +31,15 @@ def kind_of(table: Table, column: str) -> Kind:
     values = table.frame[column]
     if files.looks_like_dates(values):
         return "date"
-    is_named_code = _CODE_NAME.search(column) and not _is_measured(table, column)
-    if is_named_code or values.dtype == pl.Boolean or values.dtype in (pl.Categorical, pl.Enum):
+    is_code = is_named_as_code(column) and not _is_measured(table, column)
+    if is_code or values.dtype == pl.Boolean or values.dtype in (pl.Categorical, pl.Enum):
         return "category"
     if values.dtype.is_numeric():
         return "number"
-    cells = table.text(column).drop_nulls()
-    cells = cells.gather_every(len(cells) // _PROBED_CELLS + 1)
-    cells = cells.filter(~cells.str.contains(_NO_VALUE))
+    cells = probed(table, column)
+    cells = cells.filter(~cells.str.contains(files.MISSING))
+    if 2 * cells.str.contains(r"\d").sum() < len(cells):
+        return "category"
     is_code = cells.str.contains(r"^0\d\d+$").any() and cells.str.contains(r"^\d+$").all()
     # A few texts such as `4 doors` are categories. Many, such as `6.3 km`, are amounts.
     numerals = cells.str.replace(r"\s*[\p{L}°][\p{L}/²³]{0,7}$", "") if cells.n_unique() > _FEW_TEXTS else cells
@@ -47,15 +47,26 @@ def kind_of(table: Table, column: str) -> Kind:
     return "number" if 2 * is_numeric.sum() >= len(cells) and not is_code else "category"
 
 
+def is_named_as_code(column: str) -> bool:
+    return bool(_CODE_NAME.search(column))
+
+
+def probed(table: Table, column: str) -> pl.Series:
+    """Enough of a column's texts to judge it by, from all along it."""
+    values = table.frame[column].drop_nulls()
+    some = values.gather_every(len(values) // _PROBED_CELLS + 1)
+    return replace(table, frame=some.to_frame()).text(column).drop_nulls()
+
+
 def without_missing_words(table: Table, columns: list[str]) -> tuple[Table, dict[str, str]]:
     """With null for words such as NA, which R and databases write for a missing category; and a note by column."""
     frame, notes = table.frame, {}
-    for texts in (table.text(name) for name in columns if table.frame[name].dtype == pl.String):
-        is_missing = texts.str.contains(_NO_CATEGORY).fill_null(False)
-        if is_missing.any():
-            frame = frame.with_columns(texts.set(is_missing, None))
-            notes[texts.name] = (
-                f"In column {quoted(texts.name)}, {quoted(texts.filter(is_missing)[0])} is a missing cell. "
+    for name in (name for name in columns if table.frame[name].dtype == pl.String):
+        texts, known = table.text(name), table.categories(name)
+        if known.null_count() > texts.null_count():
+            frame, word = frame.with_columns(known), texts.filter(known.is_null()).drop_nulls()[0]
+            notes[name] = (
+                f"In column {quoted(name)}, {quoted(word)} is a missing cell. "
                 "If it is a category, give the column to --categories."
             )
     return replace(table, frame=frame), notes
@@ -69,6 +80,9 @@ def is_label(table: Table, column: str, kind: Kind) -> bool:
     if kind == "number" and _is_measured(table, column):
         return False
     values = table.frame[column].drop_nulls()
+    # Counting a million names exactly takes a fifth of a second, and the estimate is within a few percent.
+    if kind == "category" and len(values) > _MANY_ROWS and cast(int, values.approx_n_unique()) > 0.6 * len(values):
+        return True
     distinct = values.n_unique()
     return distinct > 1 and (
         distinct == len(values) or (kind == "category" and distinct > max(len(values) / 2, _FEW_TEXTS))
@@ -81,10 +95,10 @@ def counts_rows(table: Table, column: str, *, any_name: bool) -> bool:
     values = table.frame[column]
     if not (any_name or is_from_r) or values.has_nulls() or not re.fullmatch(r"\d+(\.0)?", str(values[0]).strip()):
         return False
-    counts = table.text(column).cast(pl.Int64, strict=False).to_numpy()
+    counts = (values if values.dtype.is_integer() else table.text(column).cast(pl.Int64, strict=False)).to_numpy()
     if is_from_r and np.array_equal(counts, np.arange(1, len(counts) + 1)):
         return True
-    span = counts.max() - counts.min() + 1
+    span = float(counts.max()) - float(counts.min()) + 1
     if not any_name or not max(len(counts) / 2, _FEWEST_COUNTED) <= span <= len(counts):
         return False
     # A short run that starts elsewhere may be years or ages.
@@ -113,10 +127,12 @@ def objection(table: Table, column: str, kind: Kind) -> str | None:
 
 def _is_measured(table: Table, column: str) -> bool:
     """Whether most cells are different fractions, which a price `index` has and a row number or a code has not."""
-    cells = table.text(column).drop_nulls().head(_PROBED_CELLS)
+    cells = probed(table, column)
     return 2 * cells.filter(cells.str.contains(r"^-?\d+[.,]\d*[1-9]0*$")).n_unique() > len(cells)
 
 
 def _may_be_sparse(values: pl.Series) -> bool:
     """Whether words such as n/a, or NaN, might fill half of a column of numbers."""
+    if values.dtype.is_numeric() and math.isfinite(values.sum()):
+        return False
     return 2 * values.cast(pl.Float64, strict=False).is_finite().sum() < len(values)
