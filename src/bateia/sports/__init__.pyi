@@ -6,6 +6,8 @@ from .anomalies import longshot_bias as longshot_bias
 from .anomalies import unusual_moves as unusual_moves
 from .betting import Backtest as Backtest
 from .betting import backtest as backtest
+from .evaluation import Evaluation as Evaluation
+from .evaluation import evaluate as evaluate
 from .forecasting import forecast as forecast
 from .forecasting import walk_forward as walk_forward
 from .formats.reading import read as read
@@ -29,8 +31,6 @@ from .outlook import Outlook as Outlook
 from .outlook import season as season
 from .records import features as features
 from .scorelines import score_grid as score_grid
-from .scoring import Evaluation as Evaluation
-from .scoring import evaluate as evaluate
 from .scoring import log_loss as log_loss
 from .scoring import rps as rps
 from .skill import luck as luck

@@ -11,12 +11,16 @@ from bateia.core.intervals import Estimate, mean_interval, ratio_interval
 from bateia.sports import bookmakers
 from bateia.sports.checks import within
 from bateia.sports.matches import Matches
-from bateia.sports.scoring import calibration, paired_scores
+from bateia.sports.scoring import calibration, calibration_error, log_loss, rps
 
 FAVOURITE_ODDS = 2.0
 LONGSHOT_ODDS = 5.0
 
 _BANDS = (1, 1.5, FAVOURITE_ODDS, 3, LONGSHOT_ODDS, 10, np.inf)
+_BOOK_COLUMNS = (
+    "overround", "rps", "log_loss", "calibration_error", "slope", "slope_low", "slope_high",
+    "rps_gap", "rps_gap_low", "rps_gap_high",
+)  # fmt: skip
 _DEVIATIONS_PER_MAD = 1.4826
 _FEWEST_MOVES = 30
 _LEAST_USUAL_MOVE = 0.02
@@ -58,35 +62,27 @@ def bookmaker_calibration(matches: Matches) -> pl.DataFrame:
     `slope` regresses what happened on the probability given: 1 is calibrated, and more means that favourites
     were underrated. `rps_gap` is the source's score minus that of the most trusted odds on the same matches.
     """
-    bookmakers.require_odds(matches, "a study of the market")
-    trusted, rows = bookmakers.quotes(matches, bookmakers.sources(matches)).fair(), []
+    return calibrations(matches)[0]
+
+
+def calibrations(matches: Matches) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """That table, and each source's forecast and observed shares by tenth of probability."""
+    trusted, rows, curves = prices_of(matches, None).fair(), [], {}
     for name in bookmakers.sources(matches):
         quotes = bookmakers.quotes(matches, [name])
-        priced = matches.played & (quotes.source >= 0)
-        if not priced.any():
+        priced = np.flatnonzero(matches.played & (quotes.source >= 0))
+        if not len(priced):
             continue
-        fair, outcomes, days = quotes.fair()[priced], matches.outcomes[priced], matches.schedule.days[priced]
-        own, gaps = paired_scores(fair, fair, outcomes, days), paired_scores(trusted[priced], fair, outcomes, days)
-        rows.append(
-            {
-                "book": name,
-                "matches": own["matches"],
-                "overround": float((1 / quotes.odds[priced]).sum(axis=1).mean() - 1),
-            }
-            | {key: own[key] for key in ("rps", "log_loss", "calibration_error")}
-            | dict(zip(("slope", "slope_low", "slope_high"), _slope(fair, outcomes, days), strict=True))
-            | {key: gaps[key] for key in ("rps_gap", "rps_gap_low", "rps_gap_high")}
-        )
+        fair, outcomes, days = quotes.fair(priced), matches.outcomes[priced], matches.schedule.days[priced]
+        own, curves[name] = rps(fair, outcomes), (fair, outcomes)
+        overround = (1 / quotes.odds[priced]).sum() / len(priced) - 1
+        scores = (overround, own.mean(), log_loss(fair, outcomes).mean(), calibration_error(fair, outcomes))
+        gap = mean_interval(own - rps(trusted[priced], outcomes), days)
+        rows.append((name, len(priced), *scores, *_slope(fair, outcomes, days), *gap))
     if not rows:
         raise InputError(f"{matches.name} has odds only for matches without a result.")
-    return pl.DataFrame(rows, infer_schema_length=None).cast({pl.Null: pl.Float64})
-
-
-def calibration_curves(matches: Matches) -> pl.DataFrame:
-    """Each source's forecast and observed shares, by tenth of probability."""
-    fair = {name: bookmakers.quotes(matches, [name]).fair()[matches.played] for name in bookmakers.sources(matches)}
-    outcomes = matches.outcomes[matches.played]
-    return pl.concat(calibration(c, outcomes).select(pl.lit(n).alias("book"), pl.all()) for n, c in fair.items())
+    schema = {"book": pl.String, "matches": pl.Int64} | dict.fromkeys(_BOOK_COLUMNS, pl.Float64)
+    return pl.DataFrame(rows, schema, orient="row"), calibration("book", curves)
 
 
 def unusual_moves(matches: Matches, threshold: float = 4) -> pl.DataFrame:
@@ -96,8 +92,11 @@ def unusual_moves(matches: Matches, threshold: float = 4) -> pl.DataFrame:
     `deviations` measures it in robust standard deviations of all moves. Team news moves odds, and so do errors
     in a file: an anomaly is a reason to look, not evidence of wrongdoing.
     """
+    return unusual_among(all_moves(matches), threshold)
+
+
+def unusual_among(moves: pl.DataFrame, threshold: float) -> pl.DataFrame:
     within(threshold, 0, 1000, "--threshold")
-    moves = all_moves(matches)
     return moves.filter(pl.col("deviations").abs() >= threshold).sort(pl.col("deviations").abs(), descending=True)
 
 
@@ -108,9 +107,9 @@ def all_moves(matches: Matches) -> pl.DataFrame:
     early, closing = np.full((2, len(matches), 3), np.nan)
     book = np.full(len(matches), -1)
     for position, name in enumerate(books):
-        before, after = (bookmakers.quotes(matches, [name + stage]).fair() for stage in ("", bookmakers.CLOSING))
-        taken = (book < 0) & ~np.isnan(before[:, 0] + after[:, 0])
-        early[taken], closing[taken], book[taken] = before[taken], after[taken], position
+        before, after = (bookmakers.quotes(matches, [name + stage]) for stage in ("", bookmakers.CLOSING))
+        taken = np.flatnonzero((book < 0) & (before.source >= 0) & (after.source >= 0))
+        early[taken], closing[taken], book[taken] = before.fair(taken), after.fair(taken), position
     rows = np.flatnonzero((book >= 0) & ((book >= 0).sum() >= _FEWEST_MOVES))
     early, closing = early[rows], closing[rows]
     moves = np.log(closing[:, 0] / closing[:, 2] * early[:, 2] / early[:, 0])

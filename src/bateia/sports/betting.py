@@ -1,6 +1,6 @@
 """Would betting on a model's forecasts have made money?"""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -141,7 +141,9 @@ def _value_bets(
     values = np.where(odds <= longest, chances * net - 1, -np.inf)
     struck = np.flatnonzero((values.max(axis=1) >= edge) & (values.max(axis=1) > 0))
     rows, picks = rows[struck], values.argmax(axis=1)[struck]
-    closing = bookmakers.quotes(matches, bookmakers.sources(matches, closing=True)).fair()[rows, picks]
+    closing = bookmakers.quotes(matches, bookmakers.sources(matches, closing=True)).fair(rows)[
+        np.arange(len(rows)), picks
+    ]
     at_close = np.array([name.endswith(bookmakers.CLOSING) for name in quotes.names])[source[struck]]
     columns = {
         "bet": pl.Series(RESULTS).gather(picks),
@@ -165,35 +167,39 @@ def _played_out(
     day, count = bets["date"].rle_id().to_numpy().astype(np.int64), len(dates)
     weights = {"all-in": 1 / np.bincount(day)[day]}
     if any("kelly" in plan for plan in plans):
-        cuts = np.flatnonzero(np.diff(day)) + 1
-        odds, chances = (np.split(bets[name].to_numpy(), cuts) for name in ("net_odds", "probability"))
-        weights["kelly"] = np.concatenate(list(map(independent_shares, odds, chances)))
+        weights["kelly"] = independent_shares(bets["net_odds"].to_numpy(), bets["probability"].to_numpy(), day)
         weights["fractional-kelly"] = fraction * weights["kelly"]
-    rows, stakes, curves = [], [], {}
+    played, stakes, curves, outcomes = {}, [], {}, {}
     for name in plans:
         weight = weights.get(name, np.ones(len(day)))
         put, won = (np.bincount(day, each).astype(np.float64) for each in (weight, weight * bets["profit"].to_numpy()))
-        plan = staking.Plan(staking.PLANS.index(name), put, won, unit)
+        played[name] = staking.plan_of(name, put, won, unit)
         curves[name], scales = np.empty((2, count))
-        final, staked, drawdown = staking.play(plan, np.arange(count), curves[name], scales)
-        low, high, ruin = _replayed(plan, seed) if staked and count >= FEWEST_DAYS_TO_JUDGE else (None, None, None)
+        outcomes[name] = staking.play(played[name], np.arange(count), curves[name], scales)
         stakes.append(pl.Series(f"stake_{name.replace('-', '_')}", weight * scales[day]))
+    judged = {name: plan for name, plan in played.items() if plan.staked.any() and count >= FEWEST_DAYS_TO_JUDGE}
+    replays, rows = _replayed(judged, count, seed), []
+    for (name, (final, staked, drawdown)), own in zip(outcomes.items(), stakes, strict=True):
+        low, high, ruin = replays.get(name, (None, None, None))
         figures = ((final - 1) / staked if staked else None, low, high, final, drawdown, ruin, staked, final - 1)
-        rows.append((name, int(np.count_nonzero(stakes[-1])), *figures))
+        rows.append((name, int(np.count_nonzero(own)), *figures))
     schema = {"plan": pl.String, "bets": pl.Int64} | dict.fromkeys(_PLAN_COLUMNS, pl.Float64)
     return pl.DataFrame(rows, schema, orient="row"), stakes, pl.DataFrame({"date": dates, **curves})
 
 
-def _replayed(plan: staking.Plan, seed: int) -> tuple[float, float, float]:
-    def chunk(number: int) -> Floats:
-        days = len(plan.staked)
-        return staking.replay(
-            plan, np.random.default_rng([seed, number]).integers(days, size=(_REPLAYS_PER_CHUNK, days))
-        )
+def _replayed(plans: Mapping[str, staking.Plan], days: int, seed: int) -> dict[str, tuple[float, float, float]]:
+    """Each plan's interval of the yield, and its chance of ruin, over the same histories."""
 
-    final, staked, _ = np.concatenate(list(map_chunks(chunk, range(_REPLAY_CHUNKS), "Replaying the bets"))).T
-    low, high = np.quantile((final - 1) / staked, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
-    return float(low), float(high), float((final < staking.RUIN).mean())
+    def chunk(number: int) -> list[Floats]:
+        histories = np.random.default_rng([seed, number]).integers(days, size=(_REPLAYS_PER_CHUNK, days))
+        return [staking.replay(plan, histories) for plan in plans.values()]
+
+    found, chunks = {}, map_chunks(chunk, range(_REPLAY_CHUNKS if plans else 0), "Replaying the bets")
+    for name, parts in zip(plans, zip(*chunks, strict=True), strict=True):
+        final, staked, _ = np.concatenate(parts).T
+        low, high = np.quantile((final - 1) / staked, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
+        found[name] = float(low), float(high), float((final < staking.RUIN).mean())
+    return found
 
 
 def _judged(values: Floats, days: Ints) -> Estimate:

@@ -11,7 +11,7 @@ from bateia.core.arrays import Floats, Ints
 from bateia.core.errors import InputError, quoted, suggest
 from bateia.core.words import listed
 from bateia.sports.margins import fair_probabilities
-from bateia.sports.matches import SIDES, Matches
+from bateia.sports.matches import SIDES, Matches, remembered
 
 ODDS = "odds:"
 CLOSING = " closing"
@@ -59,9 +59,9 @@ class Quotes(NamedTuple):
     """Each match's position in `names`, or -1."""
     names: Sequence[str]
 
-    def fair(self) -> Floats:
+    def fair(self, rows: Ints | slice = slice(None)) -> Floats:
         """Chances of a home win, a draw and an away win, with the margin removed by the power method."""
-        return three_way(fair_probabilities(self.odds, "power"), 0.0)
+        return three_way(fair_probabilities(self.odds[rows], "power"), 0.0)
 
     def described(self, rows: Ints) -> str:
         """Which sources priced these rows, and how many each."""
@@ -75,7 +75,7 @@ def odds_column(source: str, outcome: str) -> str:
 
 def sources(matches: Matches, *, closing: bool | None = None, outcome: str = "home") -> list[str]:
     """The sources of prices, most trusted first: closing ones, then those from before the close."""
-    names = [c.split(":")[1] for c in matches.frame.columns if c.startswith(ODDS) and c.endswith(f":{outcome}")]
+    names = _sources_by_outcome(matches).get(outcome, [])
 
     def order(name: str) -> tuple[bool, int, str]:
         book = name.removesuffix(CLOSING)
@@ -83,6 +83,16 @@ def sources(matches: Matches, *, closing: bool | None = None, outcome: str = "ho
         return name == book, ranks.index(book if book in ranks else None), name
 
     return sorted((name for name in names if closing in (None, name.endswith(CLOSING))), key=order)
+
+
+@remembered
+def _sources_by_outcome(matches: Matches) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for column in matches.frame.columns:
+        if column.startswith(ODDS):
+            _, source, outcome = column.split(":")
+            found.setdefault(outcome, []).append(source)
+    return found
 
 
 def on_offer(matches: Matches) -> list[str]:
@@ -93,14 +103,16 @@ def on_offer(matches: Matches) -> list[str]:
 
 def quotes(matches: Matches, names: Sequence[str], outcomes: Sequence[str] | None = None) -> Quotes:
     """Each match's prices from the first of `names` that prices all its outcomes."""
-    outcomes = outcomes or (("home", "draw", "away") if sources(matches, outcome="draw") else SIDES)
+    outcomes = outcomes or (("home", "draw", "away") if "draw" in _sources_by_outcome(matches) else SIDES)
     odds, source = np.full((len(matches), len(outcomes)), np.nan), np.full(len(matches), -1)
     for position, name in enumerate(names):
         offered = [matches.frame.get_column(odds_column(name, outcome), default=None) for outcome in outcomes]
         prices = [column.to_numpy() for column in offered if isinstance(column, pl.Series)]
         if len(prices) == len(outcomes):
-            taken = (source < 0) & ~np.isnan(np.sum(prices, axis=0))
-            odds[taken], source[taken] = np.column_stack(prices)[taken], position
+            taken = (source < 0) & ~np.isnan(sum(prices))
+            np.copyto(source, position, where=taken)
+            for column, values in zip(odds.T, prices, strict=True):
+                np.copyto(column, values, where=taken)
         if source.min(initial=0) >= 0:
             break
     if tuple(outcomes) == SIDES:  # Where no draw is offered, a draw returns the stakes.

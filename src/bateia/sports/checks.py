@@ -4,14 +4,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bateia.core.arrays import Floats
-from bateia.core.errors import InputError
+from bateia.core.errors import InputError, quoted
 
 _MOST_MONEY = 1e15
 
 
 def within(value: ArrayLike, low: float, high: float, option: str, hint: str = "") -> Floats:
     """`value` as an array, if all of it lies from `low` to `high`."""
-    values = np.asarray(value, dtype=np.float64)
+    try:
+        values = np.asarray(value, dtype=np.float64)
+    except (OverflowError, TypeError, ValueError):
+        raise InputError(f"{option} cannot be {quoted(value)}. Give a number from {low:.15g} to {high:.15g}.") from None
     outside = ~((values >= low) & (values <= high))
     if outside.any():
         raise InputError(

@@ -1,6 +1,5 @@
 """The seasons of a file's leagues, one at a time."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +8,7 @@ from bateia import files
 from bateia.core.arrays import Ints
 from bateia.core.errors import InputError, quoted, suggest
 from bateia.core.words import listed
-from bateia.sports.matches import Matches, first_few
+from bateia.sports.matches import Matches, codes, first_few, remembered, rows_by_code
 
 MOST_TEAMS = 60
 
@@ -31,21 +30,31 @@ class Division(NamedTuple):
         return len(self.teams) * (len(self.teams) - 1) // 2
 
 
-def divisions(matches: Matches, league: str | None = None) -> Iterator[Division]:
+def divisions(matches: Matches, league: str | None = None) -> list[Division]:
     """Each league's regular seasons, in order."""
-    return (division for division in all_seasons(matches, league) if division.is_regular)
+    return [division for division in all_seasons(matches, league) if division.is_regular]
 
 
-def all_seasons(matches: Matches, league: str | None = None) -> Iterator[Division]:
-    groups = matches.frame.select("league", "season").with_row_index().group_by("league", "season", maintain_order=True)
-    for its_league, season, indices in groups.agg("index").sort("league", maintain_order=True).iter_rows():
-        if league not in (None, its_league):
-            continue
-        rows = np.array(indices)
+def all_seasons(matches: Matches, league: str | None = None) -> list[Division]:
+    return [division for division in _every_season(matches) if league in (None, division.league)]
+
+
+def season_codes(matches: Matches) -> Ints:
+    """A number for each season of each league."""
+    seasons = codes(matches.frame["season"])
+    return np.asarray(codes(matches.frame["league"]) * (seasons.max() + 1) + seasons)
+
+
+@remembered
+def _every_season(matches: Matches) -> list[Division]:
+    found, leagues, seasons = [], matches.frame["league"], matches.frame["season"]
+    for rows in rows_by_code(season_codes(matches)):
         _, home, away, venue = matches.schedule.take(rows)
         teams, numbers = np.unique(np.append(home, away), return_inverse=True)
         is_regular = len(teams) <= MOST_TEAMS and bool(venue.mean() > 0.5) and _is_balanced(np.bincount(numbers))
-        yield Division(its_league, season, rows, teams, numbers[: len(rows)], numbers[len(rows) :], is_regular)
+        first = int(rows[0])
+        found.append(Division(leagues[first], seasons[first], rows, teams, *numbers.reshape(2, -1), is_regular))
+    return sorted(found, key=lambda division: (division.league, division.rows[0]))
 
 
 def is_league(matches: Matches, league: str | None = None) -> bool:

@@ -177,8 +177,7 @@ def _refuse_misspellings(matches: Matches, rows: Ints) -> None:
 def _with_league(matches: Matches, wanted: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
     """Each fixture joins the league in which one of its sides last played."""
     frame = matches.frame
-    seen = pl.concat(frame.select("date", "league", team=side) for side in ("home", "away")).sort("date")
-    latest = dict(seen.unique("team", keep="last").select("team", "league").iter_rows())
+    latest = dict(matches.last_seen().select("team", "league").iter_rows())
     pool_of = {league: i for i, pool in enumerate(matches.pools) for league in frame["league"].gather(pool).unique()}
     leagues = []
     for home, away in wanted.select("home", "away").iter_rows():

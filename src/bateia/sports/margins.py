@@ -1,23 +1,26 @@
 """Implied probabilities, the overround, and four ways to remove it."""
 
-from collections.abc import Callable
-from typing import Literal, TypeAlias, get_args
+import math
+from collections.abc import Callable, Sequence
+from types import ModuleType
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bateia.core.arrays import Floats
 from bateia.core.errors import InputError, require_choice
-from bateia.sports.notation import to_decimal
+from bateia.sports.notation import LONGEST_ODDS, to_decimal
 
 Method: TypeAlias = Literal["proportional", "power", "shin", "odds-ratio"]
-# Takes the implied probabilities, a row per outcome, and one parameter per market. Returns probabilities that
-# fall as the parameter grows, and how fast each falls.
-Curve: TypeAlias = Callable[[Floats, Floats], tuple[Floats, Floats]]
+# Takes implied probabilities, their markets' parameters, and the module that suits them: NumPy, or `math` for plain
+# floats. Returns probabilities that fall as the parameter grows, and how fast each falls.
+Curve: TypeAlias = Callable[[Any, Any, ModuleType], tuple[Any, Any]]
 
 METHODS = get_args(Method)
 
 _PRICES_PER_BLOCK = 12_000  # What fits the processor's cache.
+_FEW_PRICES = 30
 _NEWTON_STEPS = 8
 _TOLERANCE = 1e-12
 
@@ -48,6 +51,9 @@ def fair_probabilities(odds: ArrayLike, method: Method = "proportional") -> Floa
     [0.373, 0.4048, 0.2222]
     """
     require_choice(method, METHODS, "--method")
+    few = odds.tolist() if isinstance(odds, np.ndarray) and odds.ndim == 1 else odds
+    if isinstance(few, list | tuple) and (chances := _one_market(few, method)):
+        return np.array(chances)
     prices = market_prices(odds)
     markets = prices.reshape(-1, prices.shape[-1])
     fair = np.empty(markets.shape)
@@ -70,11 +76,35 @@ def market_prices(odds: ArrayLike) -> Floats:
     return prices
 
 
+def _one_market(odds: Sequence[Any], method: str) -> list[float] | None:
+    """The same steps on a few plain prices, which NumPy would take ten times as long over. None for all else."""
+    terms = [1 / price for price in odds[:_FEW_PRICES] if type(price) in (float, int) and 1 < price <= LONGEST_ODDS]
+    if not 1 < len(terms) == len(odds):
+        return None
+    book = sum(terms)
+    if method == "proportional":
+        return [term / book for term in terms]
+    if method == "shin":
+        terms = [term * term / book for term in terms]
+    (curve, low, high), parameter = _CURVES[method], 0.0
+    for _ in range(_NEWTON_STEPS):
+        chances, total, steepness = [], 0.0, 0.0
+        for term in terms:
+            chance, slope = curve(term, parameter, math)
+            chances.append(chance)
+            total, steepness = total + chance, steepness + slope
+        if abs(total - 1) <= _TOLERANCE:
+            return [chance / total for chance in chances]
+        if not steepness or not low < (parameter := parameter + (total - 1) / steepness) < high:
+            break
+    return None
+
+
 def _summing_to_one(terms: Floats, curve: Curve, low: float, high: float) -> Floats:
     parameter = np.zeros(terms.shape[1])
     with np.errstate(all="ignore"):
         for _ in range(_NEWTON_STEPS):
-            chances, slopes = curve(terms, parameter)
+            chances, slopes = curve(terms, parameter, np)
             excess = chances.sum(axis=0) - 1
             if not (np.abs(excess) > _TOLERANCE).any():
                 break
@@ -89,27 +119,27 @@ def _summing_to_one(terms: Floats, curve: Curve, low: float, high: float) -> Flo
 def _bisected(terms: Floats, curve: Curve, low: float, high: float) -> Floats:
     parameter, step = np.full(terms.shape[1], (low + high) / 2), (high - low) / 2
     for _ in range(70):
-        chances, _ = curve(terms, parameter)
+        chances, _ = curve(terms, parameter, np)
         step /= 2
         parameter += np.where(chances.sum(axis=0) > 1, step, -step)
     return chances
 
 
-def _power(implied: Floats, log_exponent: Floats) -> tuple[Floats, Floats]:
-    logs = np.log(implied) * np.exp(log_exponent)
-    chances = np.exp(logs)
+def _power(implied: Any, log_exponent: Any, maths: ModuleType) -> tuple[Any, Any]:
+    logs = maths.log(implied) * maths.exp(log_exponent)
+    chances = maths.exp(logs)
     return chances, -logs * chances
 
 
-def _shin(squares: Floats, insiders: Floats) -> tuple[Floats, Floats]:
+def _shin(squares: Any, insiders: Any, maths: ModuleType) -> tuple[Any, Any]:
     """`squares` are the squared implied probabilities over the book's sum."""
-    root = np.sqrt(insiders * insiders + 4 * (1 - insiders) * squares)
+    root = maths.sqrt(insiders * insiders + 4 * (1 - insiders) * squares)
     chances = (root - insiders) * (0.5 / (1 - insiders))
     return chances, chances * (1 - chances) / root
 
 
-def _odds_ratio(implied: Floats, log_ratio: Floats) -> tuple[Floats, Floats]:
-    chances = implied / (implied + np.exp(log_ratio) * (1 - implied))
+def _odds_ratio(implied: Any, log_ratio: Any, maths: ModuleType) -> tuple[Any, Any]:
+    chances = implied / (implied + maths.exp(log_ratio) * (1 - implied))
     return chances, chances * (1 - chances)
 
 

@@ -53,8 +53,6 @@ def score_columns(
 
 def count_columns(matches: Matches, rows: Ints, statistic: str, line: float | None) -> dict[str, pl.Series]:
     """Expected counts from attack and defence ratings, and a negative binomial for their total."""
-    from scipy.special import betainc
-
     statistic = statistic.replace("-", "_")
     require_choice(statistic, COUNTS, "--count")
     if not matches.has(statistic):
@@ -69,9 +67,19 @@ def count_columns(matches: Matches, rows: Ints, statistic: str, line: float | No
         {f"expected_{side}_{statistic}": rates[:, column] for column, side in enumerate(SIDES)}
         | {
             f"{statistic}_line": lines,
-            f"p_over_{statistic}": betainc(lines + 0.5, total / (spread - 1), 1 - 1 / spread),
+            f"p_over_{statistic}": _over(lines, total, spread),
         }
     )
+
+
+def _over(lines: Floats, means: Floats, spreads: Floats) -> Floats:
+    """The negative binomial's chance of a count above each line. SciPy takes longer to load than all the rest."""
+    size = means / (spreads - 1)
+    log_chance, under = -size * np.log(spreads), np.zeros(len(lines))
+    for count in range(int(lines.max(initial=0)) + 1):
+        under += np.exp(log_chance) * (count < lines)
+        log_chance += np.log((size + count) / (count + 1) * (1 - 1 / spreads))
+    return np.maximum(1 - under, 0)
 
 
 def _first_half_share(matches: Matches) -> Floats:

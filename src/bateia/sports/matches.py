@@ -1,10 +1,11 @@
 """The checked set of matches that every analysis takes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
-from functools import cached_property
-from typing import Any, Literal, NamedTuple, TypeAlias
+from functools import cached_property, wraps
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
@@ -15,6 +16,7 @@ from bateia.core.errors import InputError, quoted, suggest
 from bateia.core.words import counted, listed
 
 Day: TypeAlias = str | date
+Result = TypeVar("Result")
 
 RESULTS = ("H", "D", "A")
 SIDES = ("home", "away")
@@ -103,17 +105,24 @@ class Matches:
         """The rows of each set of leagues that share teams. Ratings can be compared only within a pool."""
         if self.frame["league"].n_unique() == 1:
             return [np.arange(len(self))]
-        leagues = self.frame["league"].rank("dense").to_numpy()
-        labels = np.arange(len(self.teams))
-        for league in np.unique(leagues):
-            rows = leagues == league
-            joined = np.unique(labels[np.append(self.schedule.home[rows], self.schedule.away[rows])])
-            labels[np.isin(labels, joined)] = joined[0]
-        of_row = labels[self.schedule.home]
-        return [np.flatnonzero(of_row == label) for label in np.unique(of_row)]
+        _, home, away, _ = self.schedule
+        leagues = codes(self.frame["league"])
+        # Each team links its leagues to one of them. A pool takes the least number that its links lead to.
+        anchors = np.zeros(len(self.teams), np.int64)
+        anchors[home], anchors[away] = leagues, leagues
+        ones, others = np.tile(leagues, 2), anchors[np.append(home, away)]
+        labels = np.arange(leagues.max() + 1)
+        while (is_apart := ones != others).any():
+            ones, others = ones[is_apart], others[is_apart]
+            np.minimum.at(labels, np.maximum(ones, others), np.minimum(ones, others))
+            while (labels[labels] != labels).any():
+                labels = labels[labels]
+            ones, others = labels[ones], labels[others]
+        return rows_by_code(labels[leagues])
 
     def has(self, statistic: str) -> bool:
-        return f"home_{statistic}" in self.frame.columns and self.frame[f"home_{statistic}"].count() > 0
+        column = self.frame.get_column(f"home_{statistic}", default=None)
+        return column is not None and column.count() > 0
 
     def pair(self, statistic: str) -> Floats:
         """A statistic such as `goals`, in a home and an away column. Both are NaN where either is unknown."""
@@ -141,12 +150,43 @@ class Matches:
         exact = dict(self.spellings) | {team: team for team in self.teams}
         return {files.folded(name): team for name, team in exact.items()} | exact
 
+    def last_seen(self, status: str | None = None) -> pl.DataFrame:
+        """`team, league, date` of each side's last match, or its last of that status."""
+        frame = self.frame[["date", "league", "status", *SIDES]]
+        frame = frame.filter(status=status) if status else frame
+        seen = pl.concat(frame.select(pl.col(side).alias("team"), "league", "date") for side in SIDES)
+        return seen.sort("date", maintain_order=True).unique("team", keep="last", maintain_order=True)
+
     def with_fixtures(self, fixtures: pl.DataFrame) -> tuple["Matches", Ints]:
         """These matches with more that have no result, and the rows at which the new ones stand."""
         added = fixtures.with_columns(status=pl.lit("fixture")).with_row_index("added")
         frame = pl.concat([self.frame, added], how="diagonal_relaxed").sort(ORDER, maintain_order=True)
         rows = frame["added"].arg_sort(nulls_last=True).head(fixtures.height).to_numpy().astype(np.int64)
         return replace(self, frame=frame.drop("added")), rows
+
+
+def remembered(compute: Callable[[Matches], Result]) -> Callable[[Matches], Result]:
+    """Compute once for each set of matches, since the parts of a report ask for the same things."""
+    known: WeakKeyDictionary[Matches, Result] = WeakKeyDictionary()
+
+    @wraps(compute)
+    def recall(matches: Matches) -> Result:
+        if matches not in known:
+            known[matches] = compute(matches)
+        return known[matches]
+
+    return recall
+
+
+def codes(names: pl.Series) -> Ints:
+    """Each name's position among the distinct ones, in order of name."""
+    return names.cast(pl.Enum(names.unique().sort())).to_physical().to_numpy().astype(np.int64)
+
+
+def rows_by_code(numbers: Ints) -> list[Ints]:
+    """The rising rows of each number that occurs, from the least number."""
+    order = np.argsort(numbers, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1)
 
 
 def day_number(day: Day, option: str) -> int:

@@ -1,6 +1,7 @@
 """Decimal, fractional and American odds."""
 
 import math
+import re
 from fractions import Fraction
 from typing import Literal, TypeAlias
 
@@ -14,6 +15,8 @@ OddsFormat: TypeAlias = Literal["decimal", "fractional", "american"]
 
 LONGEST_ODDS = 10**12
 
+_NUMBER = re.compile(r" *[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)? *")
+_GROUPING = re.compile(r"(?<=\d)[,' \xa0\u202f](?=\d{3}(?!\d))")
 _EVENS = ("evens", "evs", "even", "ev")
 # Bookmakers' fractions that two decimals cannot hold, by the price that is shown for them.
 _ROUNDED_FRACTIONS = {
@@ -78,22 +81,24 @@ def _fraction(price: float) -> str:
 
 
 def _one_price(price: object, format: OddsFormat | None) -> float:
-    if price is None or price != price:
+    if price is None or (isinstance(price, float) and math.isnan(price)):
         return math.nan
-    text = str(price).strip().lower().replace("−", "-").replace(",", ".")
+    text = str(price).strip().lower().replace("−", "-")
     if text in _EVENS:
         return 2.0
-    try:
-        if format == "fractional" or (format is None and "/" in text):
-            profit, _, stake = text.replace("-", "/").partition("/")
-            number = 1 + float(profit) / float(stake or 1)
-        else:
-            number = float(text)
-    except (ValueError, ZeroDivisionError):
-        number = math.nan
-    if math.isnan(number):
+    if format is None and isinstance(price, str):
+        format = "fractional" if "/" in text else "american" if text.startswith(("+", "-")) else None
+    if format in ("fractional", "american"):
+        text = _GROUPING.sub("", text)  # These have no decimals to speak of, so +1,500 and 1,000/1 are long odds.
+    parts = re.split("[/-]", text) if format == "fractional" else [text]
+    if len(parts) > 2 or not all(map(_NUMBER.fullmatch, parts)):
         raise InputError(f"{quoted(price)} is not a price such as 2.5, 3/2, +150 or -200.")
-    if format == "american" or (format is None and isinstance(price, str) and text[0] in "+-"):
+    number, stake, *_ = (float(part.replace(",", ".")) for part in (*parts, "1"))
+    if format == "fractional":
+        if not 0 < stake < math.inf:
+            raise InputError(f"{quoted(price)} is not a price: a fraction's stake is above 0.")
+        return 1 + number / stake
+    if format == "american":
         if abs(number) < 100:
             raise InputError(
                 f"Odds of {price} are impossible: decimal odds are above 1, and American odds are "

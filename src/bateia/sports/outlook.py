@@ -15,7 +15,7 @@ from bateia.core.errors import InputError, quoted, require_seed, suggest
 from bateia.core.words import listed
 from bateia.sports import checks, simulation
 from bateia.sports.divisions import Division, all_seasons, league_named, require_league
-from bateia.sports.matches import Day, Matches, as_date, day_number
+from bateia.sports.matches import Day, Matches, as_date, day_number, first_few
 from bateia.sports.models.base import GoalModel, Model, Strengths
 from bateia.sports.models.choice import model_for
 from bateia.sports.rules import TIE_BREAKS, Rules, rules_for
@@ -99,7 +99,7 @@ def season(
     require_league(matches, league, "a season's simulation")
     if not matches.has("goals"):
         raise InputError(f"{matches.name} has no scores, which a season's table needs.")
-    days, seasons = matches.schedule.days, list(all_seasons(matches, league))
+    days, seasons = matches.schedule.days, all_seasons(matches, league)
     day = int(days[matches.played][-1]) + 1 if at is None else day_number(at, "--at")
     division = seasons[_chosen(matches, seasons, day, season)]
     known = [other for other in seasons if other.is_regular or other is division]
@@ -148,12 +148,15 @@ def _chosen(matches: Matches, known: Sequence[Division], day: int, name: str | N
     if name is None:
         ends = [matches.schedule.days[division.rows[-1]] for division in known]
         return min(int(np.searchsorted(ends, day)), len(known) - 1)
+    wanted, names = files.folded(str(name)), [files.folded(division.season) for division in known]
+    if wanted in names:
+        return names.index(wanted)
     # 2023, 2023/24 and 2023-2024 all name the season that began in 2023.
-    for length in (None, 4):
-        for position, division in enumerate(known):
-            if files.folded(division.season)[:length] == files.folded(str(name))[:length]:
-                return position
-    raise InputError(f"--season cannot be {quoted(name)}. There are: {listed([d.season for d in known])}.")
+    if wanted.isdecimal() and len(alike := [other for other in names if other[:4] == wanted[:4]]) == 1:
+        return names.index(alike[0])
+    raise InputError(
+        f"--season cannot be {quoted(name)}. There are: {listed(first_few([d.season for d in known], 40))}."
+    )
 
 
 def _check_teams(division: Division, names: Sequence[str], teams_before: int) -> None:

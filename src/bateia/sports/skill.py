@@ -9,11 +9,11 @@ from bateia.core.arrays import Floats, Ints
 from bateia.core.chunks import map_chunks
 from bateia.core.errors import require_seed
 from bateia.core.intervals import CONFIDENCE
-from bateia.core.kernel import kernel
 from bateia.sports import checks
 from bateia.sports.divisions import Division, divisions, league_named, require_league
 from bateia.sports.matches import Matches
 
+_MATCHES_PER_BLOCK = 60_000  # What fits the processor's cache.
 _SCHEMA = {"league": pl.String, "season": pl.String, "teams": pl.Int64, "matches": pl.Int64} | dict.fromkeys(
     ("variance", "null_variance", "phi", "null_low", "null_high", "p_value"), pl.Float64
 )
@@ -47,9 +47,8 @@ def _row(matches: Matches, win_points: int, simulations: int, seed: int, divisio
     prizes, rates = np.array([win_points, 1.0, 0.0]), np.bincount(outcomes, minlength=3) / len(outcomes)
     observed = (np.bincount(home, prizes[outcomes], teams) + np.bincount(away, prizes[2 - outcomes], teams)).var()
     expected = _null_variance(np.bincount(home, minlength=teams), np.bincount(away, minlength=teams), prizes, rates)
-    points = np.zeros((simulations, teams))
-    _play_equal_teams(home, away, rates, win_points, np.random.default_rng(seed), points)
-    null = points.var(axis=1)
+    points = np.zeros((teams, simulations), np.promote_types(np.int16, np.min_scalar_type(-win_points * len(home) - 1)))
+    null = _equal_teams(home, away, points, rates, win_points, seed).var(axis=0)
     with np.errstate(all="ignore"):
         phis = 1 - expected / np.array([observed, *np.quantile(null, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])])
     p_value = (1 + (null >= observed - 1e-9).sum()) / (1 + simulations)
@@ -67,14 +66,16 @@ def _null_variance(at_home: Ints, away: Ints, prizes: Floats, rates: Floats) -> 
     return float(means.var() + variances.mean() - at_home.sum() * variance(prizes + prizes[::-1]) / len(means) ** 2)
 
 
-@kernel
-def _play_equal_teams(
-    homes: Ints, aways: Ints, rates: Floats, win_points: int, rng: np.random.Generator, points: Floats
-) -> None:
-    """Add a season's points to each row of `points`, with the same home and draw rates in every match."""
-    for season in range(len(points)):
-        for row in range(len(homes)):
-            uniform = rng.random()
-            won, lost = uniform < rates[0], uniform >= rates[0] + rates[1]
-            points[season, homes[row]] += 1 + (win_points - 1) * won - lost
-            points[season, aways[row]] += 1 + (win_points - 1) * lost - won
+def _equal_teams(homes: Ints, aways: Ints, points: Ints, rates: Floats, win_points: int, seed: int) -> Ints:
+    """Add a season's points to each column of `points`, with the same home and draw rates in every match."""
+    bits, seasons = np.random.default_rng(seed).bit_generator, points.shape[1]
+    # Sixteen bits decide a match, which is far finer than the rates are known.
+    home_win, no_away_win = (round(rate * 2**16) for rate in (rates[0], rates[0] + rates[1]))
+    size = _MATCHES_PER_BLOCK // seasons + 1
+    for block in (slice(first, first + size) for first in range(0, len(homes), size)):
+        draws = bits.random_raw((len(homes[block]), seasons // 4 + 1)).view(np.uint16)[:, :seasons]
+        won, lost = (draws < home_win).view(np.int8), (draws >= no_away_win).view(np.int8)
+        for teams, wins, losses in ((homes[block], won, lost), (aways[block], lost, won)):
+            for team, gains in zip(teams.tolist(), (win_points - 1) * wins - losses + 1, strict=True):
+                points[team] += gains
+    return points

@@ -11,20 +11,30 @@ PLANS = ("fixed", "all-in", "martingale", "fibonacci", "kelly", "fractional-kell
 RUIN = 0.01
 """The share of the first bankroll under which betting stops."""
 
-_FIXED, _MARTINGALE, _FIBONACCI = (PLANS.index(plan) for plan in ("fixed", "martingale", "fibonacci"))
-_GOLDEN = (1 + 5**0.5) / 2
 _HIGHEST_LEVEL = 200
 _RICHEST = 1e100
+_LEVELS = np.arange(_HIGHEST_LEVEL + 1.0)
+_LADDERS = {
+    "fixed": np.ones(len(_LEVELS)),
+    "martingale": 2**_LEVELS,
+    "fibonacci": np.rint(((1 + 5**0.5) / 2) ** (_LEVELS + 1) / 5**0.5),
+}
 
 
 class Plan(NamedTuple):
     """A plan's stakes and profit on each betting day, per unit stake or per unit of bankroll."""
 
-    kind: int
     staked: Floats
     won: Floats
-    unit: float
-    """The unit stake, as a share of the first bankroll."""
+    ladder: Floats
+    """The unit stake at each level, which a losing day raises by one. Empty where stakes follow the bankroll."""
+    fall: int
+    """The levels by which a winning day lowers it."""
+
+
+def plan_of(name: str, staked: Floats, won: Floats, unit: float) -> Plan:
+    """`unit` is the first stake, as a share of the first bankroll."""
+    return Plan(staked, won, unit * _LADDERS.get(name, np.zeros(0)), 2 if name == "fibonacci" else _HIGHEST_LEVEL)
 
 
 @kernel
@@ -38,13 +48,14 @@ def play(plan: Plan, days: Ints, bankrolls: Floats, scales: Floats) -> tuple[flo
     for turn in range(len(days)):
         day, scale = days[turn], 0.0
         if bankroll >= RUIN and plan.staked[day] > 0:
-            scale = min(_wanted(plan, min(bankroll, _RICHEST), level), bankroll / plan.staked[day])
+            wanted = plan.ladder[level] if len(plan.ladder) else min(bankroll, _RICHEST)
+            scale = min(wanted, bankroll / plan.staked[day])
             staked += scale * plan.staked[day]
             bankroll = max(bankroll + scale * plan.won[day], 0.0)
             if plan.won[day] < 0:
                 level = min(level + 1, _HIGHEST_LEVEL)
             elif plan.won[day] > 0:
-                level = max(level - 2, 0) if plan.kind == _FIBONACCI else 0
+                level = max(level - plan.fall, 0)
             peak = max(peak, bankroll)
             drawdown = max(drawdown, 1 - bankroll / peak)
         bankrolls[turn], scales[turn] = bankroll, scale
@@ -58,14 +69,3 @@ def replay(plan: Plan, histories: Ints) -> Floats:
     for row in range(len(histories)):
         outcomes[row, 0], outcomes[row, 1], outcomes[row, 2] = play(plan, histories[row], scratch[0], scratch[1])
     return outcomes
-
-
-@kernel
-def _wanted(plan: Plan, bankroll: float, level: int) -> float:
-    if plan.kind == _FIXED:
-        return plan.unit
-    if plan.kind == _MARTINGALE:
-        return plan.unit * 2.0**level
-    if plan.kind == _FIBONACCI:
-        return float(plan.unit * np.rint(_GOLDEN ** (level + 1) / 5**0.5))
-    return bankroll

@@ -47,7 +47,7 @@ def _modelled(
     return analyse
 
 
-@app.command(sort_key=0)
+@app.command(sort_key=10)
 def report(
     files: Files,
     /,
@@ -68,7 +68,7 @@ def report(
     deliver(_modelled(verb, files, modelling, reading, layout), output, default_folder=report_folder(files[0]))
 
 
-@app.command(sort_key=1)
+@app.command(sort_key=11)
 def odds(
     prices: list[str],
     /,
@@ -122,7 +122,7 @@ def odds(
     )
 
 
-@app.command(sort_key=2)
+@app.command(sort_key=12)
 def forecast(
     files: Files,
     /,
@@ -181,7 +181,7 @@ def forecast(
     deliver(_modelled(verb, files, modelling, reading, layout), output)
 
 
-@app.command(sort_key=3)
+@app.command(sort_key=13)
 def evaluate(
     files: Files,
     /,
@@ -202,7 +202,7 @@ def evaluate(
     deliver(_modelled(verb, files, modelling, reading, layout), output)
 
 
-@app.command(sort_key=4)
+@app.command(sort_key=14)
 def backtest(
     files: Files,
     /,
@@ -224,7 +224,7 @@ def backtest(
     deliver(_modelled(verb, files, modelling, reading, layout), output)
 
 
-@app.command(sort_key=5)
+@app.command(sort_key=15)
 def season(
     files: Files,
     /,
@@ -258,7 +258,7 @@ def season(
     deliver(_modelled(verb, files, modelling, reading, layout), output)
 
 
-@app.command(sort_key=6)
+@app.command(sort_key=16)
 def luck(
     files: Files,
     /,
@@ -276,7 +276,7 @@ def luck(
     deliver(lambda: sports.findings.luck(read(files, reading, layout), **options), output)
 
 
-@app.command(sort_key=7)
+@app.command(sort_key=17)
 def features(
     files: Files,
     /,
@@ -292,7 +292,7 @@ def features(
     deliver(lambda: sports.findings.features(read(files, reading, layout, context), form=form, join=join), output)
 
 
-@app.command(sort_key=8)
+@app.command(sort_key=18)
 def efficiency(
     files: Files,
     /,

@@ -1,6 +1,6 @@
 from .accuracy import evaluate as evaluate
+from .balance import luck as luck
 from .calculator import odds as odds
-from .league import luck as luck
 from .league import season as season
 from .modelling import features as features
 from .overview import report as report

@@ -8,14 +8,14 @@ import polars as pl
 from bateia.core.intervals import Estimate
 from bateia.core.words import counted, percent
 from bateia.report import Chart, Findings, Listing, Section
-from bateia.sports import scoring
+from bateia.sports import evaluation
 from bateia.sports.betting import FEWEST_DAYS_TO_JUDGE
 from bateia.sports.findings import charts
 from bateia.sports.findings.wording import model_note, rounded_frame, with_interval
 from bateia.sports.matches import Day, Matches
 from bateia.sports.models.base import Model
 
-_YARDSTICKS = (scoring.BASE_RATES, scoring.EARLY_ODDS, scoring.CLOSING_ODDS)
+_YARDSTICKS = (evaluation.BASE_RATES, evaluation.EARLY_ODDS, evaluation.CLOSING_ODDS)
 
 
 def evaluate(
@@ -27,7 +27,7 @@ def evaluate(
     compare: bool = False,
 ) -> Findings:
     """How well a model would have forecast, beside base rates and the bookmakers. See `sports.evaluate`."""
-    found = scoring.evaluate(matches, model, start, end, compare=compare)
+    found = evaluation.evaluate(matches, model, start, end, compare=compare)
     own, *rivals = found.scores.iter_rows(named=True)
     first, last = found.forecasts["date"][0], found.forecasts["date"][-1]
     is_enough = found.forecasts["date"].n_unique() >= FEWEST_DAYS_TO_JUDGE
@@ -43,7 +43,7 @@ def evaluate(
     for row in (own, *rivals):
         prefix = "" if row is own else row["forecaster"].replace(" ", "_").replace("-", "_") + "_"
         figures |= {prefix + key: value for key, value in row.items() if key != "forecaster" and value is not None}
-    curves = found.calibration.filter(pl.col("forecaster") != scoring.BASE_RATES).partition_by(
+    curves = found.calibration.filter(pl.col("forecaster") != evaluation.BASE_RATES).partition_by(
         "forecaster", as_dict=True
     )
     note = "Each rival is scored on the matches that it covers. A gap is the model's RPS minus the rival's on those."
@@ -80,7 +80,7 @@ def _compared(rival: Mapping[str, Any], total: int, is_enough: bool) -> str:
         return f"The {rival['forecaster']} scored {rival['rps']:.4f}{scope}, over too few days to judge the gap."
     words = f"{verdict} the {rival['forecaster']}, which scored {rival['rps']:.4f}{scope}. "
     words += f"The gap is {with_interval(gap, '+.4f')}."
-    if gap.sign < 0 and rival["forecaster"] == scoring.CLOSING_ODDS:
+    if gap.sign < 0 and rival["forecaster"] == evaluation.CLOSING_ODDS:
         words += " That is rare: check that the odds are right, and that no column holds later knowledge."
     return words
 

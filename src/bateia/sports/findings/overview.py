@@ -10,7 +10,7 @@ from bateia.core.words import counted, listed, percent
 from bateia.report import NEUTRAL, PALETTE, Chart, Findings, Listing, Section
 from bateia.sports import bookmakers, outlook
 from bateia.sports.divisions import is_league, league_named
-from bateia.sports.findings import accuracy, charts, prices, returns, upcoming
+from bateia.sports.findings import accuracy, balance, charts, prices, returns, upcoming
 from bateia.sports.findings import league as league_findings
 from bateia.sports.forecasting import rows_to_play, scored_rows
 from bateia.sports.matches import Day, Matches
@@ -66,7 +66,7 @@ def report(
     if (is_priced & matches.played).any():
         parts.append(prices.efficiency(matches))
     if is_league(matches):
-        parts.append(league_findings.luck(matches, seed=seed, win_points=rules.get("win_points", 3)))
+        parts.append(balance.luck(matches, seed=seed, win_points=rules.get("win_points", 3)))
     parts.append(_game(matches))
     figures = {name: value for part in parts for name, value in part.figures.items()}
     numbers = [(name, float(value)) for name, value in figures.items() if isinstance(value, int | float)]

@@ -20,8 +20,8 @@ def efficiency(matches: Matches, *, book: str | None = None, threshold: float = 
     `book` is that of `sports.longshot_bias`, and `threshold` that of `sports.unusual_moves`.
     """
     bands, gap = anomalies.longshot_bias(matches, book), anomalies.longshot_gap(matches, book)
-    books, curves = anomalies.bookmaker_calibration(matches), anomalies.calibration_curves(matches)
-    moves, compared = anomalies.unusual_moves(matches, threshold), anomalies.all_moves(matches).height
+    (books, curves), every_move = anomalies.calibrations(matches), anomalies.all_moves(matches)
+    moves = anomalies.unusual_among(every_move, threshold)
     widest = books.sort("matches", descending=True, maintain_order=True)["book"].head(_CURVES)
     sections: list[Section] = [
         charts.yield_bars(
@@ -40,7 +40,7 @@ def efficiency(matches: Matches, *, book: str | None = None, threshold: float = 
     used = anomalies.prices_of(matches, book).described(np.flatnonzero(matches.played))
     return Findings(
         title=f"Market efficiency: {matches.name}",
-        sentences=[_bias(gap), *_books(books), _moves(moves, compared)],
+        sentences=[_bias(gap), *_books(books), _moves(moves, every_move.height)],
         tables={"bookmakers": books, "longshot_bias": bands, "bookmaker_calibration": curves, "unusual_moves": moves},
         figures={**interval_figures("longshot_gap", gap), "unusual_moves": moves.height},
         sections=sections,

@@ -4,8 +4,6 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from bateia import table
-
 if TYPE_CHECKING:
     from bateia.core.intervals import Estimate
 
@@ -18,10 +16,16 @@ _MODELS = {
 
 
 def model_note(name: str) -> str:
-    gloss = f" ({_MODELS[name]})" if name in _MODELS else ""
-    if name in table.CLASSIFIERS:
-        gloss = f" ({table.CLASSIFIERS[name].title}, on the pre-match features, fitted anew as results accrue)"
+    gloss = f" ({_MODELS[name]})" if name in _MODELS else _classifier_gloss(name)
     return f"The model is {name}{gloss}. Each forecast uses the matches of earlier days only. See --model."
+
+
+def _classifier_gloss(name: str) -> str:
+    from bateia.table import CLASSIFIERS
+
+    if name not in CLASSIFIERS:
+        return ""
+    return f" ({CLASSIFIERS[name].title}, on the pre-match features, fitted anew as results accrue)"
 
 
 def with_interval(estimate: "Estimate", form: str = "+.1%") -> str:

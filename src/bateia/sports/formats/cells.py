@@ -1,7 +1,7 @@
 """The values in a results file's cells: days, scores, flags and prices."""
 
 import math
-from collections.abc import Iterable
+import re
 from typing import Literal, TypeAlias
 
 import polars as pl
@@ -9,13 +9,16 @@ import polars as pl
 from bateia import files
 from bateia.core.errors import InputError
 from bateia.files import Table
+from bateia.files.numerals import MISSING
 from bateia.sports.matches import RESULTS
 from bateia.sports.notation import OddsFormat, to_decimal
 
 DateOrder: TypeAlias = Literal["dmy", "mdy"]
 
 _NOT_PLAYED = r"(?i)^(p|pp|p-p|a-a|vs?\.?|x|tb[ad]|w\.?/?o\.?|void|(postp|aband|cancel|susp|adiad|anulad)\w*\.?)$"
-_SCORE = r"^(?:\(\d+\) )?(-?\d+) ?[-–:xX×] ?(-?\d+)(?: \D.*)?$"
+_SCORE = r"^(?:\([0-9]+\) )?(-?[0-9]+) *[-–—:xX×] *(-?[0-9]+)(?: \D.*)?$"
+# Narrower than what is missing among numbers, since NA, Nan and #Team can be names.
+_NO_NAME = re.compile(r"(?i)[-–—.…?#]+|n/[ad]|<na>|\\n|null|#(n/[ad]|[\w/]+[!?])|err:\d+|tb[acd]")
 _TRUE = ("true", "t", "yes", "y", "1", "sim", "s", "verdadeiro", "neutral", "neutro")
 _FALSE = ("false", "f", "no", "n", "0", "não", "nao", "falso")
 _DRAWS = ("-", "draw", "tie", "empate")
@@ -37,28 +40,37 @@ def month_first_note(table: Table) -> str:
     return f"The dates of {table.origin.title} are read month first."
 
 
+def names(table: Table, column: str) -> pl.Series:
+    """Teams, leagues or seasons. Marks such as `n/a`, `#REF!` and `TBD` name none."""
+    text = table.text(column)
+    marks = [name for name in text.unique().to_list() if name and _NO_NAME.fullmatch(name)]
+    return text.replace(marks, None) if marks else text
+
+
+def seasons(table: Table, column: str) -> pl.Series:
+    """Seasons' names. R writes NA for an unknown one, and pandas then writes the others as 2024.0."""
+    return _present(names(table, column)).str.strip_suffix(".0")
+
+
 def leagues(table: Table, column: str) -> pl.Series:
     """Leagues' names, after their country's where there is one: many countries have a Serie A."""
-    names, country = table.text(column), table.find(["country"])
-    return names if country in (None, column) else (table.text(str(country)) + " " + names).fill_null(names)
+    own, country = names(table, column), table.find(["country"])
+    return own if country in (None, column) else (table.text(str(country)) + " " + own).fill_null(own)
 
 
-def number_columns(table: Table, columns: Iterable[str]) -> dict[str, pl.Series]:
-    """Many columns as numbers. A season has a hundred, so those that are plain are cast together."""
-    frame = table.frame.select(pl.selectors.by_name(list(dict.fromkeys(columns))))
-    if table.origin.separator != "," or table.origin.options.get("decimal") or not frame.width:
-        return {name: files.numbers(table, name) for name in frame.columns}
-    cast = frame.cast(pl.Float64, strict=False)
-    checks = zip(frame.columns, frame.null_count().row(0), cast.null_count().row(0), cast.sum().row(0), strict=True)
-    return {
-        name: cast[name] if empty == failed and math.isfinite(total) else files.numbers(table, name)
-        for name, empty, failed, total in checks
-    }
+def numbers(table: Table, column: str) -> pl.Series:
+    """As `files.numbers`, with less ado for a plain column: a season has a hundred."""
+    text = table.frame.get_column(column)
+    if table.origin.separator == "," and not table.origin.options.get("decimal") and not table.origin.points_may_group:
+        values = text.cast(pl.Float64, strict=False)
+        if values.null_count() == text.null_count() and math.isfinite(values.sum()):
+            return values
+    return files.numbers(table, column)
 
 
 def scores(table: Table, column: str) -> pl.Series:
     """One side's scores. Words such as `postponed` are no score."""
-    return files.numbers(_without_words(table, column), column)
+    return numbers(_without_words(table, column), column)
 
 
 def joint_scores(table: Table, column: str) -> tuple[pl.Series, pl.Series]:
@@ -75,7 +87,7 @@ def joint_scores(table: Table, column: str) -> tuple[pl.Series, pl.Series]:
 
 def holds_joint_scores(table: Table, column: str) -> bool:
     """Whether most cells with digits are one score each, which the sets of a tennis match are not."""
-    text = table.text(column)
+    text = _without_words(table, column).text(column)
     return bool(2 * text.str.contains(_SCORE).sum() > text.str.contains("[0-9]").sum())
 
 
@@ -93,6 +105,7 @@ def results(table: Table, column: str) -> pl.Series:
 
 def results_by_winner(table: Table, column: str, home: str, away: str) -> pl.Series:
     winner = table.text(column)
+    winner = names(table, column).zip_with(winner != "-", winner)
     result = pl.when(winner == table.text(home)).then(pl.lit("H")).when(winner == table.text(away)).then(pl.lit("A"))
     letters = pl.select(result.when(winner.str.to_lowercase().is_in(_DRAWS)).then(pl.lit("D"))).to_series()
     table.reject(letters.is_null() & winner.is_not_null(), column, "is neither of the two sides, nor a draw.")
@@ -100,14 +113,14 @@ def results_by_winner(table: Table, column: str, home: str, away: str) -> pl.Ser
 
 
 def flags(table: Table, column: str) -> pl.Series:
-    text = table.text(column).str.to_lowercase()
+    text = _present(table.text(column)).str.to_lowercase().str.strip_suffix(".0")
     table.reject(~text.is_in([*_TRUE, *_FALSE]), column, "is neither true nor false. See --neutral-column.")
     return text.is_in(_TRUE).fill_null(False)
 
 
 def prices_in(table: Table, column: str, notation: OddsFormat) -> pl.Series:
     """A column of fractional or American odds as decimal odds."""
-    text, decimals = table.text(column), {}
+    text, decimals = _without_words(table, column).text(column), {}
     for price in text.drop_nulls().unique(maintain_order=True):
         try:
             decimals[price] = float(to_decimal(price, notation))
@@ -121,17 +134,25 @@ def numbers_or_text(table: Table, column: str) -> pl.Series:
     if table.frame[column].dtype != pl.String:
         return table.frame[column]
     text = table.text(column)
-    is_numeric = text.str.contains(r"(?i)^([-+−]?[\d.,]+(e[-+]?\d+)?|na|n/a|nan|null|-|#.*)$").all()
-    return files.numbers(table, column) if is_numeric and not text.str.contains(r"^0\d").any() else text
+    if text.str.contains("^0[0-9]").any():
+        return text
+    try:
+        return files.numbers(table, column)
+    except InputError as error:
+        if "--decimal" in str(error):  # They are numbers, and an option settles which.
+            raise
+        return text
 
 
 def _without_words(table: Table, column: str, keep: tuple[str, ...] = ()) -> Table:
-    values = table.frame[column]
+    """The column alone, with null for `n/a`, `postponed` and the like."""
+    values = table.frame.get_column(column)
     if values.dtype != pl.String or values.cast(pl.Int64, strict=False).count() == values.count():
         return table
-    is_word = values.str.contains(_NOT_PLAYED) & ~values.str.to_lowercase().is_in(keep)
-    return _with(table, values.set(is_word.fill_null(False), None))
+    text = _present(table.text(column))
+    is_word = text.str.contains(_NOT_PLAYED) & ~text.str.to_lowercase().is_in(keep)
+    return Table(text.set(is_word, None).to_frame(), table.lines, table.origin)
 
 
-def _with(table: Table, values: pl.Series) -> Table:
-    return Table(values.to_frame(), table.lines, table.origin)
+def _present(text: pl.Series) -> pl.Series:
+    return text.replace([value for value in text.unique().to_list() if value and re.match(MISSING, value)], None)

@@ -67,6 +67,8 @@ def _fixtures(matches: Matches, table: Table, allow_new: bool) -> Parsed:
             "neutral": cells.flags(table, neutral) if neutral else matches.two_way,
         }
     )
+    for side, column in zip(SIDES, (home, away), strict=True):
+        table.reject(frame[side].is_null(), column, "is not a team.")
     table.reject(frame["home"] == frame["away"], away, "cannot play itself.")
     return frame, notes
 
@@ -77,18 +79,16 @@ def _context(matches: Matches, table: Table) -> Parsed:
         raise InputError(
             f"{table.origin.name} needs a date, home or away column to join on. {table.describe_columns()}"
         )
-    known = {files.folded(name): team for name, team in [*((t, t) for t in matches.teams), *matches.spellings.items()]}
     frame = pl.DataFrame(
         {
             role: cells.days(table, column, matches.date_order)
             if role == "date"
-            else pl.Series(
-                [name and known.get(files.folded(name), name) for name in table.text(column)], dtype=pl.String
-            )
+            else _teams(matches, table, column, allow_new=True)
             for role, column in keys.items()
         }
     )
-    repeats = frame.select(~pl.struct(pl.all()).is_first_distinct()).to_series()
+    is_whole = pl.all_horizontal(pl.all().is_not_null())
+    repeats = frame.select(is_whole & ~pl.struct(pl.all()).is_first_distinct()).to_series()
     table.reject(repeats, next(iter(keys.values())), f"repeats an earlier row's {' and '.join(keys)}.")
     values = [cells.numbers_or_text(table, name) for name in table.frame.columns if name not in keys.values()]
     return frame.with_columns(values), list(keys)
@@ -100,11 +100,11 @@ def _column(matches: Matches, table: Table, role: str) -> str | None:
 
 
 def _teams(matches: Matches, table: Table, column: str, allow_new: bool) -> pl.Series:
-    names = table.text(column)
-    table.reject(names.is_null(), column, "is not a team.")
+    names = cells.names(table, column)
     first_rows = names.arg_unique()
     known = {
         name: matches.team(name, f"{table.origin.name}, {table.origin.row_word} {line}", allow_new=allow_new)
         for name, line in zip(names.gather(first_rows), table.lines.gather(first_rows), strict=True)
+        if name
     }
     return names.replace(known)

@@ -1,8 +1,9 @@
 """Leagues, for files that name none or that change a league's name."""
 
 from collections.abc import Sequence
-from datetime import timedelta
-from itertools import permutations
+from datetime import date, timedelta
+from functools import cache
+from itertools import combinations
 from pathlib import Path
 
 import polars as pl
@@ -33,16 +34,17 @@ def renamed_leagues(frame: pl.DataFrame) -> dict[str, str]:
     """Leagues that take over another's teams where it stops, as when a sponsor joins the name."""
     if not 1 < frame["league"].n_unique() <= _MOST_LEAGUES:
         return {}
-    ends = {}
-    for (name,), rows in (
-        frame.select("league", "date", "home", "away").sort("date").group_by("league", maintain_order=True)
-    ):
-        first, last = rows["date"][0], rows["date"][-1]
-        opening, closing = rows.filter(pl.col("date") <= first + _SEASON), rows.filter(pl.col("date") >= last - _SEASON)
-        ends[str(name)] = (first, team_names(opening), last, team_names(closing))
+    spans = frame.group_by("league").agg(first=pl.col("date").min(), last=pl.col("date").max()).sort("first", "league")
+
+    @cache
+    def teams(league: str, first: date) -> set[str]:
+        rows = pl.col("date").is_between(first, first + _SEASON) & (pl.col("league") == league)
+        return team_names(frame[["date", "league", "home", "away"]].filter(rows))
+
     renamed: dict[str, str] = {}
-    for earlier, later in permutations(ends, 2):
-        (_, _, stop, before), (start, after, _, _) = ends[earlier], ends[later]
-        if stop < start <= stop + _SEASON and len(before & after) >= _SAME_LEAGUE_SHARE * max(len(before), len(after)):
-            renamed.setdefault(later, renamed.get(earlier, earlier))
+    for (earlier, _, stop), (later, start, _) in combinations(spans.iter_rows(), 2):
+        if stop < start <= stop + _SEASON:
+            before, after = teams(earlier, stop - _SEASON), teams(later, start)
+            if len(before & after) >= _SAME_LEAGUE_SHARE * max(len(before), len(after)):
+                renamed.setdefault(later, renamed.get(earlier, earlier))
     return renamed

@@ -134,8 +134,8 @@ def _unify_spellings(parts: Sequence[ResultsFile], rename: Mapping[str, str]) ->
 
 
 def _commonest_first(frame: pl.DataFrame) -> list[str]:
-    counts = pl.concat([frame["home"], frame["away"]]).value_counts()
-    return counts.sort("count", "home", descending=[True, False])["home"].to_list()
+    counts = pl.concat([frame["home"], frame["away"]]).value_counts().rows()
+    return [name for name, _ in sorted(counts, key=lambda row: (-row[1], row[0]))]
 
 
 def _respell(part: ResultsFile, spellings: Mapping[str, str]) -> None:
@@ -164,7 +164,7 @@ def _joined(parts: Sequence[ResultsFile], spellings: dict[str, str]) -> pl.DataF
 
 
 def _may_overlap(one: pl.DataFrame, other: pl.DataFrame) -> bool:
-    days: list[Any] = [frame["date"].to_physical() for frame in (one, other)]
+    days = [frame["date"].cast(pl.Int32).to_numpy() for frame in (one, other)]
     return bool(days[0].min() - 1 <= days[1].max() and days[1].min() - 1 <= days[0].max())
 
 
@@ -192,7 +192,7 @@ def _merge(held: pl.DataFrame, part: ResultsFile, spellings: dict[str, str]) -> 
 
 def _leave_out_repeats(part: ResultsFile) -> None:
     meeting = ["date", "home", "away", "round"]
-    if not part.frame.select(meeting).is_duplicated().any():
+    if part.frame[meeting].hash_rows().n_unique() == part.frame.height:
         return
     is_copy = ~pl.struct(*meeting, "home_goals", "away_goals", "result").is_first_distinct()
     is_stale = pl.col("result").is_null() & (pl.col("result").count().over(meeting) > 0)

@@ -16,7 +16,7 @@ from bateia.sports.bookmakers import CLOSING, NAMED, ODDS, odds_column
 from bateia.sports.formats import cells
 from bateia.sports.formats.roles import STATISTICS, find_odds, find_roles
 from bateia.sports.matches import CONTEXT, RESULTS, SIDES
-from bateia.sports.notation import OddsFormat
+from bateia.sports.notation import LONGEST_ODDS, OddsFormat
 
 _HIGHEST_SCORE = 100_000
 _LEAST_BOOK = 0.9
@@ -51,15 +51,15 @@ class ResultsFile:
         return self.table.origin.title
 
     def leave_out(self, bad: pl.Series, cause: str, description: str) -> None:
-        lines = self.frame["line"].filter(bad)
-        if len(lines):
+        if bad.any():
+            lines = self.frame["line"].filter(bad)
             self.counts[cause] += len(lines)
             where = f"{'from ' if len(lines) > 1 else ''}{self.table.origin.row_word} {lines[0]}"
             self.notes.append(f"Left out of {self.name}: {counted(len(lines), 'row')} {description} ({where}).")
             self.frame = self.frame.filter(~bad.fill_null(False))
 
     def refuse(self, bad: pl.Series, column: str, problem: str) -> None:
-        if not self.skip_invalid:
+        if not self.skip_invalid and bad.any():
             self.table.reject(bad, column, problem + _SKIP)
 
 
@@ -82,9 +82,9 @@ def parse_results(
             "line": table.lines,
             "date": cells.days(table, roles["date"], usual_order),
             "league": cells.leagues(table, roles["league_column"]) if "league_column" in roles else absent,
-            "season": table.text(roles["season_column"]) if "season_column" in roles else absent,
-            "home": table.text(roles[one]),
-            "away": table.text(roles[other]),
+            "season": cells.seasons(table, roles["season_column"]) if "season_column" in roles else absent,
+            "home": cells.names(table, roles[one]),
+            "away": cells.names(table, roles[other]),
             "neutral": file.by_winner or ("neutral_column" in roles and cells.flags(table, roles["neutral_column"])),
             # Tennis dates a whole tournament by its first day, and two players can meet twice in it.
             "round": table.text(roles["round"]) if file.by_winner and "round" in roles else absent,
@@ -117,19 +117,19 @@ def _outcomes(file: ResultsFile, roles: Mapping[str, str], absent: pl.Series) ->
         return _without_scores(cells.results_by_winner(table, roles["winner"], roles["home"], roles["away"]))
     else:
         return _without_scores(cells.results(table, roles["result"]) if "result" in roles else absent)
-    invalid = absent.is_not_null()
-    for goals, column in zip((home, away), columns, strict=True):
-        bad = ((goals < 0) | (goals > _HIGHEST_SCORE) | (goals != goals.floor())).fill_null(False)
-        file.refuse(bad, column, "is not a score: scores are whole numbers, never negative.")
-        invalid = invalid | bad
-    unknown = home.is_null() | away.is_null() | invalid
-    home, away = (goals.set(unknown, None).cast(pl.Int32) for goals in (home, away))
-    result = pl.Series(RESULTS).gather(1 - (home - away).sign())
+    goals = np.array([home.to_numpy(), away.to_numpy()])
+    bad = (goals < 0) | (goals > _HIGHEST_SCORE) | (goals > np.floor(goals))
+    for rows, column in zip(bad, columns, strict=True):
+        file.refuse(pl.Series(rows), column, f"is not a score: scores are whole numbers from 0 to {_HIGHEST_SCORE:,}.")
+    invalid = bad[0] | bad[1]
+    goals[:, invalid | np.isnan(goals[0]) | np.isnan(goals[1])] = np.nan
+    home, away, lead = (pl.Series(row).cast(pl.Int32, strict=False) for row in (*goals, np.sign(goals[1] - goals[0])))
+    result = pl.Series(RESULTS).gather(lead + 1)
     if "result" in roles:
         stated = table.text(roles["result"])
-        if clashes := int((stated.is_in(RESULTS) & (stated != result)).sum()):
+        if clashes := sum(letter in RESULTS for letter in stated.filter(stated != result)):
             file.counts["results that contradict their score, which stands"] += clashes
-    return {"home_goals": home, "away_goals": away, "result": result, "invalid": invalid}
+    return {"home_goals": home, "away_goals": away, "result": result, "invalid": pl.Series(invalid)}
 
 
 def _without_scores(result: pl.Series) -> dict[str, pl.Series]:
@@ -147,28 +147,31 @@ def _wins(table: Table, roles: Mapping[str, str], absent: pl.Series) -> pl.Serie
 
 def _statistics(file: ResultsFile, roles: Mapping[str, str]) -> dict[str, pl.Series]:
     whole = [name for name in STATISTICS if all(f"{side}_{name}" in roles for side in SIDES)]
-    wanted = {f"{side}_{name}": roles[f"{side}_{name}"] for name in whole for side in SIDES}
-    values = cells.number_columns(file.table, wanted.values())
-    return _above(file, {name: values[column] for name, column in wanted.items()}, -1e-9, "cannot be negative.")
+    wanted = [f"{side}_{name}" for name in whole for side in SIDES]
+    values = {name: cells.numbers(file.table, roles[name]) for name in wanted}
+    return _within(file, values, -1e-9, _HIGHEST_SCORE, "cannot be negative.")
 
 
 def _prices(file: ResultsFile, wanted: Mapping[str, str], notation: OddsFormat | None) -> dict[str, pl.Series]:
-    if notation not in (None, "decimal"):
-        if not any(NAMED in name for name in wanted):
-            raise InputError("--odds-format needs the columns that it applies to. Name them with --odds H,D,A.")
-        values = {c: cells.prices_in(file.table, c, notation) for name, c in wanted.items() if NAMED in name}
-    else:
-        values = {}
-    values |= cells.number_columns(file.table, [column for column in wanted.values() if column not in values])
-    prices = {name: values[column] for name, column in wanted.items() if values[column].count()}
+    if notation not in (None, "decimal") and not any(NAMED in name for name in wanted):
+        raise InputError("--odds-format needs the columns that it applies to. Name them with --odds H,D,A.")
+    values = {
+        name: cells.prices_in(file.table, column, notation)
+        if notation not in (None, "decimal") and NAMED in name
+        else cells.numbers(file.table, column)
+        for name, column in wanted.items()
+    }
+    prices = {name: column for name, column in values.items() if column.count()}
     for name, column in prices.items():
         if column.min() == 0:  # football-data's mark for a price that it did not collect.
             file.counts["prices of 0, read as missing"] += int((column == 0).sum())
             prices[name] = column.replace(0, None)
     problem = "is impossible as decimal odds, which are above 1 (for American odds, give --odds-format american)."
-    prices = _above(file, prices, 1, problem)
+    prices = _within(file, prices, 1, LONGEST_ODDS, problem)
     for source in (NAMED, NAMED + CLOSING):
-        _check_book(file, [column for name, column in prices.items() if name.startswith(odds_column(source, ""))])
+        prefix = odds_column(source, "")
+        if book := [column for name, column in prices.items() if name.startswith(prefix)]:
+            _check_book(file, book)
     return prices
 
 
@@ -183,11 +186,14 @@ def _check_book(file: ResultsFile, prices: Sequence[pl.Series]) -> None:
         )
 
 
-def _above(file: ResultsFile, columns: dict[str, pl.Series], floor: float, problem: str) -> dict[str, pl.Series]:
+def _within(
+    file: ResultsFile, columns: dict[str, pl.Series], floor: float, most: int, too_low: str
+) -> dict[str, pl.Series]:
     for name, values in columns.items():
-        if values.count() and values.min() <= floor:  # type: ignore[operator]
-            bad = (values <= floor).fill_null(False)
-            file.refuse(bad, values.name, problem)
+        if values.count() and (values.min() <= floor or values.max() > most):  # type: ignore[operator]
+            file.refuse(values <= floor, values.name, too_low)
+            file.refuse(values > most, values.name, f"is beyond {most:,}, the limit.")
+            bad = (values <= floor) | (values > most)
             file.counts["invalid values, read as missing"] += int(bad.sum())
             columns[name] = values.set(bad, None)
     return columns
@@ -220,12 +226,13 @@ def _of_each_side(table: Table, column: str) -> dict[str, str]:
 
 
 def _leave_out_faulty_rows(file: ResultsFile) -> None:
-    frame = file.frame
-    lacking = frame["date"].is_null() | frame["home"].is_null() | frame["away"].is_null()
-    file.leave_out(lacking, "missing", "without a date or a side")
+    keys = file.frame[["date", *SIDES]]
+    if any(column.has_nulls() for column in keys):
+        lacking = keys.select(pl.any_horizontal(pl.all().is_null())).to_series()
+        file.leave_out(lacking, "missing", "without a date or a side")
     file.leave_out(file.frame["invalid"], "impossible", "with an impossible score")
     file.leave_out(file.frame["home"] == file.frame["away"], "impossible", "in which a side plays itself")
-    file.frame = file.frame.drop("invalid")
+    file.frame.drop_in_place("invalid")
 
 
 def _sides_by_name(frame: pl.DataFrame) -> pl.DataFrame:

@@ -6,14 +6,14 @@ import numpy as np
 import polars as pl
 
 from bateia.core.arrays import Ints
-from bateia.sports.matches import as_date
+from bateia.sports.divisions import MOST_TEAMS
+from bateia.sports.matches import as_date, codes, rows_by_code
 
 _BREAK_DAYS = 21
 _SUMMER_DAYS = 60
 _SHORTEST_CYCLE_DAYS = 240
 _LONGEST_SEASON_DAYS = 450
 _OPENING_MATCHES = 20
-_MOST_TEAMS = 60
 
 
 def with_seasons(frame: pl.DataFrame) -> pl.DataFrame:
@@ -24,45 +24,54 @@ def with_seasons(frame: pl.DataFrame) -> pl.DataFrame:
     """
     if not frame["season"].has_nulls():
         return frame
-    brief = frame.select("date", "league", "season", "home", "away").with_row_index("row")
-    labelled = pl.concat(map(_labelled, brief.partition_by("league")))
-    return frame.with_columns(labelled.sort("row")["season"])
-
-
-def _labelled(league: pl.DataFrame) -> pl.DataFrame:
-    days = league["date"].to_physical().to_numpy()
-    home, away = pl.concat([league["home"], league["away"]]).rank("dense").to_numpy().astype(np.int64).reshape(2, -1)
-    bounds = list(pairwise([*_season_starts(days, home, away), len(days)]))
-    if any(
-        days[end - 1] - days[start] > _LONGEST_SEASON_DAYS or len(np.unique(home[start:end])) > _MOST_TEAMS
-        for start, end in bounds
-    ):
-        inferred = league["date"].dt.year().cast(pl.String)
-    else:
-        openings = [as_date(days[start]) for start, _ in bounds]
-        spans_new_year = 2 * sum(day.month >= 7 for day in openings) >= len(openings)
-        years = [day.year - (spans_new_year and day.month < 6) for day in openings]
-        names = [f"{year}/{(year + 1) % 100:02}" if spans_new_year else str(year) for year in years]
-        inferred = pl.Series(np.repeat(names, [end - start for start, end in bounds]))
+    days = frame["date"].cast(pl.Int32).to_numpy()
+    home, away = codes(pl.concat([frame["home"], frame["away"]])).reshape(2, -1)
+    names: list[str] = []
+    positions = np.empty(len(days), np.int64)
+    for rows in rows_by_code(codes(frame["league"])):
+        own, starts = _seasons(days[rows], home[rows], away[rows])
+        positions[rows] = len(names) - 1 + np.searchsorted(starts, np.arange(len(rows)), side="right")
+        names += own
+    inferred = pl.Series(names).gather(positions)
+    if not frame["season"].count():
+        return frame.with_columns(season=inferred)
     # Where another file names this season, its name stands.
-    named = pl.col("season").drop_nulls().first().over("inferred")
-    return league.with_columns(inferred=inferred).select("row", season=pl.coalesce("season", named, "inferred"))
+    named = pl.col("season").drop_nulls().first().over("league", pl.lit(inferred))
+    return frame.with_columns(pl.coalesce("season", named, inferred))
 
 
-def _season_starts(days: Ints, home: Ints, away: Ints) -> list[int]:
-    pairings = home * (home.max() + away.max() + 1) + away
+def _seasons(days: Ints, home: Ints, away: Ints) -> tuple[list[str], Ints]:
+    """The name and the first row of each season of one league."""
+    starts = _season_starts(days.tolist(), home.tolist(), away.tolist())
+    if any(
+        days[end - 1] - days[start] > _LONGEST_SEASON_DAYS or len(set(home[start:end].tolist())) > MOST_TEAMS
+        for start, end in pairwise([*starts, len(days)])
+    ):
+        years, firsts = np.unique(days.astype("M8[D]").astype("M8[Y]"), return_index=True)
+        return list(map(str, years)), firsts
+    openings = [as_date(days[start]) for start in starts]
+    spans_new_year = 2 * sum(day.month >= 7 for day in openings) >= len(openings)
+    begun = [day.year - (spans_new_year and day.month < 6) for day in openings]
+    return [f"{year}/{(year + 1) % 100:02}" if spans_new_year else str(year) for year in begun], np.array(starts)
+
+
+def _season_starts(days: list[int], home: list[int], away: list[int]) -> list[int]:
     starts = [0]
-    for row in np.flatnonzero(np.diff(days) >= _BREAK_DAYS) + 1:
-        season, opening = slice(starts[-1], row), slice(row, row + _OPENING_MATCHES)
-        teams = np.append(home[season], away[season])
-        has_newcomer = ~(np.isin(home[opening], teams) & np.isin(away[opening], teams))
-        starts_again = (np.isin(pairings[opening], pairings[season]) | has_newcomer).mean() > 0.5
+    pairings: set[tuple[int, int]] = set()
+    teams: set[int] = set()
+    for resumed, row in pairwise([0, *(np.flatnonzero(np.diff(days) >= _BREAK_DAYS) + 1).tolist()]):
+        pairings.update(zip(home[resumed:row], away[resumed:row], strict=True))
+        teams.update(home[resumed:row], away[resumed:row])
+        opening = list(zip(home[row : row + _OPENING_MATCHES], away[row : row + _OPENING_MATCHES], strict=True))
+        starts_again = 2 * sum(pair in pairings or not teams.issuperset(pair) for pair in opening) > len(opening)
+        has_newcomer = not all(map(teams.issuperset, opening))
         pause, elapsed = days[row] - days[row - 1], days[row] - days[starts[-1]]
         # The last case is a file that begins late in a season.
         if (
             (elapsed >= _SHORTEST_CYCLE_DAYS and starts_again)
             or pause >= _SHORTEST_CYCLE_DAYS
-            or (pause >= _SUMMER_DAYS and has_newcomer.any() and row - starts[-1] >= _OPENING_MATCHES)
+            or (pause >= _SUMMER_DAYS and has_newcomer and row - starts[-1] >= _OPENING_MATCHES)
         ):
-            starts.append(int(row))
+            starts.append(row)
+            pairings, teams = set(), set()
     return starts

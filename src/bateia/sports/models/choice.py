@@ -2,14 +2,12 @@
 
 import numpy as np
 
-from bateia import table
 from bateia.core.errors import InputError, require_choice
 from bateia.sports import bookmakers
 from bateia.sports.matches import Matches
 from bateia.sports.models import market
 from bateia.sports.models.base import Model
 from bateia.sports.models.dixon_coles import DixonColes
-from bateia.sports.models.learned import Classifier
 from bateia.sports.models.ratings import Elo, PiRatings
 
 MODELS: dict[str, Model] = {model.name: model for model in (market.Market(), DixonColes(), Elo(), PiRatings())}
@@ -28,9 +26,16 @@ def model_for(matches: Matches, model: str | Model | None = None, **settings: fl
     if model is None:
         return suitable_models(matches)[0]
     if isinstance(model, str):
-        require_choice(model, [*MODELS, *table.CLASSIFIERS], "--model")
-        return MODELS.get(model) or Classifier(model)
+        return MODELS.get(model) or _classifier(model)
     return model
+
+
+def _classifier(name: str) -> Model:
+    from bateia import table
+    from bateia.sports.models.learned import Classifier
+
+    require_choice(name, [*MODELS, *table.CLASSIFIERS], "--model")
+    return Classifier(name)
 
 
 def suitable_models(matches: Matches) -> list[Model]:

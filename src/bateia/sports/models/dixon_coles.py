@@ -36,6 +36,14 @@ class Fit(NamedTuple):
     """Of the goals, weighted by age, without the penalty."""
 
 
+class _Counts(NamedTuple):
+    """A statistic of every match, as `poisson.History` takes it."""
+
+    targets: Floats
+    low: Ints
+    are_goals: bool
+
+
 @dataclass(frozen=True, kw_only=True)
 class DixonColes:
     """Goals as Poisson counts with an attack and a defence for each team (Dixon and Coles, 1997).
@@ -84,18 +92,20 @@ class DixonColes:
     def expected(self, matches: Matches, rows: Ints, statistic: str) -> tuple[Floats, Floats]:
         """The expected home and away counts of a statistic such as `corners` at `rows`, and rho."""
         rates, rho = np.empty((len(rows), 2)), np.empty(len(rows))
+        places, counts = np.full(len(matches), -1), self._counts(matches, statistic)
+        places[rows] = np.arange(len(rows))
         for pool in matches.pools:
-            wanted = np.flatnonzero(np.isin(rows, pool))
-            if len(wanted):
-                schedule, history, settings = self._prepared(matches, pool, statistic)
-                ahead = schedule.take(np.searchsorted(pool, rows[wanted]))
-                rates[wanted], rho[wanted] = self._walk(history, settings, ahead)
+            own = np.flatnonzero(places[pool] >= 0)
+            if len(own):
+                schedule, history, settings = self._prepared(matches, pool, counts)
+                wanted = places[pool[own]]
+                rates[wanted], rho[wanted] = self._walk(history, settings, schedule.take(own))
         return rates, rho
 
     def fit(self, matches: Matches, at: Day | None = None) -> Fit:
         """Fit once, to the matches before `at` or to all of them."""
         day = matches.schedule.days[matches.played][-1] + 1 if at is None else day_number(at, "at")
-        _, history, settings = self._prepared(matches, np.arange(len(matches)), "goals")
+        _, history, settings = self._prepared(matches, np.arange(len(matches)), self._counts(matches, "goals"))
         (parameters,), (rho,) = poisson.refits(history, np.array([day]), settings)
         first, weights, rates = _fitted(history, day, settings, parameters)
         used = slice(first, first + len(weights))
@@ -108,7 +118,7 @@ class DixonColes:
 
     def strengths(self, matches: Matches, day: int, teams: Ints) -> Strengths:
         pool = pool_of(matches, teams[0])
-        _, history, settings = self._prepared(matches, pool, "goals")
+        _, history, settings = self._prepared(matches, pool, self._counts(matches, "goals"))
         if history.teams > _MOST_UNCERTAIN_TEAMS:
             raise InputError(f"A season can be simulated among {_MOST_UNCERTAIN_TEAMS:,} rated teams at most.")
         (parameters,), (rho,) = poisson.refits(history, np.array([day]), settings)
@@ -119,30 +129,38 @@ class DixonColes:
         covariance = picked @ np.linalg.solve(_information(history, day, settings, parameters), picked.T)
         return Strengths(picked @ parameters, covariance, float(rho))
 
-    def _prepared(
-        self, matches: Matches, pool: Ints, statistic: str
-    ) -> tuple[Schedule, poisson.History, poisson.Settings]:
+    def _counts(self, matches: Matches, statistic: str) -> _Counts:
         if not matches.has(statistic):
             raise InputError(f"{matches.name} has no scores, which the model {self.name} needs. Use --model elo.")
+        counts, is_goals = matches.pair(statistic), statistic == "goals"
+        if (counts > MOST_RATE).any():
+            advice = " Use --model elo." if is_goals else ""
+            raise InputError(
+                f"{matches.name} has over {MOST_RATE:.0f} {statistic} for one side in a match, the limit.{advice}"
+            )
+        if not is_goals:
+            return _Counts(counts, np.full(len(counts), -1), are_goals=False)
+        low = np.where((counts[:, 0] <= 1) & (counts[:, 1] <= 1), 2 * counts[:, 0] + counts[:, 1], -1)
+        if matches.has("xg"):
+            counts += self.xg_weight * np.nan_to_num(matches.pair("xg") - counts)
+        return _Counts(counts, low.astype(np.int64), are_goals=True)
+
+    def _prepared(
+        self, matches: Matches, pool: Ints, counts: _Counts
+    ) -> tuple[Schedule, poisson.History, poisson.Settings]:
         schedule, teams = pool_schedule(matches, pool)
-        counts = matches.pair(statistic)[pool]
-        known = ~np.isnan(counts[:, 0])
-        counts = counts[known]
-        if counts.max(initial=0) > MOST_RATE:
-            raise InputError(f"The model {self.name} takes counts up to {MOST_RATE:.0f}. Use --model elo.")
-        low, targets = np.full(len(counts), -1), counts
-        if statistic == "goals":
-            low = np.where((counts[:, 0] <= 1) & (counts[:, 1] <= 1), 2 * counts[:, 0] + counts[:, 1], -1)
-            if matches.has("xg"):
-                targets = counts + self.xg_weight * np.nan_to_num(matches.pair("xg")[pool][known] - counts)
+        known = ~np.isnan(counts.targets[pool, 0])
+        history = poisson.History(
+            schedule.take(known), counts.targets[pool[known]], counts.low[pool[known]], len(teams)
+        )
         usual = _FOR_SPARSE_SCHEDULES if _is_sparse(schedule) else _FOR_LEAGUES
         given = (self.half_life, self.shrinkage, self.newcomer)
         half_life, shrinkage, newcomer = (float(b if a is None else a) for a, b in zip(given, usual, strict=True))
         window = float(min(self.window or _WINDOW_HALF_LIVES * half_life, 1e6))
         settings = poisson.Settings(math.log(2) / half_life, window, shrinkage, newcomer)
-        if statistic != "goals":
+        if not counts.are_goals:
             settings = settings._replace(newcomer=0.0, shrinkage=4 * shrinkage)
-        return schedule, poisson.History(schedule.take(known), targets, low.astype(np.int64), len(teams)), settings
+        return schedule, history, settings
 
     def _walk(self, history: poisson.History, settings: poisson.Settings, ahead: Schedule) -> tuple[Floats, Floats]:
         days, fit_of_row = np.unique(ahead.days - (ahead.days - _FIRST_MONDAY) % self.refit, return_inverse=True)
@@ -160,9 +178,8 @@ def _is_sparse(schedule: Schedule) -> bool:
     """Whether teams play a few matches a year, as national sides do. A file of under two years cannot tell."""
     years = (schedule.days - schedule.days[0]) // 365
     teams = max(schedule.home.max(), schedule.away.max()) + 1
-    active = np.zeros((years[-1] + 1, teams), bool)
-    active[years, schedule.home] = active[years, schedule.away] = True
-    return bool((years[-1] >= 2 or teams > 100) and 2 * len(years) < _SPARSE_MATCHES_A_YEAR * active.sum())
+    active = len(np.union1d(years * teams + schedule.home, years * teams + schedule.away))
+    return bool((years[-1] >= 2 or teams > 100) and 2 * len(years) < _SPARSE_MATCHES_A_YEAR * active)
 
 
 def _rates(fits: Floats, fit: Ints, schedule: Schedule) -> Floats:

@@ -9,7 +9,7 @@ from bateia.core.arrays import Floats, Ints
 from bateia.core.errors import require_choice, require_seed
 from bateia.sports.matches import Matches
 from bateia.sports.models.base import Chances
-from bateia.sports.records import side_features
+from bateia.sports.records import recent_form, side_ratings
 
 _FIRST_FIT = 100
 _GROWTH = 1.25
@@ -68,10 +68,9 @@ class Classifier:
 
     def _leads(self, matches: Matches) -> Floats:
         """A column for each feature, and the venue last."""
-        short, long = (side_features(matches, form) for form in (self.form, _LONG_FORM * self.form))
-        recent = [name for name in short if name == "form" or name.startswith("recent")]
-        values = [short[name] for name in ("elo", "pi", *recent) if name in short] + [long[name] for name in recent]
-        values.append(np.minimum(short["rest_days"], _LONGEST_REST))
+        short, long = recent_form(matches, self.form, _LONG_FORM * self.form)
+        rest, _ = short.pop("rest_days"), long.pop("rest_days")
+        values = [*side_ratings(matches).values(), *short.values(), *long.values(), np.minimum(rest, _LONGEST_REST)]
         leads = np.column_stack([np.subtract(*sides.reshape(2, -1)) for sides in values])
         return np.column_stack([leads, matches.schedule.venue])
 

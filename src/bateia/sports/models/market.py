@@ -9,7 +9,7 @@ from bateia.core.arrays import Floats, Ints
 from bateia.core.errors import InputError
 from bateia.sports import bookmakers
 from bateia.sports.margins import fair_probabilities
-from bateia.sports.matches import Matches, Schedule, earlier_totals
+from bateia.sports.matches import Matches, Schedule, earlier_totals, remembered
 from bateia.sports.models.base import Chances, Strengths, from_rates, pool_of, pool_schedule
 from bateia.sports.models.implied import implied_rates
 from bateia.sports.models.kalman import Evidence, Noise, run_filter
@@ -94,6 +94,7 @@ def _schedule(matches: Matches, pool: Ints) -> tuple[Schedule, Ints]:
     return schedule, teams
 
 
+@remembered
 def _evidence(matches: Matches) -> Evidence:
     if not has_evidence(matches):
         raise InputError(

@@ -127,15 +127,17 @@ def _add_gradient(
 ) -> tuple[float, float]:
     """Also fills `information` with each side's weighted rate, and returns the slope and curvature along rho."""
     _, homes, aways, venues = history.schedule
-    teams, factors = history.teams, np.zeros(len(parameters))
+    teams, factors = np.uint64(history.teams), np.zeros(len(parameters))
     for position in range(len(parameters)):
         factors[position] = math.exp(parameters[position])
     slope = curvature = level = advantage = 0.0
+    usual, at_home = factors[-2], factors[-1] - 1
     for index in range(len(weights)):
-        row, weight = first + index, weights[index]
-        home, away, low = homes[row], aways[row], history.low[row]
-        home_rate = factors[home] * factors[teams + away] * factors[-2] * (1 + venues[row] * (factors[-1] - 1))
-        away_rate = factors[away] * factors[teams + home] * factors[-2]
+        # Unsigned indices need no check for counting from the end.
+        row, weight = np.uint64(first + index), weights[index]
+        home, away, low = np.uint64(homes[row]), np.uint64(aways[row]), history.low[row]
+        home_rate = factors[home] * factors[teams + away] * usual * (1 + venues[row] * at_home)
+        away_rate = factors[away] * factors[teams + home] * usual
         home_slope, away_slope = history.targets[row, 0] - home_rate, history.targets[row, 1] - away_rate
         if low >= 0:
             # tau is 1 + rho * term, where the term holds the rate of each side that did not score.
@@ -191,13 +193,16 @@ def _newton_step(history: History, first: int, information: Floats, pull: Floats
 def add_product(history: History, first: int, information: Floats, vector: Floats, product: Floats) -> None:
     """Add the information matrix times `vector` to `product`. An empty vector stands for taking the diagonal."""
     _, homes, aways, venues = history.schedule
-    teams, level, advantage = history.teams, 0.0, 0.0
+    teams, level, advantage = np.uint64(history.teams), 0.0, 0.0
+    is_diagonal = len(vector) == 0
+    usual, at_home = (0.0, 0.0) if is_diagonal else (vector[-2], vector[-1])
     for index in range(len(information)):
-        home, away, venue = homes[first + index], aways[first + index], venues[first + index]
+        row = np.uint64(first + index)
+        home, away, venue = np.uint64(homes[row]), np.uint64(aways[row]), venues[row]
         scored, conceded = information[index, 0], information[index, 1]
-        if len(vector):
-            scored *= vector[home] + vector[teams + away] + vector[-2] + venue * vector[-1]
-            conceded *= vector[away] + vector[teams + home] + vector[-2]
+        if not is_diagonal:
+            scored *= vector[home] + vector[teams + away] + usual + venue * at_home
+            conceded *= vector[away] + vector[teams + home] + usual
         product[home] += scored
         product[teams + away] += scored
         product[away] += conceded
