@@ -10,6 +10,7 @@ from bateia.core.arrays import Floats, Ints
 from bateia.core.chunks import map_chunks
 from bateia.core.errors import InputError, require_choice, require_seed
 from bateia.core.intervals import CONFIDENCE, Estimate, mean_interval
+from bateia.core.lists import items_of
 from bateia.sports import bookmakers, checks, staking
 from bateia.sports.forecasting import scored_rows
 from bateia.sports.growth import independent_shares
@@ -89,7 +90,7 @@ def backtest(
     commission
         The share of net winnings that is charged. By default, 5% on exchange prices and nothing on others.
     """
-    plans = list(dict.fromkeys(map(str.strip, plans.split(",")) if isinstance(plans, str) else plans or staking.PLANS))
+    plans = list(dict.fromkeys(items_of(plans) or staking.PLANS))
     for plan in plans:
         require_choice(plan, staking.PLANS, "--plan")
     checks.money(bankroll, "--bankroll", least=0.01)
@@ -98,7 +99,7 @@ def backtest(
     checks.within(edge, 0, 100, "--edge", ", such as 0.05 for 5%")
     require_seed(seed)
     bookmakers.require_odds(matches, "a backtest")
-    rows, chosen = scored_rows(matches, start, end), model_for(matches, model)
+    rows, chosen = scored_rows(matches, start, end), model_for(matches, model, seed=seed)
     books = [bookmakers.source_named(matches, book)] if book else bookmakers.on_offer(matches)
     quotes = bookmakers.quotes(matches, books)
     priced = quotes.source[rows] >= 0

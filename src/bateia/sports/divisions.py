@@ -52,8 +52,8 @@ def _every_season(matches: Matches) -> list[Division]:
         _, home, away, venue = matches.schedule.take(rows)
         teams, numbers = np.unique(np.append(home, away), return_inverse=True)
         is_regular = len(teams) <= MOST_TEAMS and bool(venue.mean() > 0.5) and _is_balanced(np.bincount(numbers))
-        first = int(rows[0])
-        found.append(Division(leagues[first], seasons[first], rows, teams, *numbers.reshape(2, -1), is_regular))
+        first, (hosts, guests) = int(rows[0]), numbers.reshape(2, -1)
+        found.append(Division(leagues[first], seasons[first], rows, teams, hosts, guests, is_regular))
     return sorted(found, key=lambda division: (division.league, division.rows[0]))
 
 

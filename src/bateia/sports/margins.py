@@ -113,7 +113,7 @@ def _summing_to_one(terms: Floats, curve: Curve, low: float, high: float) -> Flo
         strayed = ~(np.abs(excess) <= _TOLERANCE) & ~np.isnan(terms.sum(axis=0))
         if strayed.any():
             chances[:, strayed] = _bisected(terms[:, strayed], curve, low, high)
-    return chances
+    return np.asarray(chances)
 
 
 def _bisected(terms: Floats, curve: Curve, low: float, high: float) -> Floats:
@@ -122,7 +122,7 @@ def _bisected(terms: Floats, curve: Curve, low: float, high: float) -> Floats:
         chances, _ = curve(terms, parameter, np)
         step /= 2
         parameter += np.where(chances.sum(axis=0) > 1, step, -step)
-    return chances
+    return np.asarray(chances)
 
 
 def _power(implied: Any, log_exponent: Any, maths: ModuleType) -> tuple[Any, Any]:

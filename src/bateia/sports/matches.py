@@ -25,6 +25,8 @@ CONTEXT = "context:"
 ORDER = ("date", "league", "home", "away")
 
 _EPOCH = date(1970, 1, 1)
+# Far enough inside Python's calendar for any sum of days.
+FIRST_DAY, LAST_DAY = ((day - _EPOCH).days for day in (date(1000, 1, 1), date(9000, 12, 31)))
 
 
 class Schedule(NamedTuple):
@@ -61,7 +63,7 @@ class Matches:
     date_order
         How to read the dates of such a file where they leave the order of day and month open.
     layout
-        The `separator`, `sheet` and `decimal` that the user gave, which hold for such a file too.
+        The `separator`, `sheet`, `decimal` and `totals` that the user gave, which hold for such a file too.
     """
 
     frame: pl.DataFrame
@@ -191,7 +193,12 @@ def rows_by_code(numbers: Ints) -> list[Ints]:
 
 def day_number(day: Day, option: str) -> int:
     """A date that a user gave, as days since 1970. With slashes it is day first, as in match files."""
-    return int(files.parse_moment(day, option, "dmy").dt.date().to_physical().item())
+    number = files.parse_moment(day, option, "dmy").dt.date().to_physical().item()
+    if number is None or not FIRST_DAY <= number <= LAST_DAY:
+        raise InputError(
+            f"{option} cannot be {quoted(day)}. Give a date such as 2024-01-31, from the year 1000 to 9000."
+        )
+    return int(number)
 
 
 def as_date(day: int) -> date:

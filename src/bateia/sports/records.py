@@ -116,7 +116,8 @@ class _Past:
         # NumPy sorts narrow integers by radix.
         order = by_date[np.argsort(groups[by_date].astype(np.min_scalar_type(groups.max())), kind="stable")]
         played = np.tile(matches.played, 2)[order]
-        self.order, before = order[played], np.cumsum(played) - played
+        before: Ints = np.cumsum(played) - played
+        self.order = order[played]
         is_new_group = np.diff(groups[order], prepend=-1) != 0
         is_new_day = is_new_group | (np.diff(days[order], prepend=0) != 0)
         self.first, self.end = np.empty((2, len(order)), np.int64)
@@ -132,7 +133,7 @@ class _Past:
     def mean(self, values: Floats, last: int | None = None) -> Floats:
         is_known = ~np.isnan(values)
         if is_known[self.order].all():
-            counts = self.end - self._first(last)
+            counts: Floats | Ints = self.end - self._first(last)
         else:
             values, counts = np.where(is_known, values, 0), self.total(is_known, last)
         with np.errstate(invalid="ignore"):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from bateia import files
 from bateia.core.errors import require_choice
+from bateia.core.lists import items_of
 from bateia.sports.checks import within
 
 TIE_BREAKS = ("wins", "goal-difference", "goals", "away-goals", "head-to-head")
@@ -45,8 +46,8 @@ def rules_for(
     preset = preset or _usual_preset(league, teams)
     require_choice(preset, PRESETS, "--rules")
     usual = PRESETS[preset]
-    chosen = [name.strip() for name in tie_breaks.split(",")] if isinstance(tie_breaks, str) else tie_breaks
-    for name in chosen or []:
+    chosen = items_of(tie_breaks)
+    for name in chosen:
         require_choice(name, TIE_BREAKS, "--tie-breaks")
     # In a small league, the usual places would take in everyone.
     most = max(1, len(teams) // 4)

@@ -26,11 +26,11 @@ if TYPE_CHECKING:
     from bateia.report import Findings
     from bateia.sports import Matches, Model
 
-Files = Annotated[list[str], Parameter(name="FILE", help="One or more files of results, or - for standard input.")]
+Files = Annotated[list[str], Parameter(name="FILES", help="One or more files of results, or - for standard input.")]
 Several = Parameter(consume_multiple=True)
 Start = Annotated[str | None, Parameter(help="The first day to forecast. By default, about a season into the file.")]
 End = Annotated[str | None, Parameter(help="The last day to forecast.")]
-Seed = Annotated[int, Parameter(help="The seed of the simulations.")]
+Seed = Annotated[int, Parameter(help="The seed of any simulations, and of a classifier.")]
 
 
 def _modelled(
@@ -39,10 +39,11 @@ def _modelled(
     modelling: Modelling | None,
     reading: Reading | None,
     layout: FileLayout | None,
+    seed: int,
 ) -> Callable[[], "Findings"]:
     def analyse() -> "Findings":
         matches = read(files, reading, layout)
-        return verb(matches, model_of(matches, modelling))
+        return verb(matches, model_of(matches, modelling, seed))
 
     return analyse
 
@@ -65,7 +66,7 @@ def report(
     def verb(matches: "Matches", model: "Model") -> "Findings":
         return sports.findings.report(matches, model=model, start=start, seed=seed, **rules_of(rules))
 
-    deliver(_modelled(verb, files, modelling, reading, layout), output, default_folder=report_folder(files[0]))
+    deliver(_modelled(verb, files, modelling, reading, layout, seed), output, default_folder=report_folder(files[0]))
 
 
 @app.command(sort_key=11)
@@ -135,6 +136,7 @@ def forecast(
     line: float = 2.5,
     handicap: float | None = None,
     count: list[str] | None = None,
+    seed: Seed = 0,
     modelling: Modelling | None = None,
     reading: Reading | None = None,
     layout: FileLayout | None = None,
@@ -160,7 +162,7 @@ def forecast(
         The home side's Asian handicap. By default, each match's most even line.
     count
         A statistic to forecast, perhaps with its line: corners=10.5, shots, shots_on_target, fouls, yellow_cards
-        or red_cards. May be repeated.
+        or red_cards. For several, repeat it or use commas.
     """
     if fixtures and match:
         raise InputError("Give --fixtures or --match, not both.")
@@ -178,7 +180,7 @@ def forecast(
             counts=counts_of(count),
         )
 
-    deliver(_modelled(verb, files, modelling, reading, layout), output)
+    deliver(_modelled(verb, files, modelling, reading, layout, seed), output)
 
 
 @app.command(sort_key=13)
@@ -189,6 +191,7 @@ def evaluate(
     start: Start = None,
     end: End = None,
     compare: Annotated[bool, Parameter(help="Score the other models too.")] = False,
+    seed: Seed = 0,
     modelling: Modelling | None = None,
     reading: Reading | None = None,
     layout: FileLayout | None = None,
@@ -199,7 +202,7 @@ def evaluate(
     def verb(matches: "Matches", model: "Model") -> "Findings":
         return sports.findings.evaluate(matches, model, start, end, compare=compare)
 
-    deliver(_modelled(verb, files, modelling, reading, layout), output)
+    deliver(_modelled(verb, files, modelling, reading, layout, seed), output)
 
 
 @app.command(sort_key=14)
@@ -221,7 +224,7 @@ def backtest(
     def verb(matches: "Matches", model: "Model") -> "Findings":
         return sports.findings.backtest(matches, model, start, end, seed=seed, **asdict(betting or Betting()))
 
-    deliver(_modelled(verb, files, modelling, reading, layout), output)
+    deliver(_modelled(verb, files, modelling, reading, layout, seed), output)
 
 
 @app.command(sort_key=15)
@@ -255,7 +258,7 @@ def season(
         options = {"season": season, "simulations": simulations, "seed": seed, **rules_of(rules)}
         return sports.findings.season(matches, at, model=model, **options)
 
-    deliver(_modelled(verb, files, modelling, reading, layout), output)
+    deliver(_modelled(verb, files, modelling, reading, layout, seed), output)
 
 
 @app.command(sort_key=16)
@@ -282,7 +285,7 @@ def features(
     /,
     *,
     form: Annotated[int, Parameter(help="How many of a side's last matches make its form.")] = 5,
-    context: Annotated[str | None, Parameter(help="Columns of the results to keep, with commas between them.")] = None,
+    context: Annotated[list[str] | None, Parameter(help="Columns of the results to keep, with commas.")] = None,
     join: Annotated[str | None, Parameter(help="A table of context, keyed by any of date, home and away.")] = None,
     reading: Reading | None = None,
     layout: FileLayout | None = None,

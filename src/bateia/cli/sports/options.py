@@ -9,6 +9,7 @@ from cyclopts import App, Parameter
 from bateia import sports
 from bateia.cli.common import FileLayout
 from bateia.core.errors import InputError, quoted
+from bateia.core.lists import items_of
 
 if TYPE_CHECKING:
     from bateia.sports import Matches, Model
@@ -65,8 +66,8 @@ class Modelling:
     model: str | None = None
     """One of market, dixon-coles, elo and pi, or a classifier: logistic, tree, forest, adaboost, boosting, svm, mlp or
     bayesian-network. By default, the best that the file's columns allow."""
-    half_life: float | None = None
-    """For dixon-coles: the days in which a match loses half its weight."""
+    half_life: str | None = None
+    """For dixon-coles: the days, or a span such as 26w, in which a match loses half its weight."""
     shrinkage: float | None = None
     """For dixon-coles: how strongly ratings are drawn to the mean. 0 is the plain fit."""
     xg_weight: float | None = None
@@ -76,7 +77,7 @@ class Modelling:
 @Parameter(name="*", group="Betting")
 @dataclass(frozen=True, kw_only=True)
 class Betting:
-    plans: Annotated[str | None, Parameter(name="--plan")] = None
+    plans: Annotated[list[str] | None, Parameter(name="--plan")] = None
     """With commas between them, any of: fixed, all-in, martingale, fibonacci, kelly, fractional-kelly."""
     book: str | None = None
     """Whose prices to take, such as Bet365 or 'Pinnacle closing'. By default, the most trusted early ones."""
@@ -101,7 +102,7 @@ class LeagueRules:
     """The league, where the files hold several."""
     rules: Literal["england", "brazil", "spain"] | None = None
     """Whose tie-breaks and places apply. By default, what the league or its clubs suggest."""
-    tie_breaks: str | None = None
+    tie_breaks: list[str] | None = None
     """In order, with commas between them, any of: wins, goal-difference, goals, away-goals, head-to-head."""
     top: int | None = None
     """How many places count as the top."""
@@ -116,22 +117,22 @@ class LeagueRules:
 
 
 def read(
-    files: Sequence[str], reading: Reading | None, layout: FileLayout | None, context: str | None = None
+    files: Sequence[str], reading: Reading | None, layout: FileLayout | None, context: list[str] | None = None
 ) -> "Matches":
     options = asdict(reading or Reading())
     options["rename"] = dict(_split(pair, "--rename", "'Man Utd=Man United'") for pair in options["rename"] or [])
     return sports.read(files, context=context, **options, **asdict(layout or FileLayout()))
 
 
-def model_of(matches: "Matches", modelling: Modelling | None) -> "Model":
-    return sports.model_for(matches, **asdict(modelling or Modelling()))
+def model_of(matches: "Matches", modelling: Modelling | None, seed: int) -> "Model":
+    return sports.model_for(matches, seed=seed, **asdict(modelling or Modelling()))
 
 
 def rules_of(rules: LeagueRules | None) -> dict[str, Any]:
     options = asdict(rules or LeagueRules())
     deductions: dict[str, int] = {}
     for team, points in (_split(pair, "--deduct", "Everton=8") for pair in options.pop("deduct") or []):
-        if not points.isdecimal():
+        if not points.isdecimal() or len(points) > 4:
             raise InputError(f"--deduct cannot take {quoted(points)} points. Give a whole number, as in Everton=8.")
         deductions[team] = deductions.get(team, 0) + int(points)
     return options | {"deductions": deductions}
@@ -141,7 +142,10 @@ def counts_of(counts: list[str] | None) -> dict[str, float | None] | None:
     if counts is None:
         return None
     try:
-        return {name: float(line) if line else None for name, _, line in (count.partition("=") for count in counts)}
+        return {
+            name: float(line) if line else None
+            for name, _, line in (count.partition("=") for count in items_of(counts))
+        }
     except ValueError:
         raise InputError("--count takes a statistic and perhaps its line, as in corners=10.5.") from None
 

@@ -38,7 +38,7 @@ def report(
     Each part appears where the file has what it needs. `league` chooses whose season is shown, by default the
     one with most matches. `rules` are the options of `sports.season` for tie-breaks, places and deductions.
     """
-    chosen, notes = model_for(matches, model), []
+    chosen, notes = model_for(matches, model, seed=seed), []
     if league is None and matches.frame["league"].n_unique() > 1:
         league = str(matches.frame.filter(status="played")["league"].mode().min())
         notes.append(f"The season shown is that of {league}, and the rest covers every league. See --league.")

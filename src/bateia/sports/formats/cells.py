@@ -1,6 +1,5 @@
 """The values in a results file's cells: days, scores, flags and prices."""
 
-import math
 import re
 from typing import Literal, TypeAlias
 
@@ -9,8 +8,7 @@ import polars as pl
 from bateia import files
 from bateia.core.errors import InputError
 from bateia.files import Table
-from bateia.files.numerals import MISSING
-from bateia.sports.matches import RESULTS
+from bateia.sports.matches import FIRST_DAY, LAST_DAY, RESULTS
 from bateia.sports.notation import OddsFormat, to_decimal
 
 DateOrder: TypeAlias = Literal["dmy", "mdy"]
@@ -28,7 +26,10 @@ _RESULT_LETTERS = ("hda", "1x2", "cev", "ved")
 
 def days(table: Table, column: str, usual_order: DateOrder) -> pl.Series:
     """The day on the venue's clock, not in UTC."""
-    return files.dates(table, column, usual_order=usual_order, on_the_wall=True).dt.date()
+    found = files.dates(table, column, usual_order=usual_order, on_the_wall=True).dt.date()
+    numbers = found.cast(pl.Int32)
+    table.reject((numbers < FIRST_DAY) | (numbers > LAST_DAY), column, "is outside the years 1000 to 9000.")
+    return found
 
 
 def is_month_first(table: Table, column: str) -> bool:
@@ -58,19 +59,9 @@ def leagues(table: Table, column: str) -> pl.Series:
     return own if country in (None, column) else (table.text(str(country)) + " " + own).fill_null(own)
 
 
-def numbers(table: Table, column: str) -> pl.Series:
-    """As `files.numbers`, with less ado for a plain column: a season has a hundred."""
-    text = table.frame.get_column(column)
-    if table.origin.separator == "," and not table.origin.options.get("decimal") and not table.origin.points_may_group:
-        values = text.cast(pl.Float64, strict=False)
-        if values.null_count() == text.null_count() and math.isfinite(values.sum()):
-            return values
-    return files.numbers(table, column)
-
-
 def scores(table: Table, column: str) -> pl.Series:
     """One side's scores. Words such as `postponed` are no score."""
-    return numbers(_without_words(table, column), column)
+    return files.numbers(_without_words(table, column), column)
 
 
 def joint_scores(table: Table, column: str) -> tuple[pl.Series, pl.Series]:
@@ -155,4 +146,4 @@ def _without_words(table: Table, column: str, keep: tuple[str, ...] = ()) -> Tab
 
 
 def _present(text: pl.Series) -> pl.Series:
-    return text.replace([value for value in text.unique().to_list() if value and re.match(MISSING, value)], None)
+    return text.replace([value for value in text.unique().to_list() if value and re.match(files.MISSING, value)], None)

@@ -67,11 +67,10 @@ def read(
     if not sources:
         raise InputError("Give at least one file of results.")
     layout: dict[str, Any] = {key: value for key, value in options.items() if key not in Columns.__optional_keys__}
-    kept = [name.strip() for name in context.split(",")] if isinstance(context, str) else context or []
 
     def parse(table: Table, usual_order: DateOrder) -> ResultsFile:
         table.origin.conventions.clear()
-        return parse_results(table, options, kept, odds_format, usual_order, skip_invalid=skip_invalid)
+        return parse_results(table, options, context, odds_format, usual_order, skip_invalid=skip_invalid)
 
     def load(source: Any) -> ResultsFile:
         return parse(files.read_table(source, max_rows=MOST_ROWS, **layout), "dmy")
@@ -110,7 +109,7 @@ def read(
         _notes(parts, cleaning, spellings, inferred),
         {role: name for role, name in options.items() if role not in layout and isinstance(name, str)},
         "mdy" if month_first else "dmy",
-        {key: layout[key] for key in ("separator", "sheet", "decimal") if layout.get(key) is not None},
+        {key: layout[key] for key in ("separator", "sheet", "decimal", "totals") if layout.get(key) is not None},
     )
 
 

@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from bateia import files
 from bateia.core.errors import InputError, quoted
+from bateia.core.lists import items_of
 from bateia.core.words import counted, listed
 from bateia.files import Table
 from bateia.sports.bookmakers import CLOSING, NAMED, ODDS, odds_column
@@ -66,7 +68,7 @@ class ResultsFile:
 def parse_results(
     table: Table,
     given: Mapping[str, Any],
-    context: Sequence[str],
+    context: str | Sequence[str] | None,
     notation: OddsFormat | None,
     usual_order: cells.DateOrder,
     *,
@@ -148,7 +150,7 @@ def _wins(table: Table, roles: Mapping[str, str], absent: pl.Series) -> pl.Serie
 def _statistics(file: ResultsFile, roles: Mapping[str, str]) -> dict[str, pl.Series]:
     whole = [name for name in STATISTICS if all(f"{side}_{name}" in roles for side in SIDES)]
     wanted = [f"{side}_{name}" for name in whole for side in SIDES]
-    values = {name: cells.numbers(file.table, roles[name]) for name in wanted}
+    values = {name: files.numbers(file.table, roles[name]) for name in wanted}
     return _within(file, values, -1e-9, _HIGHEST_SCORE, "cannot be negative.")
 
 
@@ -158,7 +160,7 @@ def _prices(file: ResultsFile, wanted: Mapping[str, str], notation: OddsFormat |
     values = {
         name: cells.prices_in(file.table, column, notation)
         if notation not in (None, "decimal") and NAMED in name
-        else cells.numbers(file.table, column)
+        else files.numbers(file.table, column)
         for name, column in wanted.items()
     }
     prices = {name: column for name, column in values.items() if column.count()}
@@ -199,9 +201,9 @@ def _within(
     return columns
 
 
-def _context(file: ResultsFile, wanted: Sequence[str], roles: Mapping[str, str]) -> dict[str, pl.Series]:
+def _context(file: ResultsFile, wanted: str | Sequence[str] | None, roles: Mapping[str, str]) -> dict[str, pl.Series]:
     table, columns = file.table, {}
-    for name in wanted:
+    for name in items_of(wanted, whole=table.frame.columns):
         column = table.column(name, "--context")
         # Whether a value stands in the winner's column is the result, so it follows its player instead.
         sided = _of_each_side(table, column) if file.by_winner else {}

@@ -6,6 +6,7 @@ from typing import Any, TypedDict
 
 from bateia import files
 from bateia.core.errors import InputError
+from bateia.core.lists import items_of
 from bateia.files import Table
 from bateia.sports.bookmakers import BOOKMAKERS, CLOSING, NAMED, odds_column
 
@@ -128,7 +129,7 @@ def find_odds(table: Table, given: Mapping[str, Any], *, by_winner: bool) -> dic
         add(NAMED, _OUTCOMES[len(names)], [plain.get(name) for name in names])
     for role, source in (("odds", NAMED), ("closing_odds", NAMED + CLOSING)):
         if wanted := given.get(role):
-            parts = [part.strip() for part in wanted.split(",")] if isinstance(wanted, str) else wanted
+            parts = items_of(wanted, whole=table.frame.columns)
             if len(parts) not in _OUTCOMES:
                 raise InputError(f"{_option(role)} takes the columns for home, draw and away, or for two sides.")
             add(source, _OUTCOMES[len(parts)], [table.column(part, _option(role)) for part in parts])

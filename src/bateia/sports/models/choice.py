@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from bateia.core.errors import InputError, require_choice
+from bateia.core.errors import InputError, require_choice, require_seed
+from bateia.core.spans import Span
 from bateia.sports import bookmakers
 from bateia.sports.matches import Matches
 from bateia.sports.models import market
@@ -17,8 +18,12 @@ _RESULTS_THAT_SHOW_NO_DRAWS = 60
 _RECENT_MATCHES = 200
 
 
-def model_for(matches: Matches, model: str | Model | None = None, **settings: float | None) -> Model:
-    """The model that was asked for, or else the default. `settings` are those of Dixon-Coles, and imply it."""
+def model_for(matches: Matches, model: str | Model | None = None, *, seed: int = 0, **settings: Span | None) -> Model:
+    """The model that was asked for, or else the default.
+
+    `seed` is a classifier's. `settings` are those of Dixon-Coles, and imply it.
+    """
+    require_seed(seed)
     if given := {name: value for name, value in settings.items() if value is not None}:
         if model not in (None, DixonColes.name):
             raise InputError(f"--{next(iter(given)).replace('_', '-')} is a setting of --model dixon-coles only.")
@@ -26,16 +31,16 @@ def model_for(matches: Matches, model: str | Model | None = None, **settings: fl
     if model is None:
         return suitable_models(matches)[0]
     if isinstance(model, str):
-        return MODELS.get(model) or _classifier(model)
+        return MODELS.get(model) or _classifier(model, seed)
     return model
 
 
-def _classifier(name: str) -> Model:
+def _classifier(name: str, seed: int) -> Model:
     from bateia import table
     from bateia.sports.models.learned import Classifier
 
     require_choice(name, [*MODELS, *table.CLASSIFIERS], "--model")
-    return Classifier(name)
+    return Classifier(name, seed=seed)
 
 
 def suitable_models(matches: Matches) -> list[Model]:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ import polars as pl
 from bateia.core.arrays import Floats, Ints
 from bateia.core.chunks import map_chunks
 from bateia.core.errors import InputError
+from bateia.core.spans import SECONDS_IN, Span, parse_span
 from bateia.sports.checks import share, within
 from bateia.sports.matches import Day, Matches, Schedule, day_number
 from bateia.sports.models import poisson
@@ -53,7 +55,7 @@ class DixonColes:
     Parameters
     ----------
     half_life
-        The days in which a match loses half its weight. `math.inf` weighs all alike.
+        The days, or a span such as `26w`, in which a match loses half its weight. `math.inf` weighs all alike.
     shrinkage
         The precision of the normal prior on each rating. 0 gives the maximum-likelihood fit.
     newcomer
@@ -68,7 +70,7 @@ class DixonColes:
 
     name: ClassVar[str] = "dixon-coles"
 
-    half_life: float | None = None
+    half_life: Span | None = None
     shrinkage: float | None = None
     newcomer: float | None = None
     window: float | None = None
@@ -77,7 +79,7 @@ class DixonColes:
 
     def __post_init__(self) -> None:
         for value, low, high, option in (
-            (self.half_life, 1, math.inf, "--half-life"),
+            (self._half_life_days(), 1, math.inf, "--half-life"),
             (self.shrinkage, 0, 1e6, "--shrinkage"),
             (self.newcomer, -3, 3, "newcomer"),
             (self.window, 1, math.inf, "window"),
@@ -129,6 +131,13 @@ class DixonColes:
         covariance = picked @ np.linalg.solve(_information(history, day, settings, parameters), picked.T)
         return Strengths(picked @ parameters, covariance, float(rho))
 
+    def _half_life_days(self) -> float | None:
+        span = self.half_life
+        if not isinstance(span, str | timedelta):
+            return span
+        days = math.inf if span == "inf" else parse_span(span, "--half-life", SECONDS_IN["d"])
+        return float(days) if days < 1e300 else math.inf
+
     def _counts(self, matches: Matches, statistic: str) -> _Counts:
         if not matches.has(statistic):
             raise InputError(f"{matches.name} has no scores, which the model {self.name} needs. Use --model elo.")
@@ -154,7 +163,7 @@ class DixonColes:
             schedule.take(known), counts.targets[pool[known]], counts.low[pool[known]], len(teams)
         )
         usual = _FOR_SPARSE_SCHEDULES if _is_sparse(schedule) else _FOR_LEAGUES
-        given = (self.half_life, self.shrinkage, self.newcomer)
+        given = (self._half_life_days(), self.shrinkage, self.newcomer)
         half_life, shrinkage, newcomer = (float(b if a is None else a) for a, b in zip(given, usual, strict=True))
         window = float(min(self.window or _WINDOW_HALF_LIVES * half_life, 1e6))
         settings = poisson.Settings(math.log(2) / half_life, window, shrinkage, newcomer)
