@@ -30,6 +30,12 @@ def test_the_commands_take_a_classifier(bateia, results):
     assert "bayesian-network" in bateia("sports", "evaluate", "league.csv", "--model", "oracle").err
 
 
+def test_the_seed_reaches_a_classifier(bateia, results):
+    results.head(130).write_csv("league.csv")
+    line = ["sports", "forecast", "league.csv", "--model", "tree", "--match", "Jade", "Opal", "--seed"]
+    assert bateia(*line, 1).out == bateia(*line, 1).out != bateia(*line, 2).out
+
+
 def test_the_order_of_two_players_does_not_matter(results):
     decided = results.filter(pl.col("FTHG") != pl.col("FTAG"))
     won = pl.col("FTHG") > pl.col("FTAG")

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import numpy as np
 import polars as pl
@@ -19,9 +21,13 @@ def file(results, tmp_path):
 @pytest.mark.parametrize(
     ("line", "leading", "rows"),
     [
-        ("forecast --match jade OPAL --handicap -0.75 --count corners=9.5 --half-life 100", FORECAST, 1),
+        (
+            "forecast --match jade OPAL --handicap -0.75 --count corners=9.5,shots-on-target --half-life 26w",
+            FORECAST,
+            1,
+        ),
         ("evaluate --start 01/08/2024 --model elo --compare", FORECAST, 160),
-        ("backtest --plan fixed,kelly --book AvgC --edge 0.01", ["plan", "bets"], 2),
+        ("backtest --plan fixed,kelly --plan all-in --book AvgC --edge 0.01", ["plan", "bets"], 3),
         ("season --at 2023-01-01 --deduct Jade=3 --tie-breaks wins,goals", ["place", "team"], 16),
         ("luck", ["league", "season"], 5),
         ("features --form 3 --context Div", ["date", "league"], 1120),
@@ -33,6 +39,14 @@ def test_verbs(bateia, file, tmp_path, line, leading, rows):
     table = bateia("sports", verb, file, *options, "--out", "found").table
     assert (table.columns[: len(leading)], table.height) == (leading, rows)
     assert (tmp_path / "found/report.html").stat().st_size > 1000
+
+
+@pytest.mark.parametrize("verb", ["luck", "efficiency"])
+def test_verbs_without_a_kernel_load_no_compiler(file, tmp_path, verb):
+    line = [sys.executable, "-X", "importtime", "-m", "bateia", "sports", verb, file]
+    imports = subprocess.run(line, capture_output=True, text=True, check=True, cwd=tmp_path).stderr
+    assert " polars" in imports
+    assert " numba" not in imports
 
 
 def test_a_report_needs_no_option_and_forecasts_the_fixtures(bateia, file, save, tmp_path):

@@ -5,8 +5,10 @@ import polars as pl
 import pytest
 from pytest import approx  # noqa: PT013
 from scipy import optimize, stats
+from scipy.sparse.csgraph import connected_components
 
 from bateia import InputError, sports
+from bateia.sports import markets
 from bateia.sports.models import kalman
 from bateia.sports.models.implied import USUAL_RHO, implied_rates
 from bateia.sports.scorelines import result_chances, score_markets
@@ -148,6 +150,30 @@ def test_halves_and_corners(league):
     assert row["expected_first_half_goals"] / goals == approx(0.4, abs=0.02)
     assert corners == approx(10, abs=1)
     assert row["p_over_corners"] == approx(stats.poisson.sf(10, corners), abs=0.01)
+
+
+def test_counts_follow_scipys_negative_binomial():
+    lines, means, spreads = np.array([[0.5, 10.5, 30.5, 590.5], [0.1, 9, 25, 600], [1 + 1e-6, 1.2, 3, 1.01]])
+    expected = stats.nbinom.sf(np.floor(lines), means / (spreads - 1), 1 / spreads)
+    assert markets._over(lines, means, spreads) == approx(expected, abs=1e-8)
+
+
+def test_a_half_life_may_be_a_span(league):
+    days, weeks = (sports.DixonColes(half_life=span).fit(league).ratings for span in (182, "26w"))
+    assert days.equals(weeks)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_pools_are_the_leagues_that_teams_link(seed):
+    rng = np.random.default_rng(seed)
+    home, away, leagues = rng.integers([[0], [150], [0]], [[150], [300], [60]], (3, 70))
+    frame = pl.DataFrame({"home": home, "away": away, "league": leagues}).with_columns(
+        date=date(2024, 1, 1), hg=1, ag=0
+    )
+    matches = sports.read(frame)
+    rows = [{row["home"], row["away"], "league " + row["league"]} for row in matches.frame.to_dicts()]
+    labels = connected_components(np.array([[bool(a & b) for a in rows] for b in rows]))[1]
+    assert sorted(map(list, matches.pools)) == sorted(list(np.flatnonzero(labels == n)) for n in set(labels))
 
 
 def test_the_default_model_suits_the_file(results, league):

@@ -67,6 +67,7 @@ def test_fair_probabilities_match_a_root_finder_on_books_over_and_under(method, 
     fair = sports.fair_probabilities(odds, method)
     assert fair == approx(np.array([naive_fair(row, method) for row in odds]), abs=1e-7)
     assert fair.min() > 0
+    assert fair == approx(np.array([sports.fair_probabilities(row, method) for row in odds.tolist()]), abs=1e-10)
 
 
 @pytest.mark.parametrize("method", METHODS)

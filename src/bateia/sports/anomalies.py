@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from bateia.core.arrays import Floats, Ints
+from bateia.core.arrays import Bools, Floats, Ints
 from bateia.core.errors import InputError
 from bateia.core.intervals import Estimate, mean_interval, ratio_interval
 from bateia.sports import bookmakers
@@ -32,14 +32,15 @@ def longshot_bias(matches: Matches, book: str | None = None) -> pl.DataFrame:
     The prices are those of `book` or, match by match, of the most trusted source that has them.
     """
     odds, won, match = _every_bet(matches, book)
-    rows = []
-    for low, high in pairwise(_BANDS):
-        if (band := (odds >= low) & (odds < high)).any():
+    bands, rows = sum((odds >= edge).view(np.int8) for edge in _BANDS[1:-1]), []
+    for band, (low, high) in enumerate(pairwise(_BANDS)):
+        if len(bets := np.flatnonzero(bands == band)):
             label = f"{low:g} to {high:g}" if high < np.inf else f"{low:g} and over"
-            gain = mean_interval(odds[band] * won[band] - 1, match[band])
+            prices, hits = odds[bets], won[bets]
+            gain = mean_interval(prices * hits - 1, match[bets])
             # With no winner the spread is zero, which would pass for certainty.
-            gain = gain if 0 < won[band].mean() < 1 else Estimate(gain.value, None, None)
-            rows.append((label, int(band.sum()), float((1 / odds[band]).mean()), float(won[band].mean()), *gain))
+            gain = gain if 0 < hits.sum() < len(bets) else Estimate(gain.value, None, None)
+            rows.append((label, len(bets), float((1 / prices).mean()), float(hits.mean()), *gain))
     floats = dict.fromkeys(("implied", "observed", "yield", "yield_low", "yield_high"), pl.Float64)
     return pl.DataFrame(rows, {"odds": pl.String, "bets": pl.Int64} | floats, orient="row")
 
@@ -133,11 +134,11 @@ def prices_of(matches: Matches, book: str | None) -> bookmakers.Quotes:
     return bookmakers.quotes(matches, [bookmakers.source_named(matches, book)] if book else bookmakers.sources(matches))
 
 
-def _every_bet(matches: Matches, book: str | None) -> tuple[Floats, Floats, Ints]:
+def _every_bet(matches: Matches, book: str | None) -> tuple[Floats, Bools, Ints]:
     """The odds of each outcome of each match, whether it happened, and the match."""
     odds = bookmakers.three_way(prices_of(matches, book).odds, np.nan)
-    match, outcome = np.nonzero(~np.isnan(odds) & matches.played[:, None])
-    return odds[match, outcome], (matches.outcomes[match] == outcome).astype(np.float64), match
+    bets = np.flatnonzero(~np.isnan(odds.ravel()) & matches.played.repeat(3))
+    return odds.ravel()[bets], np.eye(3, dtype=bool).take(matches.outcomes, axis=0).ravel()[bets], bets // 3
 
 
 def _slope(fair: Floats, outcomes: Ints, days: Ints) -> Estimate:

@@ -110,17 +110,24 @@ def score_markets(rates: Floats, rho: Floats, line: float, handicaps: Floats) ->
     markets = np.empty((len(rates), 6))
     for row in range(len(rates)):
         grid = grid_of(rates[row, 0], rates[row, 1], rho[row])
-        over = under = covered = missed = markets[row, 2] = markets[row, 4] = 0.0
+        # The chance of each total, and of each lead counted from the widest away win.
+        widest = grid.shape[1] - 1
+        totals, leads = np.zeros(len(grid) + widest), np.zeros(len(grid) + widest)
+        over = under = covered = missed = likeliest = both = 0.0
         for home in range(grid.shape[0]):
             for away in range(grid.shape[1]):
                 chance = grid[home, away]
-                if chance > markets[row, 2]:
-                    markets[row, 0], markets[row, 1], markets[row, 2] = home, away, chance
-                over += chance * _share_won(home + away - line)
-                under += chance * _share_won(line - home - away)
-                covered += chance * _share_won(home - away + handicaps[row])
-                missed += chance * _share_won(away - home - handicaps[row])
-                markets[row, 4] += chance * (home > 0 and away > 0)
+                if chance > likeliest:
+                    markets[row, 0], markets[row, 1], likeliest = home, away, chance
+                totals[home + away] += chance
+                leads[home + widest - away] += chance
+                both += chance * (home > 0 and away > 0)
+        for count in range(len(totals)):
+            over += totals[count] * _share_won(count - line)
+            under += totals[count] * _share_won(line - count)
+            covered += leads[count] * _share_won(count - widest + handicaps[row])
+            missed += leads[count] * _share_won(widest - count - handicaps[row])
+        markets[row, 2], markets[row, 4] = likeliest, both
         markets[row, 3], markets[row, 5] = over / (over + under), covered / (covered + missed)
     return markets
 

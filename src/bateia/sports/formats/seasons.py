@@ -42,9 +42,10 @@ def with_seasons(frame: pl.DataFrame) -> pl.DataFrame:
 
 def _seasons(days: Ints, home: Ints, away: Ints) -> tuple[list[str], Ints]:
     """The name and the first row of each season of one league."""
-    starts = _season_starts(days.tolist(), home.tolist(), away.tolist())
+    starts = _season_starts(days, home, away)
     if any(
-        days[end - 1] - days[start] > _LONGEST_SEASON_DAYS or len(set(home[start:end].tolist())) > MOST_TEAMS
+        days[end - 1] - days[start] > _LONGEST_SEASON_DAYS
+        or np.count_nonzero(np.bincount(home[start:end])) > MOST_TEAMS
         for start, end in pairwise([*starts, len(days)])
     ):
         years, firsts = np.unique(days.astype("M8[D]").astype("M8[Y]"), return_index=True)
@@ -55,23 +56,24 @@ def _seasons(days: Ints, home: Ints, away: Ints) -> tuple[list[str], Ints]:
     return [f"{year}/{(year + 1) % 100:02}" if spans_new_year else str(year) for year in begun], np.array(starts)
 
 
-def _season_starts(days: list[int], home: list[int], away: list[int]) -> list[int]:
-    starts = [0]
-    pairings: set[tuple[int, int]] = set()
-    teams: set[int] = set()
+def _season_starts(days: Ints, home: Ints, away: Ints) -> list[int]:
+    size, starts = int(max(home.max(), away.max())) + 1, [0]
+    pairs, is_seen = home * size + away, np.zeros(size, bool)
+    pairings: set[int] = set()
     for resumed, row in pairwise([0, *(np.flatnonzero(np.diff(days) >= _BREAK_DAYS) + 1).tolist()]):
-        pairings.update(zip(home[resumed:row], away[resumed:row], strict=True))
-        teams.update(home[resumed:row], away[resumed:row])
-        opening = list(zip(home[row : row + _OPENING_MATCHES], away[row : row + _OPENING_MATCHES], strict=True))
-        starts_again = 2 * sum(pair in pairings or not teams.issuperset(pair) for pair in opening) > len(opening)
-        has_newcomer = not all(map(teams.issuperset, opening))
+        pairings.update(pairs[resumed:row].tolist())
+        is_seen[home[resumed:row]] = is_seen[away[resumed:row]] = True
+        opening = slice(row, row + _OPENING_MATCHES)
+        has_newcomer = ~(is_seen[home[opening]] & is_seen[away[opening]])
+        is_fresh = has_newcomer | [pair in pairings for pair in pairs[opening].tolist()]
+        starts_again = 2 * np.count_nonzero(is_fresh) > len(is_fresh)
         pause, elapsed = days[row] - days[row - 1], days[row] - days[starts[-1]]
         # The last case is a file that begins late in a season.
         if (
             (elapsed >= _SHORTEST_CYCLE_DAYS and starts_again)
             or pause >= _SHORTEST_CYCLE_DAYS
-            or (pause >= _SUMMER_DAYS and has_newcomer and row - starts[-1] >= _OPENING_MATCHES)
+            or (pause >= _SUMMER_DAYS and has_newcomer.any() and row - starts[-1] >= _OPENING_MATCHES)
         ):
             starts.append(row)
-            pairings, teams = set(), set()
+            pairings, is_seen = set(), np.zeros(size, bool)
     return starts
