@@ -62,14 +62,14 @@ def forecast(frame):
     return model.predict(last["home"], last["away"]).home_draw_away[0]
 
 
-def ratings(frame, model="elo"):
-    from penaltyblog.ratings import Elo, PiRatingSystem
+def elo(frame):
+    from penaltyblog.ratings import Elo
 
-    system, chances = Elo() if model == "elo" else PiRatingSystem(), []
+    system, chances = Elo(), []
     leads = (frame["home_goals"] - frame["away_goals"]).astype(int)
     for home, away, lead in zip(frame["home"].tolist(), frame["away"].tolist(), leads.tolist(), strict=True):
         chances.append(list(system.calculate_match_probabilities(home, away).values()))
-        system.update_ratings(home, away, 1 - (lead > 0) + (lead < 0) if model == "elo" else lead)
+        system.update_ratings(home, away, 1 - (lead > 0) + (lead < 0))
     return np.array(chances)
 
 
@@ -77,15 +77,7 @@ def evaluate(frame):
     """The RPS of Elo, penaltyblog's quickest model."""
     from penaltyblog.metrics import rps_average
 
-    return rps_average(ratings(frame), frame["outcome"].to_numpy())
-
-
-def backtest(frame):
-    """The yield of Elo's value bets at level stakes."""
-    odds = frame[["PSH", "PSD", "PSA"]].to_numpy()
-    values, rows = np.nan_to_num(ratings(frame) * odds), np.arange(len(odds))
-    picks = values.argmax(axis=1)
-    return (odds[rows, picks] * (picks == frame["outcome"]) - 1)[values[rows, picks] >= 1.05].mean()
+    return rps_average(elo(frame), frame["outcome"].to_numpy())
 
 
 def season(frame, simulations=10_000):

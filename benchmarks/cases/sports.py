@@ -31,27 +31,25 @@ def cases():
             yield f"sports {case.__name__}: {name}", partial(case, name)
         for function in ("bookmaker_calibration", "unusual_moves"):
             yield f"sports {function}: {name}", partial(alone, function, name)
-        yield f"sports walk_forward, elo: {name}", partial(ratings, "elo", name)
+        yield f"sports walk_forward, elo: {name}", partial(elo, name)
         for verb in ("report", "forecast", "evaluate", "backtest", "season", "luck", "features", "efficiency"):
             yield f"sports command {verb}: {name}", partial(verb_command, verb, name)
-    yield f"sports walk_forward, pi: {USUAL}", partial(ratings, "pi", USUAL)
     yield f"sports walk_forward, dixon-coles: {LARGE}", partial(alone, "walk_forward", LARGE, "dixon-coles")
-    yield f"sports walk_forward, logistic: {USUAL}", partial(classifier, "logistic")
     yield "sports DixonColes.fit: 1 season", partial(one_fit, USUAL, "2024-08-01")
     for simulations in (1000, 100_000):
         yield f"sports season: {simulations:,} runs", partial(season, simulations)
     for markets in (1, 100_000):
         yield f"sports fair_probabilities, shin: {markets:,} by 3", partial(shin_method, markets)
-    yield "sports fair_probabilities, power: 2,000 by 3", power_method
     yield "sports kelly: 3 outcomes", partial(kelly, 3)
     yield "sports kelly: 200 independent bets", independent_kelly
     for count in (380, 1_000_000):
         yield f"sports rps: {count:,} forecasts", partial(rps, count)
     for count in (3, 30):
         yield f"sports command odds: {count} prices", partial(odds_command, count)
-    # Each of these takes a quarter of a minute or more.
+    # The slow cases.
     yield "sports walk_forward, weekly refits: 5 seasons", weekly_refits
-    yield f"sports walk_forward, boosting: {USUAL}", partial(classifier, "boosting")
+    for model in ("logistic", "boosting"):
+        yield f"sports walk_forward, {model}: {USUAL}", partial(classifier, model)
     yield "sports DixonColes.fit: internationals", partial(one_fit, "internationals", "2018-01-01")
     yield f"sports command report, first run: {USUAL}", first_report
 
@@ -130,9 +128,9 @@ def evaluate(name):
     return Contest(on_matches(sports.evaluate, name))
 
 
-def ratings(model, name):
-    ours = on_matches(sports.walk_forward, name, model, "1900-01-01")
-    return Contest(ours, script("ratings", name, model), "penaltyblog")
+def elo(name):
+    ours = on_matches(sports.walk_forward, name, "elo", "1900-01-01")
+    return Contest(ours, script("elo", name), "penaltyblog")
 
 
 def weekly_refits():
@@ -202,18 +200,6 @@ def shin_method(count):
         lambda: [shin.calculate_implied_probabilities(row) for row in rows],
         "shin",
         partial(np.allclose, atol=1e-8),
-    )
-
-
-def power_method():
-    from penaltyblog.implied import calculate_implied
-
-    odds = random_markets(2000)
-    return Contest(
-        partial(sports.fair_probabilities, odds, "power"),
-        lambda: [calculate_implied(row, method="power").probabilities for row in odds.tolist()],
-        "penaltyblog",
-        partial(np.allclose, atol=1e-6),
     )
 
 
@@ -308,7 +294,7 @@ def verb_command(verb, name):
     elif verb == "season":
         options = ["--at", "2024-08-01"] if name == USUAL else ["--at", "2022-08-01", "--league", "L0"]
     ours = partial(command, "sports", verb, *paths(name), *options)
-    if verb in ("report", "efficiency") or (name == LARGE and verb != "features"):
+    if verb in ("report", "backtest", "efficiency") or (name == LARGE and verb != "features"):
         return Contest(ours)
 
     def table(output):

@@ -9,7 +9,7 @@ import pytest
 from pytest import approx  # noqa: PT013
 
 from bateia import InputError, sports
-from bateia.sports import simulation
+from bateia.sports import simulation, skill
 from bateia.sports.models.base import Strengths
 from bateia.sports.rules import TIE_BREAKS
 
@@ -144,6 +144,13 @@ def test_equal_teams_fall_in_the_null_interval():
     table = sports.luck(round_robins(400, 10, [0.46, 0.26, 0.28], 0), simulations=1000)
     assert table["variance"].mean() == approx(table["null_variance"].mean(), rel=0.05)
     assert table["phi"].is_between(table["null_low"], table["null_high"]).mean() == approx(0.95, abs=0.03)
+
+
+def test_simulated_equal_teams_play_every_match_of_a_schedule_with_repeats():
+    home, away = np.array(list(itertools.permutations(range(4), 2)))[np.random.default_rng(0).integers(12, size=50)].T
+    for rates, at_home, on_the_road in (([1, 0, 0], 3, 0), ([0, 1, 0], 1, 1), ([0, 0, 1], 0, 3)):
+        points = skill._equal_teams(home, away, np.zeros((4, 5), np.int16), rates, 3, 0)
+        assert (points.T == at_home * np.bincount(home) + on_the_road * np.bincount(away)).all()
 
 
 def test_the_null_variance_is_exact(games):

@@ -11,9 +11,8 @@ from bateia.core.errors import require_seed
 from bateia.core.intervals import CONFIDENCE
 from bateia.sports import checks
 from bateia.sports.divisions import Division, divisions, league_named, require_league
-from bateia.sports.matches import Matches
+from bateia.sports.matches import Matches, rows_by_code
 
-_MATCHES_PER_BLOCK = 60_000  # What fits the processor's cache.
 _SCHEMA = {"league": pl.String, "season": pl.String, "teams": pl.Int64, "matches": pl.Int64} | dict.fromkeys(
     ("variance", "null_variance", "phi", "null_low", "null_high", "p_value"), pl.Float64
 )
@@ -71,11 +70,17 @@ def _equal_teams(homes: Ints, aways: Ints, points: Ints, rates: Floats, win_poin
     bits, seasons = np.random.default_rng(seed).bit_generator, points.shape[1]
     # Sixteen bits decide a match, which is far finer than the rates are known.
     home_win, no_away_win = (round(rate * 2**16) for rate in (rates[0], rates[0] + rates[1]))
-    size = _MATCHES_PER_BLOCK // seasons + 1
-    for block in (slice(first, first + size) for first in range(0, len(homes), size)):
-        draws = bits.random_raw((len(homes[block]), seasons // 4 + 1)).view(np.uint16)[:, :seasons]
+    for rows in _rounds(homes, aways, len(points)):
+        draws = bits.random_raw((len(rows), seasons // 4 + 1)).view(np.uint16)[:, :seasons]
         won, lost = (draws < home_win).view(np.int8), (draws >= no_away_win).view(np.int8)
-        for teams, wins, losses in ((homes[block], won, lost), (aways[block], lost, won)):
-            for team, gains in zip(teams.tolist(), (win_points - 1) * wins - losses + 1, strict=True):
-                points[team] += gains
+        points[homes[rows]] += (win_points - 1) * won - lost + 1
+        points[aways[rows]] += (win_points - 1) * lost - won + 1
     return points
+
+
+def _rounds(homes: Ints, aways: Ints, teams: int) -> list[Ints]:
+    """The matches in groups in which no team is twice at home or twice away, so that each is added in one step."""
+    offsets, meetings = (aways - homes) % teams, np.empty(len(homes), np.int64)
+    order = np.argsort(pairs := homes * teams + aways, kind="stable")
+    meetings[order] = np.arange(len(order)) - np.searchsorted(pairs[order], pairs[order])
+    return rows_by_code(meetings * teams + offsets)
