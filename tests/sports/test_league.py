@@ -150,7 +150,7 @@ def test_simulated_equal_teams_play_every_match_of_a_schedule_with_repeats():
     home, away = np.array(list(itertools.permutations(range(4), 2)))[np.random.default_rng(0).integers(12, size=50)].T
     for rates, at_home, on_the_road in (([1, 0, 0], 3, 0), ([0, 1, 0], 1, 1), ([0, 0, 1], 0, 3)):
         points = skill._equal_teams(home, away, np.zeros((4, 5), np.int16), rates, 3, 0)
-        assert (points.T == at_home * np.bincount(home) + on_the_road * np.bincount(away)).all()
+        assert (at_home * np.bincount(home) + on_the_road * np.bincount(away) == points.T).all()
 
 
 def test_the_null_variance_is_exact(games):

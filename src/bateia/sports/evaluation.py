@@ -10,8 +10,8 @@ from bateia.core.arrays import Floats, Ints
 from bateia.core.intervals import mean_interval
 from bateia.sports import bookmakers
 from bateia.sports.forecasting import scored_rows, with_results
-from bateia.sports.matches import Day, Matches, earlier_totals
-from bateia.sports.models.base import Model
+from bateia.sports.matches import Day, Matches
+from bateia.sports.models.base import Model, base_rates
 from bateia.sports.models.choice import model_for, suitable_models
 from bateia.sports.scoring import calibration, calibration_error, log_loss, rps
 
@@ -61,7 +61,7 @@ def evaluate(
     """
     rows, chosen = scored_rows(matches, start, end), model_for(matches, model)
     forecasts = chosen.forecast(matches, rows)
-    chances = {chosen.name: forecasts.results, BASE_RATES: _base_rates(matches)[rows]}
+    chances = {chosen.name: forecasts.results, BASE_RATES: base_rates(matches)[rows]}
     odds_used = {}
     for name, closing in ((EARLY_ODDS, False), (CLOSING_ODDS, True)):
         quotes = bookmakers.quotes(matches, bookmakers.sources(matches, closing=closing))
@@ -102,15 +102,6 @@ def _hits(chances: Floats, outcomes: Ints) -> Floats:
     """1 where the likeliest outcome happened. Outcomes that are equally likely share the credit."""
     likeliest = chances == np.maximum(np.maximum(chances[:, :1], chances[:, 1:2]), chances[:, 2:])
     return np.asarray(likeliest[np.arange(len(outcomes)), outcomes] / (likeliest @ np.ones(3)))
-
-
-def _base_rates(matches: Matches) -> Floats:
-    """The shares of each result on earlier days. At a neutral venue, either side wins as often."""
-    at_home = matches.schedule.venue[:, None]
-    seen = (matches.outcomes[:, None] == np.arange(3)).astype(np.float64)
-    home, neutral = (earlier_totals(matches.schedule.days, seen * ground) for ground in (at_home, 1 - at_home))
-    counts = np.where(at_home, home, (neutral + neutral[:, ::-1]) / 2) + np.array([1, not matches.two_way, 1])
-    return np.asarray(counts / counts.sum(axis=1, keepdims=True))
 
 
 def _by_season(seasons: pl.Series, chances: Mapping[str, Floats], outcomes: Ints) -> pl.DataFrame:

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol, runtime_checkable
 import numpy as np
 
 from bateia.core.arrays import Floats, Ints
-from bateia.sports.matches import Matches, Schedule
+from bateia.sports.matches import Matches, Schedule, earlier_totals
 from bateia.sports.scorelines import LEAST_RATE, MOST_RATE, result_chances
 
 
@@ -53,6 +53,15 @@ class GoalModel(Model, Protocol):
 def from_rates(rates: Floats, rho: Floats) -> Chances:
     rates = np.clip(rates, LEAST_RATE, MOST_RATE)
     return Chances(result_chances(rates, rho), rates, rho)
+
+
+def base_rates(matches: Matches) -> Floats:
+    """The shares of each result on earlier days. At a neutral venue, either side wins as often."""
+    at_home = matches.schedule.venue[:, None]
+    seen = (matches.outcomes[:, None] == np.arange(3)).astype(np.float64)
+    home, neutral = (earlier_totals(matches.schedule.days, seen * ground) for ground in (at_home, 1 - at_home))
+    counts = np.where(at_home, home, (neutral + neutral[:, ::-1]) / 2) + np.array([1, not matches.two_way, 1])
+    return np.asarray(counts / counts.sum(axis=1, keepdims=True))
 
 
 def pool_schedule(matches: Matches, pool: Ints) -> tuple[Schedule, Ints]:

@@ -8,7 +8,7 @@ from bateia import table
 from bateia.core.arrays import Floats, Ints
 from bateia.core.errors import require_choice, require_seed
 from bateia.sports.matches import Matches
-from bateia.sports.models.base import Chances
+from bateia.sports.models.base import Chances, base_rates
 from bateia.sports.records import recent_form, side_ratings
 
 _FIRST_FIT = 100
@@ -58,7 +58,7 @@ class Classifier:
             labels = np.append(matches.outcomes[known], 2 - matches.outcomes[turned])
             tasks.append((np.vstack([leads[known], mirrored[turned]]), labels, np.vstack([leads[new], mirrored[new]])))
 
-        chances = _base_rates(matches, results, earlier)
+        chances = base_rates(matches)[rows]
         for places, found in zip(served, table.class_chances(self.name, tasks, 3, self.seed), strict=True):
             own, other = np.split(found, 2)
             own = np.where(is_neutral[rows[places], None], (own + other[:, ::-1]) / 2, own)
@@ -73,10 +73,3 @@ class Classifier:
         values = [*side_ratings(matches).values(), *short.values(), *long.values(), np.minimum(rest, _LONGEST_REST)]
         leads = np.column_stack([np.subtract(*sides.reshape(2, -1)) for sides in values])
         return np.column_stack([leads, matches.schedule.venue])
-
-
-def _base_rates(matches: Matches, results: Ints, earlier: Ints) -> Floats:
-    counts = np.vstack([np.zeros(3), np.eye(3)[matches.outcomes[results]]]).cumsum(axis=0)[earlier] + 1
-    if matches.two_way:
-        counts = np.tile([1.0, 0, 1], (len(earlier), 1))
-    return np.asarray(counts / counts.sum(axis=1, keepdims=True))
