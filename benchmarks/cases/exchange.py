@@ -1,26 +1,27 @@
-"""Exchange streams beside flumine's simulation and betfairlightweight, both with their `speed` extras.
+"""Exchange streams beside betfair-data, and beside flumine and betfairlightweight with their `speed` extras.
 
-Every case goes from the file to the result.
+Every case with a peer goes from the file to the result.
 """
 
+import bz2
 import gzip
 import io
+import tarfile
 from collections import defaultdict
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
 import polars as pl
 
-from bateia import sports
 from bateia.demo import race
 from bateia.sports import exchange
 from bateia.sports.exchange.matching import Matcher
 from benchmarks import exchange_checks as checks
 from benchmarks.contest import Contest, command, data_file, python, scratch
 
-RACES = "30 generated races"
-INPUTS = ("greyhounds", "cricket", RACES)
+FILES = {"greyhounds": checks.GREYHOUNDS, "cricket": checks.CRICKET}
+LONG_RACE, TEN_MATCHES, ARCHIVE = "a generated race of 150 minutes", "10 cricket matches", "300 BASIC markets in a tar"
 
 # The twin of flumine_peer.Joiner.
 JOINER = """
@@ -36,40 +37,54 @@ def strategy(market):
 
 
 def cases():
-    for name in INPUTS:
-        yield f"exchange replay Python strategy {name}", partial(python_strategy, name)
-        yield f"exchange replay scalping {name}", partial(scalping, name)
-        yield f"exchange ladders {name}", partial(ladders, name)
-        yield f"exchange command Python strategy {name}", partial(strategy_command, name)
-    # betfair-data cannot read the other inputs.
-    yield "exchange ladders cricket, beside Rust", partial(rust_ladders, "cricket")
-    yield "exchange unusual moves cricket", lambda: Contest(partial(exchange.unusual_moves, paths("cricket")))
-    yield "exchange findings cricket", lambda: Contest(partial(sports.findings.exchange, paths("cricket")))
-    yield "exchange report cricket", lambda: Contest(partial(report, paths("cricket")))
-    yield "exchange report 1,000 BASIC markets", lambda: Contest(partial(report, [basic_copies(1000)]))
+    # betfair-data cannot read the greyhound recording.
+    yield "sports exchange.read, ladders: greyhounds", partial(ladders, "greyhounds")
+    yield "sports exchange.read, ladders: cricket, beside betfairlightweight", partial(ladders, "cricket")
+    yield "sports exchange.read, ladders: cricket, beside betfair-data", partial(rust_ladders, "cricket")
+    yield f"sports exchange.read, ladders: {TEN_MATCHES}", partial(rust_ladders, TEN_MATCHES)
+    for name in ("greyhounds", "cricket", LONG_RACE):
+        yield f"sports exchange.replay, Python strategy: {name}", partial(python_strategy, name)
+    yield "sports exchange.replay, scalping: cricket", partial(scalping, "cricket")
+    for name in ("greyhounds", LONG_RACE):
+        for function in ("prices", "totals", "unusual_moves"):
+            yield f"sports exchange.{function}: {name}", partial(on_a_market, function, name)
+    for name in FILES:
+        yield f"sports command exchange, Python strategy: {name}", partial(strategy_command, name)
+    for name in ("cricket", ARCHIVE):
+        yield f"sports command exchange, report: {name}", partial(report, name)
 
 
-@cache
 def paths(name):
-    if name != RACES:
-        return [data_file(checks.CRICKET if name == "cricket" else checks.GREYHOUNDS)]
-    files = [scratch() / f"1.{9000 + number}.gz" for number in range(30)]
-    for number, file in enumerate(files):
-        file.write_bytes(gzip.compress(race.stream(seed=11, number=number).encode(), 1))
+    if name in FILES:
+        return [data_file(FILES[name])]
+    if name == ARCHIVE:
+        with tarfile.open(scratch() / "data.tar", "w") as archive:
+            for file in copies(checks.BASIC, 300, bz2.compress):
+                archive.add(file, file.name)
+        return [scratch() / "data.tar"]
+    if name == TEN_MATCHES:
+        return copies(checks.CRICKET, 10, partial(gzip.compress, compresslevel=1))
+    file = scratch() / "1.9000.gz"
+    file.write_bytes(gzip.compress(race.stream(seed=11, seconds=9000).encode(), 1))
+    return [file]
+
+
+def copies(name, count, pack):
+    """Of a real market, each with the ids of another market and event."""
+    (market,), text = exchange.read(data_file(name)), gzip.decompress(data_file(name).read_bytes())
+    files = [scratch() / f"1.{100_000_000 + number}" for number in range(count)]
+    for file in files:
+        copy = text.replace(market.id.encode(), file.name.encode())
+        file.write_bytes(pack(copy.replace(market.event.encode(), file.name[2:].encode())))
     return files
 
 
-def basic_copies(count):
-    text, folder = gzip.decompress(data_file(checks.BASIC).read_bytes()), scratch() / "basic"
-    folder.mkdir()
-    for number in range(count):
-        copy = text.replace(b"1.132153978", b"1.%d" % number).replace(b"28270094", b"%d" % number)
-        (folder / f"1.{number}.gz").write_bytes(gzip.compress(copy, 1))
-    return folder
+def on_a_market(function, name):
+    return Contest(partial(getattr(exchange, function), *exchange.read(paths(name))))
 
 
-def report(files):
-    return command("sports", "exchange", *files, "--out", scratch() / "report")
+def report(name):
+    return Contest(partial(command, "sports", "exchange", *paths(name), "--out", "report"))
 
 
 def joiner_file():

@@ -8,16 +8,16 @@ import io
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import polars as pl
-from scipy.signal import lombscargle
 
-from bateia import sports
 from bateia.demo import friendly
 from bateia.sports import pitch
 from bateia.sports.pitch.spectra import SERIES
+from bateia.sports.pitch.tracking import Positions
 from benchmarks.contest import Contest, Unavailable, command, data_file, python, scratch
 
 MODELS = """
@@ -69,35 +69,44 @@ for (team, own), (heat, shots, links) in zip(events.groupby("team_name"), axes):
 figure.savefig("match.png")
 """
 KLOPPY = "import sys; from kloppy import skillcorner; skillcorner.load(*sys.argv[1:], coordinates='skillcorner')"
-# With the collector off and no clearing up at the end, so that nothing but loading is counted.
-OUR_LOADING = (
-    "import gc, os, sys; gc.disable(); from bateia.sports import pitch; pitch.read(*sys.argv[1:]); os._exit(0)"
-)
 
 
 def cases():
-    for name, tracking in (("Tracab sample", tracab), ("whole match", whole_match)):
-        yield f"pitch team_shape {name}", partial(team_shape, tracking)
-        yield f"pitch running {name}", partial(running, tracking)
-        yield f"pitch heat_maps {name}", partial(heat_maps, tracking)
-        yield f"pitch frequencies {name}", partial(frequencies, tracking)
-        yield f"pitch detect {name}", partial(detect, tracking)
-    yield "pitch team_shape SkillCorner", partial(team_shape, lambda: pitch.read(*skillcorner()).tracking)
-    yield "pitch findings StatsBomb", event_findings
-    yield "pitch command StatsBomb", statsbomb_report
-    yield (
-        "pitch command SkillCorner, beside kloppy's loading",
-        partial(skillcorner_report, KLOPPY, "kloppy, loading only"),
-    )
-    yield (
-        "pitch command SkillCorner, beside its own loading",
-        partial(skillcorner_report, OUR_LOADING, "pitch.read only"),
-    )
-    yield "pitch command whole match as CSV", table_report
+    for name, tracking in (("Tracab sample", tracab), ("frames of 10 matches", ten_matches)):
+        yield f"sports pitch.running: {name}", partial(running, tracking)
+        yield f"sports pitch.heat_maps: {name}", partial(heat_maps, tracking)
+        yield f"sports pitch.detect: {name}", partial(alone, pitch.detect, tracking)
+    yield "sports pitch.running: whole match", partial(running, whole_match)
+    yield "sports pitch.team_shape: Tracab sample", partial(team_shape, tracab)
+    yield "sports pitch.team_shape: frames of 10 matches", partial(alone, pitch.team_shape, ten_matches)
+    yield "sports pitch.frequencies: Tracab sample", partial(frequencies, tracab)
+    yield "sports pitch.frequencies: 470 minutes", partial(frequencies, lambda: long_game().tracking)
+    for name, game in (("Tracab sample", tracab_game), ("10,000 passes", long_game)):
+        yield f"sports pitch.agreement: {name}", partial(agreement, game)
+    for name, events in (("StatsBomb", statsbomb), ("10,000 passes", lambda: long_game().events)):
+        for function in ("next_action", "passing", "player_statistics"):
+            yield f"sports pitch.{function}: {name}", partial(alone, getattr(pitch, function), events)
+    yield "sports pitch.read: StatsBomb", partial(alone, pitch.read, partial(data_file, "sports/statsbomb"))
+    yield "sports pitch.read: whole match as long CSV", partial(alone, pitch.read, long_table)
+    yield "sports command pitch: StatsBomb", statsbomb_report
+    yield "sports command pitch: SkillCorner", skillcorner_report
+    yield "sports command pitch: whole match as wide CSV", table_report
+
+
+def alone(function, make_input):
+    return Contest(partial(function, make_input()))
+
+
+def statsbomb():
+    return pitch.read(data_file("sports/statsbomb")).events
+
+
+def tracab_game():
+    return pitch.read(data_file("sports/tracking/tracab_opta_sample"))
 
 
 def tracab():
-    return pitch.read(data_file("sports/tracking/tracab_opta_sample")).tracking
+    return tracab_game().tracking
 
 
 def whole_match():
@@ -105,8 +114,33 @@ def whole_match():
     return pitch.read(friendly.sample(1, minutes=45, rate=25)[0]).tracking
 
 
-def skillcorner():
-    return [data_file(f"sports/tracking/skillcorner_{name}") for name in ("match_data.json", "structured_data.json.gz")]
+def ten_matches():
+    """1,350,000 frames at 25 Hz: nine generated minutes, played forwards and backwards in turn."""
+    short = pitch.read(friendly.sample(2, minutes=9, rate=25)[0].filter(period=1)).tracking
+    count = np.arange(short.frames.height)
+    shown = np.tile(np.r_[count, count[::-1]], 50)
+    frames = short.frames[shown].with_columns(time=np.arange(len(shown)) / 25)
+    columns = (column.reshape(len(count), -1)[shown].ravel() for column in short.positions[1:])
+    positions = Positions(np.repeat(np.arange(len(shown)), short.players.height), *columns)
+    return replace(short, frames=frames, positions=positions)
+
+
+def long_game():
+    """Ten times the passes of a match, in two very long halves."""
+    return pitch.read(*friendly.sample(3, minutes=235, rate=3))
+
+
+def long_table():
+    """3.1 million rows."""
+    wide, path = friendly.sample(1, minutes=45, rate=25)[0], scratch() / "long.csv"
+    names = [name.removesuffix("_x") for name in wide.columns if name.endswith("_x")]
+    tracks = [
+        wide.select("period", "time", team=pl.lit(team), player=pl.lit(number or team), x=f"{name}_x", y=f"{name}_y")
+        for name in names
+        for team, _, number in [name.partition("_")]
+    ]
+    pl.concat(tracks).sort("period", "time", maintain_order=True).write_csv(path)
+    return path
 
 
 def peer_python(module):
@@ -183,6 +217,8 @@ def heat_maps(read):
 
 
 def frequencies(read):
+    from scipy.signal import lombscargle
+
     shape = pitch.team_shape(read())
 
     def peer():
@@ -194,12 +230,9 @@ def frequencies(read):
     return Contest(lambda: pitch.frequencies(shape), peer, "SciPy lombscargle")
 
 
-def detect(read):
-    return Contest(partial(pitch.detect, read()))
-
-
-def event_findings():
-    return Contest(partial(sports.findings.pitch, pitch.read(data_file("sports/statsbomb"))))
+def agreement(read):
+    game = read()
+    return Contest(partial(pitch.agreement, pitch.detect(game.tracking), game.events, game.tracking))
 
 
 def statsbomb_report():
@@ -214,9 +247,12 @@ def statsbomb_report():
     return Contest(partial(command, "sports", "pitch", folder, "--out", "found"), peer, "mplsoccer and NetworkX", agree)
 
 
-def skillcorner_report(script, name):
-    ours = partial(command, "sports", "pitch", *skillcorner(), "--out", "found")
-    return Contest(ours, partial(python, "-c", script, *skillcorner()), name)
+def skillcorner_report():
+    files = [
+        data_file(f"sports/tracking/skillcorner_{name}") for name in ("match_data.json", "structured_data.json.gz")
+    ]
+    ours = partial(command, "sports", "pitch", *files, "--out", "found")
+    return Contest(ours, partial(python, "-c", KLOPPY, *files), "kloppy, loading only")
 
 
 def table_report():

@@ -1,29 +1,16 @@
 import bz2
 import gzip
-import io
-import tarfile
 
 import pytest
 
 from bateia.core.errors import InputError
 from bateia.sports import exchange
-from bateia.sports.exchange import sources, ticks
-from tests.sports.exchange.streams import change, closed, define, text
+from bateia.sports.exchange import ticks
+from bateia.sports.exchange.formats import sources
+from tests.sports.exchange.streams import change, closed, define, tar_of, text
 
 UPDATES = (0, define(name="São Paulo")), (1, change(atb=[[2, 5]])), (2, closed())
 PLAIN = text(*UPDATES).replace("\\u00e3", "ã").encode()
-
-
-def tar_of(members, mode="w"):
-    content = io.BytesIO()
-    with tarfile.open(fileobj=content, mode=mode) as archive:
-        for name, data in members.items():
-            info = tarfile.TarInfo(name)
-            if data is None:
-                info.type, info.linkname = tarfile.SYMTYPE, "elsewhere"
-            info.size = len(data or b"")
-            archive.addfile(info, io.BytesIO(data or b""))
-    return content.getvalue()
 
 
 def states(market, look):

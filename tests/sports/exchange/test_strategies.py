@@ -9,8 +9,8 @@ import pytest
 
 from bateia.core.errors import InputError
 from bateia.sports import exchange
+from bateia.sports.exchange.formats.messages import MarketChange
 from bateia.sports.exchange.judging import judged
-from bateia.sports.exchange.messages import MarketChange
 from bateia.sports.exchange.strategies import BUILT_IN
 from tests.sports.exchange.streams import change, closed, define
 

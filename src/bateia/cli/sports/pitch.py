@@ -51,7 +51,7 @@ class PlainTables:
     """The column of positions across it."""
 
 
-@app.command(sort_key=20)
+@app.command(sort_key=21)
 def pitch(
     files: Annotated[list[str], Parameter(name="FILE")],
     /,

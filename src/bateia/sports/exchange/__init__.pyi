@@ -1,11 +1,11 @@
 from .book import Book as Book
 from .book import Runner as Runner
 from .desk import Desk as Desk
+from .formats.reading import read as read
 from .market import Market as Market
 from .moves import unusual_moves as unusual_moves
 from .orders import Order as Order
 from .orders import Position as Position
-from .reading import read as read
 from .replaying import Replay as Replay
 from .replaying import replay as replay
 from .strategies import Bookmaking as Bookmaking

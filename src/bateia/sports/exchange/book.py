@@ -3,7 +3,7 @@
 from typing import Literal, TypeAlias
 
 from bateia.core.errors import InputError
-from bateia.sports.exchange.messages import (
+from bateia.sports.exchange.formats.messages import (
     MOST_RUNNERS,
     Definition,
     LevelChanges,

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from bateia.sports.exchange.book import Book, Depth, RunnerKey, key_of
-from bateia.sports.exchange.messages import Definition, MarketChange, levels_in
+from bateia.sports.exchange.formats.messages import Definition, MarketChange, levels_in
 
 _FEWEST_GAPS = 20
 

@@ -8,8 +8,8 @@ import polars as pl
 from numpy.lib.stride_tricks import sliding_window_view
 
 from bateia.core.arrays import Floats, Ints
+from bateia.sports.exchange.formats.reading import Paths, as_markets
 from bateia.sports.exchange.market import Market
-from bateia.sports.exchange.reading import Paths, as_markets
 from bateia.sports.exchange.rows import TIME, Rows
 from bateia.sports.exchange.timeline import Timeline, places_of
 

@@ -16,10 +16,10 @@ from bateia.sports import checks
 from bateia.sports.exchange import settlement
 from bateia.sports.exchange.choice import Choice, Chosen, choose, failure
 from bateia.sports.exchange.desk import Desk
+from bateia.sports.exchange.formats.reading import Paths, as_markets
 from bateia.sports.exchange.judging import judged
 from bateia.sports.exchange.market import Market
 from bateia.sports.exchange.matching import Matcher
-from bateia.sports.exchange.reading import Paths, as_markets
 from bateia.sports.exchange.rows import TIME, Rows
 from bateia.sports.wagers import after_commission
 

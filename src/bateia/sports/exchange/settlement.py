@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from bateia.sports.exchange.book import RunnerKey, key_of
-from bateia.sports.exchange.messages import Definition
+from bateia.sports.exchange.formats.messages import Definition
 from bateia.sports.exchange.orders import Order
 
 # In percent: the least reduction factor that changes prices in a win market, and that cancels lays in a place market.

@@ -11,8 +11,8 @@ from bateia.core.words import counted
 from bateia.report import Findings, Listing, Section
 from bateia.sports.exchange import moves, survey
 from bateia.sports.exchange.choice import Choice
+from bateia.sports.exchange.formats.reading import Markets, Paths, as_markets
 from bateia.sports.exchange.market import Market
-from bateia.sports.exchange.reading import Markets, Paths, as_markets
 from bateia.sports.exchange.replaying import Replayer
 from bateia.sports.exchange.rows import Rows
 from bateia.sports.exchange.strategies import BUILT_IN

@@ -12,9 +12,9 @@ from bateia.core import progress
 from bateia.core.errors import InputError, quoted, suggest
 from bateia.core.words import counted
 from bateia.files.opening import display_name
+from bateia.sports.exchange.formats.messages import MarketChange, Message
+from bateia.sports.exchange.formats.sources import NotAStream, Source, sources
 from bateia.sports.exchange.market import Market
-from bateia.sports.exchange.messages import MarketChange, Message
-from bateia.sports.exchange.sources import NotAStream, Source, sources
 
 Paths: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 

@@ -1,0 +1,1 @@
+"""Reading Betfair's stream files, and the archives that hold them."""
