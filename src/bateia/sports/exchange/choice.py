@@ -30,6 +30,10 @@ class Chosen(NamedTuple):
     def needs_ladders(self) -> bool:
         return bool(getattr(self.strategy, "needs_ladders", True))
 
+    @property
+    def is_built_in(self) -> bool:
+        return type(self.strategy) in BUILT_IN.values()
+
     def afresh(self) -> Strategy:
         """A copy for one market. Markets overlap in time, so what was learnt in one may be the future of the next."""
         strategy = _from_file(self.file)[1] if self.file else self.strategy  # Its globals start anew too.

@@ -40,8 +40,8 @@ class Market:
                 return "full"
             if runner.batb or runner.batl:
                 depth = "best"
-            elif depth == "none" and (levels_in(runner.bdatb, self.id) or levels_in(runner.bdatl, self.id)):
-                depth = "displayed"
+            elif depth == "none" and (runner.bdatb or runner.bdatl):
+                depth = "displayed" if levels_in(runner.bdatb, self.id) or levels_in(runner.bdatl, self.id) else depth
         return depth
 
     @cached_property

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -14,6 +14,7 @@ from bateia.core.spans import Span, parse_span
 from bateia.core.words import counted, listed
 from bateia.sports import checks
 from bateia.sports.exchange import settlement
+from bateia.sports.exchange.book import Book
 from bateia.sports.exchange.choice import Choice, Chosen, choose, failure
 from bateia.sports.exchange.desk import Desk
 from bateia.sports.exchange.formats.reading import Paths, as_markets
@@ -96,11 +97,19 @@ class Replayer:
         self._obstacles: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
 
     def add(self, market: Market) -> None:
+        trials = []
+        # The built-in strategies share one pass, since they only look at the book. Another might change it.
+        shared = market.empty_book()
         for chosen in self.chosen:
             if obstacle := _obstacle(market, chosen):
                 self._obstacles[chosen.name, obstacle].append(market.id)
             else:
-                self._settle(market, chosen.name, *self._run(market, chosen))
+                matcher = Matcher(shared if chosen.is_built_in else market.empty_book(), self.latency_ms)
+                trials.append(_Trial(chosen, matcher, Desk(matcher, self._bankroll)))
+        for book in dict.fromkeys(trial.matcher.book for trial in trials):
+            _run(market, book, [trial for trial in trials if trial.matcher.book is book])
+        for chosen, matcher, desk in trials:
+            self._settle(market, chosen.name, matcher, desk)
 
     def finish(self, *, insist: bool = True) -> Replay:
         """With `insist`, a strategy that could run on no market is an error."""
@@ -126,31 +135,6 @@ class Replayer:
             )
         return Replay(results, orders, self._fills.frame(), notes)
 
-    def _run(self, market: Market, chosen: Chosen) -> tuple[Matcher, Desk]:
-        book = market.empty_book()
-        matcher = Matcher(book, self.latency_ms)
-        desk, is_open = Desk(matcher, self._bankroll), False
-        try:
-            strategy = chosen.afresh()
-            for time, change in zip(market.times, market.changes, strict=True):
-                if matcher.travelling:
-                    matcher.approach(time, market.step_ms)
-                book.apply(time, change)
-                if matcher.open or matcher.taken:
-                    matcher.follow_prices()
-                if change.definition:
-                    matcher.follow_definition()
-                    desk.redefine()
-                    is_open = change.definition.status == "OPEN"
-                if matcher.travelling:
-                    matcher.deliver(before=time)
-                if is_open:
-                    desk.consult(strategy)
-        except Exception as error:
-            where = f"market {market.id}, {desk.seconds_to_start:,.0f} s before the start"
-            raise InputError(f"The strategy {chosen.name} failed in {where}. {failure(error)}") from error
-        return matcher, desk
-
     def _settle(self, market: Market, name: str, matcher: Matcher, desk: Desk) -> None:
         shares = settlement.winning_shares(market.final)
         if shares is not None and any(order.fills and order.runner.key not in shares for order in matcher.orders):
@@ -174,6 +158,37 @@ class Replayer:
             round(desk.best_case(), 2) + 0.0,
         )
         self._results.extend([(name, market.id, market.event, market.start, *sums, *money)])
+
+
+class _Trial(NamedTuple):
+    chosen: Chosen
+    matcher: Matcher
+    desk: Desk
+
+
+def _run(market: Market, book: Book, trials: Sequence[_Trial]) -> None:
+    (chosen, _, desk), is_open = trials[0], False
+    try:
+        running = [(*trial, trial.chosen.afresh()) for trial in trials]
+        for time, change in zip(market.times, market.changes, strict=True):
+            for _, matcher, _, _ in running:
+                if matcher.travelling:
+                    matcher.approach(time, market.step_ms)
+            book.apply(time, change)
+            for chosen, matcher, desk, strategy in running:  # noqa: B007
+                if matcher.open or matcher.taken:
+                    matcher.follow_prices()
+                if change.definition:
+                    matcher.follow_definition()
+                    desk.redefine()
+                    is_open = change.definition.status == "OPEN"
+                if matcher.travelling:
+                    matcher.deliver(before=time)
+                if is_open:
+                    desk.consult(strategy)
+    except Exception as error:
+        where = f"market {market.id}, {desk.seconds_to_start:,.0f} s before the start"
+        raise InputError(f"The strategy {chosen.name} failed in {where}. {failure(error)}") from error
 
 
 def _obstacle(market: Market, chosen: Chosen) -> str | None:

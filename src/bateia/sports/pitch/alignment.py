@@ -1,17 +1,21 @@
 """Detected events beside recorded ones, after aligning their clocks."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
+from bateia.core.arrays import Floats
 from bateia.sports.pitch.events import IS_PASS, IS_SHOT, Events
 from bateia.sports.pitch.tracking import Tracking
 
 KINDS = ("pass", "shot", "possession_change")
 TOLERANCE_SECONDS = 2.0
+_SLOT_SECONDS = 2 * TOLERANCE_SECONDS
 _SAME_PLACE = 10.0
 _FEWEST_VOTES = 5
+_MOST_VOTERS = 1000  # About twice the passes of a half.
 _WRONG_CLOCKS = (-47, -31, -19, 19, 31, 47)
 
 
@@ -87,17 +91,26 @@ def _recorded_changes(recorded: Events) -> pl.DataFrame:
 
 
 def _offsets(ours: pl.DataFrame, theirs: pl.DataFrame) -> pl.DataFrame:
-    near = (pl.col("x") - pl.col("x_right")) ** 2 + (pl.col("y") - pl.col("y_right")) ** 2 <= _SAME_PLACE**2
-    columns = "period", "team", "time", "x", "y"
-    candidates = ours.filter(IS_PASS).select(columns).join(theirs.filter(IS_PASS).select(columns), on=columns[:2])
+    sides = [side.filter(IS_PASS).select("period", "team", "time", "x", "y") for side in (ours, theirs)]
     rows = []
-    for (period,), group in candidates.filter(near).group_by("period"):
-        delays = np.sort((group["time"] - group["time_right"]).to_numpy())
+    for (period,), own in sides[0].group_by("period"):
+        delays = np.sort(np.concatenate([[], *_delays(own, sides[1].filter(period=period))]))
+        if not len(delays):
+            continue
         votes = np.searchsorted(delays, delays + TOLERANCE_SECONDS, "right") - np.arange(len(delays))
         best = votes.argmax()
         if votes[best] >= _FEWEST_VOTES:
             rows.append((period, np.median(delays[best : best + votes[best]]), votes[best]))
     return pl.DataFrame(sorted(rows), {"period": pl.Int64, "offset": pl.Float64, "votes": pl.Int64}, orient="row")
+
+
+def _delays(ours: pl.DataFrame, theirs: pl.DataFrame) -> Iterator[Floats]:
+    """From each of our passes to each of the same team's recorded ones from the same place."""
+    voters = ours.gather_every(1 + ours.height // _MOST_VOTERS)
+    for (team,), own in voters.group_by("team"):
+        other = theirs.filter(team=team)
+        delay, dx, dy = (np.subtract.outer(own[name].to_numpy(), other[name].to_numpy()) for name in ("time", "x", "y"))
+        yield delay[dx * dx + dy * dy <= _SAME_PLACE**2]
 
 
 def _pairs(ours: pl.DataFrame, theirs: pl.DataFrame, by_player: bool) -> pl.DataFrame:
@@ -109,7 +122,11 @@ def _pairs(ours: pl.DataFrame, theirs: pl.DataFrame, by_player: bool) -> pl.Data
     at = pl.col("detected_time")
     apart = pl.max_horizontal(pl.col("earliest") - at, at - pl.col("recorded_time"), 0)
     same_player = (pl.col("player") == pl.col("player_right")).fill_null(True) | (not by_player)
-    candidates = theirs.join(ours, on=["period", "type", "team"]).filter(apart <= TOLERANCE_SECONDS, same_player)
+    # Only events in neighbouring slots of time can match.
+    first, last = (pl.col(name) // _SLOT_SECONDS for name in ("earliest", "recorded_time"))
+    slots = theirs.with_columns(slot=pl.int_ranges(first.cast(pl.Int64) - 1, last.cast(pl.Int64) + 2)).explode("slot")
+    candidates = slots.join(ours.with_columns(slot=(at // _SLOT_SECONDS).cast(pl.Int64)), on=["period", "type", "team", "slot"])
+    candidates = candidates.filter(apart <= TOLERANCE_SECONDS, same_player)
     partner: dict[int, int] = {}
     taken = set()
     for their_row, our_row in candidates.sort(apart, "theirs", "ours").select("theirs", "ours").iter_rows():

@@ -3,11 +3,15 @@
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from bateia.core.arrays import Floats
 
 # The match clock at the start of each period, in seconds. A fifth period is a shoot-out.
 KICK_OFFS = {1: 0, 2: 45 * 60, 3: 90 * 60, 4: 105 * 60}
+MOST_HOURS = 4  # In a period.
+# One time for all periods. They are set far apart, so that no step leads from one to the next.
+MOMENT = pl.col("time") + 1e5 * pl.col("period")
 # Metres beyond the lines past which a position is a placeholder or a bystander.
 SURROUND = 10.0
 
@@ -17,6 +21,22 @@ class Pitch(NamedTuple):
 
     length: float = 105.0
     width: float = 68.0
+
+
+def is_possible(pitch: Pitch) -> bool:
+    return 80 <= pitch.length <= 130 and 45 <= pitch.width <= min(pitch.length, 100)
+
+
+def usual_pitch(notes: list[str]) -> Pitch:
+    notes.append("The pitch is taken to be {:g} m by {:g} m. See --size.".format(*Pitch()))
+    return Pitch()
+
+
+def seconds_played(frame: pl.DataFrame) -> pl.Expr:
+    """The time with the periods of `frame` laid end to end."""
+    lengths = frame.group_by("period").agg(pl.col("time").max().clip(0) + 1).sort("period")
+    starts = lengths["time"].cum_sum() - lengths["time"]
+    return pl.col("time") + pl.col("period").replace_strict(lengths["period"], starts, return_dtype=pl.Float64)
 
 
 class Markings(NamedTuple):

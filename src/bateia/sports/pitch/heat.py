@@ -1,12 +1,15 @@
 """Where on the pitch each player and team was."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import polars as pl
 
 from bateia.core.arrays import Floats, Ints
+from bateia.core.chunks import map_chunks
 from bateia.sports.pitch.events import Events
 from bateia.sports.pitch.ground import Pitch
-from bateia.sports.pitch.tracking import Tracking
+from bateia.sports.pitch.tracking import Positions, Tracking
 
 CELLS = (21, 14)
 
@@ -17,20 +20,25 @@ def heat_maps(data: Events | Tracking) -> pl.DataFrame:
     Every team attacks to the right, and `x` and `y` are the middle of a cell. The rows of a whole team have no
     `player`. Each map has all its cells, row by row from the bottom left.
     """
+    size = CELLS[0] * CELLS[1]
     if isinstance(data, Events):
         actions = data.actions.drop_nulls(["x", "y"])
         people = actions.select("team", "player").unique().sort("team", "player")
-        numbered = actions.join(people.with_row_index(), on=["team", "player"], nulls_equal=True)
-        who, x, y = (numbered[name].to_numpy() for name in ("index", "x", "y"))
+        cells = cell_of(actions["x"].to_numpy(), actions["y"].to_numpy(), data.pitch, CELLS)
+        places: Iterable[Ints] = [_rows_in(people, actions) * size + cells]
     else:
         # Unnamed tracks may be thousands, so those of a team are counted as one.
         people = data.players.select("team", "player").unique(maintain_order=True)
-        rows = data.players.join(people.with_row_index(), on=people.columns, nulls_equal=True, maintain_order="left")
-        sign = (1 - 2 * data.sides)[data.positions.player]
-        who, x, y = rows["index"].to_numpy()[data.positions.player], data.positions.x * sign, data.positions.y * sign
-    size = CELLS[0] * CELLS[1]
-    counts = np.bincount(who.astype(np.intp) * size + cell_of(x, y, data.pitch, CELLS), minlength=people.height * size)
-    counts = counts.reshape(-1, size)
+        firsts, signs = _rows_in(people, data.players) * size, 1.0 - 2 * data.sides
+
+        def places_of(block: Positions) -> Ints:
+            sign = signs[block.player]
+            return np.asarray(firsts[block.player] + cell_of(block.x * sign, block.y * sign, data.pitch, CELLS))
+
+        places = map_chunks(places_of, data.positions.blocks(), "Heat maps")
+    counts = np.zeros((people.height, size), np.int64)
+    for some in places:
+        np.add.at(counts.ravel(), some, 1)
     by_team = [counts[(people["team"] == team).to_numpy()].sum(axis=0) for team in data.teams]
     named = people["player"].is_not_null()
     owners = pl.concat([pl.DataFrame({"team": data.teams}), people.filter(named)], how="diagonal")
@@ -41,6 +49,11 @@ def heat_maps(data: Events | Tracking) -> pl.DataFrame:
     return owners[np.repeat(kept, size)].hstack(
         pl.DataFrame(middles | {"count": counts[kept].ravel(), "share": shares.ravel()})
     )
+
+
+def _rows_in(people: pl.DataFrame, table: pl.DataFrame) -> Ints:
+    numbered = table.join(people.with_row_index(), on=people.columns, nulls_equal=True, maintain_order="left")
+    return numbered["index"].to_numpy().astype(np.intp)
 
 
 def cell_of(x: Floats, y: Floats, pitch: Pitch, cells: tuple[int, int]) -> Ints:

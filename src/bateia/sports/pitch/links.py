@@ -5,6 +5,7 @@ import polars as pl
 from bateia import network
 from bateia.core.errors import InputError
 from bateia.sports.pitch.events import Events, require_team
+from bateia.sports.pitch.ground import seconds_played
 from bateia.sports.pitch.tallies import IS_COMPLETE
 
 _MEASURES = ("pagerank", "betweenness", "out_degree", "in_degree")
@@ -12,12 +13,8 @@ _MEASURES = ("pagerank", "betweenness", "out_degree", "in_degree")
 
 def completed_passes(events: Events) -> pl.DataFrame:
     """Those between two known players. `elapsed` is the seconds of play before each."""
-    lengths = events.frame.group_by("period").agg(length=pl.col("time").max() + 1).sort("period")
-    starts = lengths.select("period", start=pl.col("length").cum_sum() - pl.col("length"))
     passes = events.frame.filter(IS_COMPLETE & (pl.col("player") != pl.col("receiver")))
-    return passes.join(starts, on="period", maintain_order="left").with_columns(
-        elapsed=pl.col("start") + pl.col("time")
-    )
+    return passes.with_columns(elapsed=seconds_played(events.frame))
 
 
 def passing_network(events: Events, team: str) -> "network.TemporalNetwork":

@@ -1,14 +1,17 @@
 """How far and how fast each player ran."""
 
-from typing import NamedTuple
+from itertools import chain
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from bateia.core.arrays import Bools, Floats, Ints
 from bateia.core.chunks import map_chunks
 from bateia.core.errors import InputError
 from bateia.core.words import percent
+from bateia.sports.pitch.ground import MOMENT
 from bateia.sports.pitch.tracking import Positions, Tracking, longest_step, usual_step
 
 SPRINT_KMH = 25.2
@@ -22,6 +25,11 @@ _JITTER = 1.0
 _SLOWEST_STEP = 1.0
 _TOTALS = ("minutes", "distance_m", "top_speed_kmh", "fast_m")
 _SPRINTS = {"row": pl.Int64, "frame": pl.Int64} | dict.fromkeys(("seconds", "distance_m", "top_speed_kmh"), pl.Float64)
+
+# With x and y as one complex number, each pass over a track does both.
+_Places: TypeAlias = NDArray[np.complex128]
+# Frames, and a player's place in each.
+_Piece: TypeAlias = tuple[Ints, _Places]
 
 
 class Running(NamedTuple):
@@ -40,16 +48,12 @@ def running(tracking: Tracking, sprint_speed: float = SPRINT_KMH) -> Running:
     """
     if not 10 <= sprint_speed <= 40:
         raise InputError(f"--sprint-speed cannot be {sprint_speed:g}. Give km/h, from 10 to 40.")
-    positions, players = tracking.positions, tracking.players
-    # Narrow integers are sorted by counting.
-    order = np.argsort(positions.player.astype(np.min_scalar_type(players.height)), kind="stable")
-    tracks = np.split(order, np.cumsum(np.bincount(positions.player, minlength=players.height))[:-1])
-    named = [row for row, name in enumerate(players["player"]) if name is not None and len(tracks[row]) > 1]
-    # Periods are set far apart, so that no step leads from one to the next.
-    clock = tracking.frames.select(pl.col("time") + 1e5 * pl.col("period")).to_series().to_numpy()
+    players, tracks = tracking.players, _tracks(tracking)
+    named = [row for row, name in enumerate(players["player"]) if name is not None and _length(tracks[row]) > 1]
+    clock = tracking.frames.select(MOMENT).to_series().to_numpy()
     slowest = max(tracking.step, _SLOWEST_STEP)
-    runs = list(map_chunks(lambda row: _run(tracks[row], positions, clock, slowest, sprint_speed), named, "Running"))
-    jumps, steps = sum(run.jumps for run in runs), sum(len(tracks[row]) for row in named)
+    runs = list(map_chunks(lambda row: _run(tracks[row], clock, slowest, sprint_speed), named, "Running"))
+    jumps, steps = sum(run.jumps for run in runs), sum(_length(tracks[row]) for row in named)
     if jumps > 0.3 * steps:
         raise InputError(
             f"Players move faster than anyone can run in {percent(jumps / steps)} of frames. "
@@ -73,64 +77,94 @@ class _Run(NamedTuple):
     jumps: int
 
 
-def _run(rows: Ints, positions: Positions, clock: Floats, slowest: float, sprint_speed: float) -> _Run:
-    frame = positions.frame[rows]
-    track = np.array([positions.x[rows], positions.y[rows], clock[frame]])
-    step, (dx, dy, seconds) = min(usual_step(track[2]), slowest), np.diff(track)
+def _tracks(tracking: Tracking) -> list[list[_Piece]]:
+    """Each player's track, in pieces. Sorting a block at a time keeps it in the processor's cache."""
+    count = tracking.players.height
+
+    def by_player(block: Positions) -> list[tuple[int, _Piece]]:
+        narrow = block.player.astype(np.min_scalar_type(count))  # Narrow integers are sorted by counting.
+        order = np.argsort(narrow, kind="stable")
+        frame, place = block.frame[order], np.empty(len(order), np.complex128)
+        place.real, place.imag = block.x[order], block.y[order]
+        ends = np.searchsorted(narrow[order], np.arange(count + 1, dtype=narrow.dtype))
+        rows = ((player, slice(*ends[player : player + 2])) for player in np.flatnonzero(np.diff(ends)))
+        return [(player, (frame[own], place[own])) for player, own in rows]
+
+    tracks: list[list[_Piece]] = [[] for _ in range(count)]
+    for player, piece in chain.from_iterable(map_chunks(by_player, tracking.positions.blocks(), "Running")):
+        tracks[player].append(piece)
+    return tracks
+
+
+def _length(track: list[_Piece]) -> int:
+    return sum(len(frame) for frame, _ in track)
+
+
+@np.errstate(invalid="ignore", divide="ignore")
+def _run(track: list[_Piece], clock: Floats, slowest: float, sprint_speed: float) -> _Run:
+    frame, place = map(np.concatenate, zip(*track, strict=True))
+    time = clock[frame] - clock[frame[0]]
+    step, seconds = min(usual_step(time), slowest), _changes(time, 1)
     follows = seconds <= longest_step(step)
-    joined = follows & (dx * dx + dy * dy <= (_FASTEST * seconds + _JITTER) ** 2)
+    joined = follows & (np.abs(_changes(place, 1)) <= _FASTEST * seconds + _JITTER)
     reach = round(_SMOOTHING_SECONDS / step)
-    smooth, speed = _smoothed(track, joined, reach)
-    valid = joined & (speed <= _FASTEST * _KMH)
-    seconds, speed = seconds * valid, np.where(valid, speed, 0)
-    metres = speed * seconds / _KMH
+    place, time, speed = _smoothed(place, time, joined, reach)
+    faults = np.flatnonzero(~(joined & (speed <= _FASTEST)))
+    seconds[faults] = speed[faults] = 0
+    metres = speed * seconds
     # A second counts if its steps are valid, and it is clear of the unsmoothed ends of its stretch.
-    span, faults = max(1, round(_SUSTAINED_SECONDS / step)), np.r_[0, np.cumsum(~valid)]
-    clear = np.flatnonzero(_changes(faults, span + 2 * reach) == 0) + reach
-    sustained = np.full(len(rows), np.nan)
-    sustained[clear] = _speeds(_changes(smooth, span))[clear]
-    edges = np.flatnonzero(np.diff(np.r_[False, speed >= sprint_speed, False])).reshape(-1, 2)
+    span = max(1, round(_SUSTAINED_SECONDS / step))
+    sustained = np.concatenate([_speeds(place, time, span), np.full(min(span, len(time)), np.nan)])
+    stretches = _changes(np.concatenate([[-1], faults, [len(speed)]]), 1)
+    before, clear = np.minimum(stretches, reach), np.maximum(stretches - span - 2 * reach, 0)
+    lengths = np.transpose([before, clear, stretches - before - clear]).ravel()
+    sustained[np.repeat(np.arange(len(lengths)) % 3 != 1, lengths)] = np.nan
+    edges = np.flatnonzero(np.diff(speed >= sprint_speed / _KMH, prepend=False, append=False)).reshape(-1, 2)
     sprints = [
         (frame[start], duration, metres[start:end].sum(), _top(sustained[start : max(end - span, start) + 1]))
-        for start, end in edges[edges[:, 1] - edges[:, 0] >= span / 2]
+        for start, end in edges[edges[:, 1] - edges[:, 0] >= span / 2].tolist()
         if (duration := round(seconds[start:end].sum(), 4)) >= _SUSTAINED_SECONDS
     ]
-    totals = round(seconds.sum(), 4) / 60, metres.sum(), _top(sustained), metres[speed >= FAST_KMH].sum()
-    return _Run(totals, sprints, int((follows & ~valid).sum()))
+    totals = round(seconds.sum(), 4) / 60, metres.sum(), _top(sustained), metres[speed >= FAST_KMH / _KMH].sum()
+    return _Run(totals, sprints, int(follows[faults].sum()))
 
 
-def _smoothed(track: Floats, joined: Bools, reach: int) -> tuple[Floats, Floats]:
-    """The rows x, y and time averaged over `reach` frames either side, and the speed from each frame to the next.
+def _smoothed(place: _Places, time: Floats, joined: Bools, reach: int) -> tuple[_Places, Floats, Floats]:
+    """Places and times summed over `reach` frames either side, and the speed from each frame to the next.
 
-    Times are averaged too, so that a missing frame does not bend the track. Windows shrink near a break.
+    Times are smoothed too, so that a missing frame does not bend the track. Windows shrink near a break.
     """
-    count, wide = track.shape[1], max(reach, 1)
-    breaks = np.r_[-1, np.flatnonzero(~joined), count - 1]
-    near = np.unique(np.clip(breaks[:, None] + np.arange(1 - wide, wide + 1), 0, count - 1))
+    count, wide, width = len(time), max(reach, 1), 2 * reach + 1
+    breaks = np.concatenate([[-1], np.flatnonzero(~joined), [count - 1]])
+    is_near = np.zeros(count, bool)
+    is_near.put(breaks[:, None] + np.arange(1 - wide, wide + 1), True, mode="clip")
+    near = np.flatnonzero(is_near)
     after = np.searchsorted(breaks, near)
     first, last = breaks[after - 1] + 1, breaks[after]
-    sums, smooth, speed = np.zeros((3, count + 1)), np.empty_like(track), np.empty(count)
-    np.cumsum(track - track[:, :1], axis=1, out=sums[:, 1:])
-    means = _changes(sums, 2 * reach + 1) / (2 * reach + 1)
-    smooth[:, reach : reach + means.shape[1]] = means
     half = np.minimum(reach, np.minimum(near - first, last - near))
-    smooth[:, near] = (sums[:, near + half + 1] - sums[:, near - half]) / (2 * half + 1)
-    inner = _speeds(_changes(smooth, 2 * wide - 1))
+    for values in (place, time):
+        sums = np.empty(count + 1, values.dtype)
+        sums[0] = 0
+        np.cumsum(values, out=sums[1:])
+        np.subtract(sums[width:], sums[:-width], out=values[reach : max(reach, count - reach)])
+        values[near] = (sums[near + half + 1] - sums[near - half]) * (width / (2 * half + 1))
+    speed, inner = np.empty(count), _speeds(place, time, 2 * wide - 1)
     speed[wide - 1 : wide - 1 + len(inner)] = inner
-    speed[near] = _speeds(smooth[:, np.minimum(near + wide, last)] - smooth[:, np.maximum(near + 1 - wide, first)])
-    return smooth, speed[:-1]
+    early, late = np.maximum(near + 1 - wide, first), np.minimum(near + wide, last)
+    speed[near] = np.abs(place[late] - place[early]) / (time[late] - time[early])
+    return place, time, speed[:-1]
 
 
-def _changes(values: Floats, lag: int) -> Floats:
-    return values[..., lag:] - values[..., :-lag]
+def _changes(values: NDArray[Any], lag: int) -> NDArray[Any]:
+    return np.asarray(values[lag:] - values[:-lag])
 
 
-def _speeds(changes: Floats) -> Floats:
-    """In km/h, from rows of changes in x, y and time."""
-    dx, dy, seconds = changes
-    with np.errstate(invalid="ignore", divide="ignore"):
-        return np.asarray(np.sqrt(dx * dx + dy * dy) * _KMH / seconds)
+def _speeds(place: _Places, time: Floats, lag: int) -> Floats:
+    speeds: Floats = np.abs(_changes(place, lag))
+    speeds /= _changes(time, lag)
+    return speeds
 
 
 def _top(speeds: Floats) -> float:
-    return float(np.fmax.reduce(speeds))
+    """In km/h."""
+    return float(np.fmax.reduce(speeds)) * _KMH

@@ -13,6 +13,7 @@ from bateia.core.words import counted, listed
 from bateia.sports.pitch.ground import KICK_OFFS, SURROUND, Pitch
 
 _DEEPEST_SHARE = 0.85
+_BLOCK_ROWS = 1 << 16
 
 
 class Positions(NamedTuple):
@@ -25,6 +26,10 @@ class Positions(NamedTuple):
 
     def take(self, rows: Ints | Bools | slice) -> "Positions":
         return Positions(*(column[rows] for column in self))
+
+    def blocks(self) -> list["Positions"]:
+        """Runs of rows that fit the processor's cache."""
+        return [self.take(slice(start, start + _BLOCK_ROWS)) for start in range(0, len(self.x), _BLOCK_ROWS)]
 
 
 @dataclass(frozen=True, repr=False)

@@ -11,10 +11,11 @@ MOST_RUNNERS = 5000
 
 _Id: TypeAlias = Annotated[int, Meta(ge=-(2**62), le=2**62)]
 _Amount: TypeAlias = Annotated[float, Meta(ge=0, le=1e12)]
+_Price: TypeAlias = Annotated[float, Meta(ge=-1e9, le=1e9)]  # In a line market, it is a score or a handicap.
 # A price and the amount that now stands at it. An amount of 0 removes the price.
-PriceChanges: TypeAlias = tuple[tuple[float, _Amount], ...]
+PriceChanges: TypeAlias = tuple[tuple[_Price, _Amount], ...]
 # The same, by depth in the ladder: level, price and amount.
-LevelChanges: TypeAlias = tuple[tuple[Annotated[float, Meta(ge=0, le=10)], float, _Amount], ...]
+LevelChanges: TypeAlias = tuple[tuple[Annotated[float, Meta(ge=0, le=10)], _Price, _Amount], ...]
 
 _NOTHING = Raw()
 _decode_levels = json.Decoder(LevelChanges | None).decode
@@ -70,7 +71,7 @@ class RunnerChange(Struct, gc=False):
     bdatb: Raw = _NOTHING
     bdatl: Raw = _NOTHING
     trd: PriceChanges | None = None
-    ltp: float | None = None
+    ltp: _Price | None = None
     tv: _Amount | None = None
 
 

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import msgspec
 
 from bateia.core import progress
+from bateia.core.collector import collector_paused
 from bateia.core.errors import InputError, quoted, suggest
 from bateia.core.words import counted
 from bateia.files.opening import display_name
@@ -107,6 +108,7 @@ def _is_repeat(market: Market, seen: dict[str, tuple[int, int, str]]) -> bool:
     return True
 
 
+@collector_paused()
 def _markets_in(source: Source) -> list[Market]:
     found: dict[str, tuple[list[int], list[MarketChange]]] = {}
     number = 0
@@ -117,11 +119,11 @@ def _markets_in(source: Source) -> list[Market]:
     for lines in source.lines():
         for line in lines:
             number += 1
-            if not line or line.isspace():
-                continue
             try:
                 message = _decode(line)
             except (msgspec.DecodeError, RecursionError) as error:
+                if not line.strip():
+                    continue
                 raise fault(_cause(error, line)) from None
             for change in message.mc or ():
                 time = message.pt

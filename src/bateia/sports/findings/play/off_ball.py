@@ -1,9 +1,9 @@
 """What the tracking says."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from bateia.core.words import counted, listed, percent
@@ -16,6 +16,7 @@ from bateia.sports.findings.play.wording import by_side, leader, named, versus
 from bateia.sports.findings.wording import rounded_frame
 from bateia.sports.pitch import Events, Tracking
 from bateia.sports.pitch.alignment import TOLERANCE_SECONDS
+from bateia.sports.pitch.ground import seconds_played
 from bateia.sports.pitch.shape import MEASURES, OUTFIELD
 from bateia.sports.pitch.spectra import peaks, spectra
 
@@ -129,11 +130,8 @@ def _panels(title: str, note: str, lines: pl.DataFrame, teams: Sequence[str], x_
 
 
 def _series_chart(shape: pl.DataFrame, teams: Sequence[str]) -> Chart:
-    spans = shape.group_by("period").agg(first=pl.col("time").min(), last=pl.col("time").max()).sort("period")
-    length = spans["last"].clip(0) + 1
-    starts = dict(zip(spans["period"], length.cum_sum() - length, strict=True))
-    seconds = max(1, float(np.ceil(float((spans["last"] - spans["first"]).sum()) / _MOST_POINTS)))
-    elapsed = pl.col("time") + pl.col("period").replace_strict(starts, return_dtype=pl.Float64)
+    spans = shape.group_by("period").agg(pl.col("time").max() - pl.col("time").min())
+    seconds, elapsed = max(1, math.ceil(spans["time"].sum() / _MOST_POINTS)), seconds_played(shape)
     bins = shape.group_by("team", bin=(elapsed // seconds).cast(pl.Int64)).agg(pl.col(*_TITLES).mean())
     # Every bin is listed, so that lines break where nothing was seen.
     every = bins.select(bin=pl.int_range(pl.col("bin").min(), pl.col("bin").max() + 1))

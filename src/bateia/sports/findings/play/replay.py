@@ -9,7 +9,7 @@ from bateia.core.errors import InputError, quoted
 from bateia.report import PALETTE, Chart, time_controls
 from bateia.sports.findings.play.drawings import HEIGHT, clock, on_pitch
 from bateia.sports.pitch import Tracking
-from bateia.sports.pitch.ground import KICK_OFFS
+from bateia.sports.pitch.ground import KICK_OFFS, MOMENT
 
 _SECONDS = 120
 _PER_SECOND = 5
@@ -50,7 +50,7 @@ def replay_chart(tracking: Tracking, start: str | None) -> Chart:
 def _fullest(tracking: Tracking) -> int:
     """The first frame of the stretch in which the most is seen with the ball in play."""
     frames = tracking.frames
-    moment = frames.select(pl.col("time") + 1e5 * pl.col("period")).to_series().to_numpy()
+    moment = frames.select(MOMENT).to_series().to_numpy()
     live = frames.select(pl.col("in_play").fill_null(True) & pl.col("ball_x").is_not_null()).to_series().to_numpy()
     seen = np.r_[0, np.cumsum(np.bincount(tracking.positions.frame, minlength=len(moment)) * (1 + live))]
     return int((seen[np.searchsorted(moment, moment + _SECONDS - 1e-3)] - seen[:-1]).argmax())

@@ -1,10 +1,9 @@
 """From a match's files to its events and its tracking."""
 
-import gc
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from itertools import chain
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import Any, Literal, Unpack
 
 from bateia import files
+from bateia.core.collector import collector_paused
 from bateia.core.errors import InputError, quoted, require_choice
 from bateia.core.words import counted, listed
 from bateia.files import FileOptions, Source, Table
@@ -91,7 +91,7 @@ def read(
     tables = [files.read_table(s, max_rows=MAX_ROWS, **layout) for s in plain + others if not hasattr(s, "records")]
     found = saved + [_from_table(table, settings, len(tables) > 1) for table in tables]
     datasets = (providers.load(name, parts, settings.pitch or Pitch()) for name, parts in feeds.items())
-    with _collector_paused():
+    with collector_paused():
         for dataset in chain(datasets, (source for source in others if hasattr(source, "records"))):
             found.append(converted(dataset, settings.pitch, settings.turn))
     events, tracking = [d for d in found if isinstance(d, Events)], [d for d in found if isinstance(d, Tracking)]
@@ -104,18 +104,6 @@ def read(
         events = [replace(events[0], teams=tracking[0].teams)]
     notes += [note for data in found for note in data.notes]
     return Game(events[0] if events else None, tracking[0] if tracking else None, tuple(dict.fromkeys(notes)))
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """kloppy makes millions of objects, none of them garbage, and the collector would keep walking over them."""
-    was_collecting = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_collecting:
-            gc.enable()
 
 
 def _pitch(size: str | tuple[float, float] | None) -> Pitch | None:

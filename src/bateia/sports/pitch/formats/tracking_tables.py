@@ -10,6 +10,7 @@ from bateia.core.errors import InputError
 from bateia.core.words import counted
 from bateia.sports.pitch.formats.columns import Sheet
 from bateia.sports.pitch.formats.units import grid_of
+from bateia.sports.pitch.ground import MOMENT
 from bateia.sports.pitch.tracking import Positions, Tracking, attacks_left, tracking_of
 
 BALL = ("ball", "bola", "football")
@@ -96,9 +97,8 @@ def _long(sheet: Sheet, moments: pl.DataFrame) -> _Raw:
         sheet.table.reject(rows["plays"] & rows[role].is_null(), sheet.roles[role], f"is not the name of a {role}.")
     if officials := rows.filter(~pl.col("plays"), ~pl.col("ball")).height:
         sheet.notes.append(f"Left out: {counted(officials, 'row')} of referees.")
-    moment = pl.col("period") * 1e5 + pl.col("time")
     players = rows.filter("plays").select("team", "player").unique(maintain_order=True)
-    rows = rows.with_columns(frame=moment.rank("dense").cast(pl.Int64) - 1)
+    rows = rows.with_columns(frame=MOMENT.rank("dense").cast(pl.Int64) - 1)
     rows = rows.join(players.with_row_index("who"), on=players.columns, how="left", maintain_order="left")
     key = pl.col("frame") * (players.height + 1) + pl.when("ball").then(players.height).otherwise("who")
     _reject_repeats(sheet, rows.select(~key.is_first_distinct() & key.is_not_null()).to_series(), "a position")
