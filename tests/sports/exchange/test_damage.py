@@ -63,9 +63,9 @@ def odd_headers(rng):
 
 
 @pytest.mark.parametrize("damaged", [damaged_stream, damaged_packing, odd_headers])
-def test_damage_gives_a_result_or_a_message(save, damaged, seeds=range(60)):
+def test_damage_gives_a_result_or_a_message(save, damaged):
     def analyse(seed):
         path = save(damaged(random.Random(seed)), "1.1")
         return sports.findings.exchange(sports.exchange.read(path, skip_invalid=bool(seed % 2)))
 
-    assert {is_accepted(lambda seed=seed: analyse(seed), seed) for seed in seeds} == {True, False}
+    assert {is_accepted(lambda seed=seed: analyse(seed), seed) for seed in range(60)} == {True, False}

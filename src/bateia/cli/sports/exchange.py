@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 @Parameter(name="*", group="Replay")
 @dataclass(frozen=True, kw_only=True)
 class Replaying:
-    strategy: str | None = None
+    strategy: list[str] | None = None
     """With commas between them, any of scalping, swing, dutching, bookmaking and files of Python such as mine.py;
     or none. By default, those of the four that the files allow."""
     latency: str = "200ms"
@@ -48,7 +48,7 @@ class Settings:
 
 @app.command(sort_key=20)
 def exchange(
-    files: Annotated[list[str], Parameter(name="FILE")],
+    files: Annotated[list[str], Parameter(name="FILES")],
     /,
     *,
     market: list[str] | None = None,
@@ -64,7 +64,7 @@ def exchange(
     files
         Stream files (plain, gzip or bz2), tar archives or folders of them, or - for standard input.
     market
-        Only this market, by an id such as 1.200806927. May be repeated.
+        Only these markets, by ids such as 1.200806927 with commas between them.
     skip_invalid
         Count and leave out damaged files, instead of stopping.
     """

@@ -53,7 +53,7 @@ class PlainTables:
 
 @app.command(sort_key=21)
 def pitch(
-    files: Annotated[list[str], Parameter(name="FILE")],
+    files: Annotated[list[str], Parameter(name="FILES")],
     /,
     *,
     replay: str | None = None,

@@ -1,5 +1,7 @@
 """Strategies by name, from a file of Python, or as objects."""
 
+import os
+import re
 import runpy
 import sys
 import traceback
@@ -10,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from bateia.core.errors import InputError, quoted, suggest
+from bateia.core.lists import items_of
 from bateia.sports.exchange.desk import Desk
 from bateia.sports.exchange.strategies import BUILT_IN
 
@@ -41,14 +44,20 @@ class Chosen(NamedTuple):
         return made
 
 
+def choices_in(strategies: Choice | Iterable[Choice]) -> list[Choice]:
+    """One by one. A text is cut at its commas, unless it names a file."""
+    choices: list[Choice] = []
+    for given in [strategies] if isinstance(strategies, str | Path) or callable(strategies) else strategies:
+        is_list = isinstance(given, str) and not os.path.isfile(re.sub(r":\w+$", "", given))  # noqa: PTH113
+        choices += items_of(given) if is_list else [given]
+    return choices
+
+
 def choose(strategies: Choice | Iterable[Choice], settings: Mapping[str, Any]) -> list[Chosen]:
     """`settings` go to each strategy that is named and has them."""
-    if isinstance(strategies, str):
-        strategies = [name.strip() for name in strategies.split(",")]
-    choices = [strategies] if isinstance(strategies, str | Path) or callable(strategies) else list(strategies)
     unused = {name for name, value in settings.items() if value is not None}
     chosen: dict[str, tuple[Any, str | None]] = {}
-    for choice in choices:
+    for choice in choices_in(strategies):
         file = None
         if isinstance(choice, str) and choice in BUILT_IN:
             known = {field.name for field in fields(BUILT_IN[choice])}

@@ -3,6 +3,8 @@
 import numpy as np
 import polars as pl
 
+from bateia.core.intervals import mean_interval
+
 FEWEST_EVENTS = 20
 
 _SUMMARY = {"strategy": pl.String, "markets": pl.Int64, "events": pl.Int64, "orders": pl.Int64}
@@ -29,8 +31,6 @@ def _interval(bet: pl.DataFrame) -> tuple[float | None, float | None]:
 
     Laying longshots gives a run of small wins with no spread at all, which would otherwise pass for an edge.
     """
-    from bateia.core.intervals import mean_interval  # It loads SciPy, which a few markets do not need.
-
     profits, events = bet["profit"].to_numpy(), bet["event"].rank("dense").to_numpy()
     extremes = bet["worst_case"].to_numpy().min(), bet["best_case"].to_numpy().max()
     estimates = [mean_interval(np.append(profits, extreme), np.append(events, 0)) for extreme in extremes]

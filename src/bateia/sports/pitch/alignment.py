@@ -53,9 +53,10 @@ def agreement(detected: Events, recorded: Events, tracking: Tracking) -> Agreeme
     renamed = [theirs.with_columns(pl.col("team").replace(dict(zip(recorded.teams, o, strict=False)))) for o in orders]
     theirs, offsets = max(((side, _offsets(ours, side)) for side in renamed), key=lambda pair: pair[1]["votes"].sum())
     spans = tracking.frames.group_by("period").agg(begin=pl.col("time").min(), finish=pl.col("time").max())
-    theirs = theirs.join(offsets, on="period").join(spans, on="period")
+    theirs = theirs.join(offsets.join(spans, on="period"), on="period", maintain_order="left")
     theirs = theirs.with_columns(pl.col("earliest", "time") + pl.col("offset"))
     theirs = theirs.filter(pl.col("time").is_between(pl.col("begin") - 1, pl.col("finish") + 1))
+    theirs = theirs.with_columns(pl.col("earliest").clip(pl.col("begin") + min(_WRONG_CLOCKS)))
     ours = ours.filter(pl.col("period").is_in(offsets["period"].implode()))
     named = theirs["player"].drop_nulls()
     by_player = bool(2 * named.is_in(tracking.players["player"].implode()).sum() > len(named))
@@ -125,7 +126,9 @@ def _pairs(ours: pl.DataFrame, theirs: pl.DataFrame, by_player: bool) -> pl.Data
     # Only events in neighbouring slots of time can match.
     first, last = (pl.col(name) // _SLOT_SECONDS for name in ("earliest", "recorded_time"))
     slots = theirs.with_columns(slot=pl.int_ranges(first.cast(pl.Int64) - 1, last.cast(pl.Int64) + 2)).explode("slot")
-    candidates = slots.join(ours.with_columns(slot=(at // _SLOT_SECONDS).cast(pl.Int64)), on=["period", "type", "team", "slot"])
+    candidates = slots.join(
+        ours.with_columns(slot=(at // _SLOT_SECONDS).cast(pl.Int64)), on=["period", "type", "team", "slot"]
+    )
     candidates = candidates.filter(apart <= TOLERANCE_SECONDS, same_player)
     partner: dict[int, int] = {}
     taken = set()

@@ -8,7 +8,7 @@ import polars as pl
 
 from bateia.core.errors import InputError
 from bateia.core.words import counted, listed
-from bateia.sports.pitch.ground import KICK_OFFS, Pitch
+from bateia.sports.pitch.ground import Pitch, in_periods_of_play, is_near, note_far
 
 # What a team does while it has the ball.
 ACTIONS = ("pass", "carry", "take_on", "shot")
@@ -56,9 +56,10 @@ def events_of(
     """
     notes = list(notes)
     rows = rows.match_to_schema(SCHEMA, missing_columns="insert")
-    if late := rows.filter(pl.col("period") > max(KICK_OFFS)).height:
-        notes.append(f"Left out: {counted(late, 'event')} of the shoot-out, or after it.")
-    rows = rows.filter(pl.col("period") <= max(KICK_OFFS)).sort("period", "time", maintain_order=True)
+    rows = in_periods_of_play(rows, "event", notes).sort("period", "time", maintain_order=True)
+    near = {end: is_near(pl.col(f"{end}x"), pl.col(f"{end}y"), pitch) for end in ("", "end_")}
+    note_far(sum(rows.filter(~on_pitch).height for on_pitch in near.values()), notes)
+    rows = rows.with_columns(pl.when(on_pitch).then(pl.col(f"^{end}[xy]$")) for end, on_pitch in near.items())
     rows = rows.with_row_index("row")
     actions = _completed(rows.filter(IS_ACTION))
     frame = pl.concat([actions, rows.filter(~IS_ACTION)], how="diagonal").sort("row").drop("row")

@@ -1,11 +1,13 @@
 """The pitch, the grids on which files place things, and the periods of a match."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from bateia.core.arrays import Floats
+from bateia.core.errors import InputError
+from bateia.core.words import counted
 
 # The match clock at the start of each period, in seconds. A fifth period is a shoot-out.
 KICK_OFFS = {1: 0, 2: 45 * 60, 3: 90 * 60, 4: 105 * 60}
@@ -23,8 +25,29 @@ class Pitch(NamedTuple):
     width: float = 68.0
 
 
-def is_possible(pitch: Pitch) -> bool:
-    return 80 <= pitch.length <= 130 and 45 <= pitch.width <= min(pitch.length, 100)
+def possible_pitch(length: float, width: float, problem: str) -> Pitch:
+    if not (80 <= length <= 130 and 45 <= width <= min(length, 100)):
+        raise InputError(f"{problem} A pitch is from 80x45 to 130x100 metres.")
+    return Pitch(float(length), float(width))
+
+
+def is_near(x: Any, y: Any, pitch: Pitch) -> Any:
+    """Whether positions, as arrays or expressions, are on the pitch or its surround."""
+    return (abs(x) <= pitch.length / 2 + SURROUND) & (abs(y) <= pitch.width / 2 + SURROUND)
+
+
+def note_far(count: int, notes: list[str]) -> None:
+    if count:
+        notes.append(f"Left out: {counted(count, 'position')} over {SURROUND:g} m off the pitch.")
+
+
+def in_periods_of_play(rows: pl.DataFrame, noun: str, notes: list[str]) -> pl.DataFrame:
+    played = rows.filter(pl.col("period") <= max(KICK_OFFS))
+    if late := rows.height - played.height:
+        notes.append(f"Left out: {counted(late, noun)} of the shoot-out, or after it.")
+    if early := int((played["period"] < 1).sum()):
+        notes.append(f"Left out: {counted(early, noun)} before the first period.")
+    return played.filter(pl.col("period") >= 1)
 
 
 def usual_pitch(notes: list[str]) -> Pitch:
@@ -74,6 +97,7 @@ class Grid(NamedTuple):
     top: float
     markings: Markings | None = None
 
+    @np.errstate(over="ignore")
     def to_metres(self, x: Floats, y: Floats, pitch: Pitch) -> tuple[Floats, Floats]:
         half_x, half_y = (self.right - self.left) / 2, (self.top - self.bottom) / 2
         # From -1 at one edge to 1 at the other.

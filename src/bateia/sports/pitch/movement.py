@@ -115,10 +115,7 @@ def _run(track: list[_Piece], clock: Floats, slowest: float, sprint_speed: float
     # A second counts if its steps are valid, and it is clear of the unsmoothed ends of its stretch.
     span = max(1, round(_SUSTAINED_SECONDS / step))
     sustained = np.concatenate([_speeds(place, time, span), np.full(min(span, len(time)), np.nan)])
-    stretches = _changes(np.concatenate([[-1], faults, [len(speed)]]), 1)
-    before, clear = np.minimum(stretches, reach), np.maximum(stretches - span - 2 * reach, 0)
-    lengths = np.transpose([before, clear, stretches - before - clear]).ravel()
-    sustained[np.repeat(np.arange(len(lengths)) % 3 != 1, lengths)] = np.nan
+    sustained[_near_ends(np.concatenate([[-1], faults, [len(speed)]]), reach, span + reach)] = np.nan
     edges = np.flatnonzero(np.diff(speed >= sprint_speed / _KMH, prepend=False, append=False)).reshape(-1, 2)
     sprints = [
         (frame[start], duration, metres[start:end].sum(), _top(sustained[start : max(end - span, start) + 1]))
@@ -136,9 +133,7 @@ def _smoothed(place: _Places, time: Floats, joined: Bools, reach: int) -> tuple[
     """
     count, wide, width = len(time), max(reach, 1), 2 * reach + 1
     breaks = np.concatenate([[-1], np.flatnonzero(~joined), [count - 1]])
-    is_near = np.zeros(count, bool)
-    is_near.put(breaks[:, None] + np.arange(1 - wide, wide + 1), True, mode="clip")
-    near = np.flatnonzero(is_near)
+    near = np.flatnonzero(_near_ends(breaks, wide, wide))
     after = np.searchsorted(breaks, near)
     first, last = breaks[after - 1] + 1, breaks[after]
     half = np.minimum(reach, np.minimum(near - first, last - near))
@@ -153,6 +148,14 @@ def _smoothed(place: _Places, time: Floats, joined: Bools, reach: int) -> tuple[
     early, late = np.maximum(near + 1 - wide, first), np.minimum(near + wide, last)
     speed[near] = np.abs(place[late] - place[early]) / (time[late] - time[early])
     return place, time, speed[:-1]
+
+
+def _near_ends(breaks: Ints, first: int, last: int) -> Bools:
+    """Marks so many of the first and last frames of each stretch. `breaks` holds -1, then the frame that ends each."""
+    lengths = _changes(breaks, 1)
+    opening, middle = np.minimum(lengths, first), np.maximum(lengths - first - last, 0)
+    parts = np.transpose([opening, middle, lengths - opening - middle]).ravel()
+    return np.repeat(np.arange(len(parts)) % 3 != 1, parts)
 
 
 def _changes(values: NDArray[Any], lag: int) -> NDArray[Any]:

@@ -10,8 +10,9 @@ import polars as pl
 from bateia.core.arrays import Bools, Floats, Ints
 from bateia.core.errors import InputError
 from bateia.core.words import counted, listed
-from bateia.sports.pitch.ground import KICK_OFFS, SURROUND, Pitch
+from bateia.sports.pitch.ground import MOST_HOURS, Pitch, in_periods_of_play, is_near, note_far
 
+MOST_PLAYERS = 20_000  # Trackers that lose a player give a new name to each track.
 _DEEPEST_SHARE = 0.85
 _BLOCK_ROWS = 1 << 16
 
@@ -79,6 +80,11 @@ def longest_step(step: float) -> float:
     return max(0.35, 1.6 * step)
 
 
+def check_players(count: int) -> None:
+    if count > MOST_PLAYERS:
+        raise InputError(f"The tracking data names over {MOST_PLAYERS:,} players, the limit. See --player.")
+
+
 def tracking_of(
     frames: pl.DataFrame,
     players: pl.DataFrame,
@@ -91,24 +97,24 @@ def tracking_of(
 ) -> Tracking:
     """Drop what is far off the pitch, turn each period the same way round, and find the goalkeepers."""
     notes = list(notes)
-    periods = frames["period"].to_numpy()
-    played = int(np.searchsorted(periods, max(KICK_OFFS), "right"))
-    if played < frames.height:
-        notes.append(f"Left out: {counted(frames.height - played, 'frame')} of the shoot-out, or after it.")
-        frames, positions = frames.head(played), positions.take(positions.frame < played)
-    far_x, far_y = pitch.length / 2 + SURROUND, pitch.width / 2 + SURROUND
-    near = (np.abs(positions.x) <= far_x) & (np.abs(positions.y) <= far_y)
+    check_players(players["player"].count())
+    first = int((frames["period"] < 1).sum())
+    frames = in_periods_of_play(frames, "frame", notes)
+    positions = positions.take(slice(*np.searchsorted(positions.frame, [first, first + frames.height])))
+    positions = positions._replace(frame=positions.frame - first) if first else positions
+    if (frames["time"].abs() > MOST_HOURS * 3600).any():
+        raise InputError(f"The tracking data has frames over {MOST_HOURS} hours into a period, the limit.")
+    near = is_near(positions.x, positions.y, pitch)
     if not near.all():
-        if far := int((~near & ~np.isnan(positions.x)).sum()):
-            notes.append(f"Left out: {counted(far, 'position')} over {SURROUND:g} m off the pitch.")
+        note_far(int((~near & ~np.isnan(positions.x)).sum()), notes)
         positions = positions.take(near)
     if not len(positions.x):
         raise InputError("The tracking data places no player on the pitch. See --units.")
-    ball_is_near = (pl.col("ball_x").abs() <= far_x) & (pl.col("ball_y").abs() <= far_y)
-    frames = frames.with_columns(pl.when(ball_is_near).then(pl.col("^ball_.$")))
+    frames = frames.with_columns(pl.when(is_near(pl.col("ball_x"), pl.col("ball_y"), pitch)).then(pl.col("^ball_.$")))
+    periods = frames["period"].to_numpy()
     sides = _sides(players, teams)
     signs = np.ones(frames.height)
-    for period in np.unique(periods[:played]) if turn else []:
+    for period in np.unique(periods) if turn else []:
         first, last = np.searchsorted(periods, [period, period + 1])
         rows = slice(*np.searchsorted(positions.frame, [first, last]))
         if attacks_left(positions.take(rows), sides):

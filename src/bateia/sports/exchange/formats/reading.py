@@ -11,6 +11,7 @@ import msgspec
 from bateia.core import progress
 from bateia.core.collector import collector_paused
 from bateia.core.errors import InputError, quoted, suggest
+from bateia.core.lists import items_of
 from bateia.core.words import counted
 from bateia.files.opening import display_name
 from bateia.sports.exchange.formats.messages import MarketChange, Message
@@ -78,7 +79,7 @@ def read(paths: Paths, *, market: str | Collection[str] = (), skip_invalid: bool
         Count and leave out damaged files, instead of stopping.
     """
     names = [paths] if isinstance(paths, str | os.PathLike) else paths
-    return Markets(map(Path, names), [market] if isinstance(market, str) else market, skip_invalid)
+    return Markets(map(Path, names), items_of(market), skip_invalid)
 
 
 def as_markets(given: Paths | Market | Iterable[Market]) -> Iterable[Market]:

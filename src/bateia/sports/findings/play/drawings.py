@@ -116,9 +116,8 @@ def shot_map(title: str, shots: pl.DataFrame, teams: Sequence[str], pitch: Pitch
 
 def passing_chart(team: str, players: pl.DataFrame, links: pl.DataFrame, colour: str, pitch: Pitch) -> Chart:
     places = {player: (x, y) for player, x, y in players.select("player", "x", "y").drop_nulls().rows()}
-    pairs = links.group_by(a=pl.min_horizontal("player", "receiver"), b=pl.max_horizontal("player", "receiver")).agg(
-        pl.col("passes").sum()
-    )
+    ends = "player", "receiver"
+    pairs = links.group_by(a=pl.min_horizontal(ends), b=pl.max_horizontal(ends)).agg(pl.sum("passes"))
     strength = pl.col("passes") / pl.col("passes").max()
     pairs = pairs.filter(strength >= _WEAKEST_LINK, pl.col("a").is_in(list(places)), pl.col("b").is_in(list(places)))
     traces: list[dict[str, Any]] = []

@@ -10,7 +10,7 @@ from bateia.core.errors import InputError
 from bateia.core.words import counted
 from bateia.report import Findings, Listing, Section
 from bateia.sports.exchange import moves, survey
-from bateia.sports.exchange.choice import Choice
+from bateia.sports.exchange.choice import Choice, choices_in
 from bateia.sports.exchange.formats.reading import Markets, Paths, as_markets
 from bateia.sports.exchange.market import Market
 from bateia.sports.exchange.replaying import Replayer
@@ -31,7 +31,8 @@ def exchange(
     By default, each built-in strategy is replayed where the files allow it; `none` replays nothing. Where
     strategies are chosen, their summary is the main table. See `sports.exchange.replay` for the options.
     """
-    replayer = Replayer(list(BUILT_IN) if strategy is None else [] if strategy == "none" else strategy, **options)
+    choices = choices_in(BUILT_IN if strategy is None else strategy)
+    replayer = Replayer([] if choices == ["none"] else choices, **options)
     source = as_markets(markets)
     market_rows, runner_rows, move_rows = Rows(survey.MARKETS), Rows(survey.RUNNERS), Rows(moves.SCHEMA)
     busiest: list[tuple[float, int, int, Timeline]] = []

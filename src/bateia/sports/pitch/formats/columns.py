@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import polars as pl
 
@@ -10,10 +11,16 @@ from bateia import files
 from bateia.core.errors import InputError, quoted
 from bateia.core.words import counted, listed
 from bateia.files import Table
-from bateia.sports.pitch.ground import KICK_OFFS, Pitch
+from bateia.files.numerals import MISSING
+from bateia.sports.pitch.ground import KICK_OFFS, MOST_HOURS, Pitch, usual_pitch
 
 Column = str | int
 
+# As `files.folded` leaves them, so 10 is 1.0.
+YES = "true t 1 10 yes y verdadeiro sim"
+NO = "false f 0 00 no n falso nao"
+
+_NOT_MISSING = "^(#[0-9]+|Na[nt]?|ND)$"
 _ALIASES = {
     "match": "match_id game_id match game partida jogo",
     "period": "period period_id half match_period período etapa",
@@ -65,6 +72,18 @@ class Settings:
     turn: bool = True
 
 
+class Names(NamedTuple):
+    """A column as its distinct values, and the place among them of each row's."""
+
+    distinct: pl.Series
+    rows: pl.Series
+
+    def mapped(self, meaning: Callable[[str], object], dtype: type[pl.DataType]) -> pl.Series:
+        return pl.Series([None if name is None else meaning(name) for name in self.distinct], dtype=dtype).gather(
+            self.rows
+        )
+
+
 class Sheet:
     """One match's rows of a table, with the columns found for each role."""
 
@@ -74,15 +93,20 @@ class Sheet:
         given = {role: table.column(column, f"--{role}") for role, column in settings.columns.items()}
         found = {role: table.find(aliases.split()) for role, aliases in _ALIASES.items()}
         self.roles = {role: name for role, name in found.items() if name and name not in given.values()} | given
-        # In Portuguese, "time" is the team.
-        if "team" not in self.roles and (name := table.find(["time"])) and (tempo := table.find(["tempo"])):
-            self.roles |= {"team": name, "time": given.get("time", tempo)}
+        self._mind_portuguese(table, given)
         self.table = self._of_one_match(table)
-        self.pitch = settings.pitch or Pitch()
-        if settings.pitch is None:
-            self.notes.append(
-                f"The pitch is taken to be {self.pitch.length:g} m by {self.pitch.width:g} m. See --size."
-            )
+        self.pitch = settings.pitch or usual_pitch(self.notes)
+
+    def _mind_portuguese(self, table: Table, given: Mapping[str, str]) -> None:
+        """There, "time" is the team, and "tempo" is the time or else the half."""
+        roles, (time, tempo, minute) = self.roles, (table.find([name]) for name in ("time", "tempo", "minuto"))
+        if "team" not in roles and time and time not in given.values() and (tempo or minute):
+            roles["team"] = time
+        if "time" not in given and time in (None, roles.get("team")) and roles.get("time") in (time, tempo):
+            roles.pop("time", None)
+            if tempo and tempo not in given.values():
+                is_half = "minute" in roles and all(map(_period_of, table.text(tempo).drop_nulls().unique()))
+                roles.setdefault("period" if is_half else "time", tempo)
 
     def _of_one_match(self, table: Table) -> Table:
         wanted = self.settings.match
@@ -111,15 +135,33 @@ class Sheet:
             raise InputError(f"{self.name} has no column for {role}. {self.table.describe_columns()}{mend}")
         return self.roles[role]
 
+    def names(self, role: str) -> Names:
+        """A column of names, all empty if the table lacks it. Marks such as n/a are empty too."""
+        text = self.table.text(self.roles[role]) if role in self.roles else self._blank(pl.String)
+        distinct = text.drop_nulls().unique(maintain_order=True)
+        rows = text.cast(pl.Enum(distinct)).to_physical().cast(pl.UInt32).fill_null(len(distinct))
+        missing = distinct.str.contains(MISSING) & ~distinct.str.contains(_NOT_MISSING)
+        if distinct.filter(~missing).str.contains("^[A-Z]{2,3}$").all() and not missing.all():
+            missing &= distinct != "NA"  # Among initials.
+        return Names(distinct.set(missing, None).extend_constant(None, 1), rows)
+
     def text(self, role: str) -> pl.Series:
-        """A column of names, all empty if the table lacks it."""
-        return self.table.text(self.roles[role]) if role in self.roles else self._blank(pl.String)
+        distinct, rows = self.names(role)
+        return distinct.gather(rows)
 
     def words(self, role: str) -> pl.Series:
         """A column of keywords, without their case, accents and punctuation."""
-        text = self.text(role)
-        distinct = text.drop_nulls().unique()
-        return text.replace(distinct, pl.Series(list(map(files.folded, distinct)), dtype=pl.String))
+        return self.names(role).mapped(files.folded, pl.String)
+
+    def flags(self, role: str, true: str = "", false: str = "") -> pl.Series:
+        """A column of yes and no, which may also be spelled as `true` and `false` list."""
+        meanings = dict.fromkeys(f"{YES} {true}".split(), True) | dict.fromkeys(f"{NO} {false}".split(), False)
+        names = self.names(role)
+        flags = names.mapped(lambda name: meanings.get(files.folded(name)), pl.Boolean)
+        if role in self.roles:
+            unknown = flags.is_null() & names.distinct.is_not_null().gather(names.rows)
+            self.table.reject(unknown, self.roles[role], "is neither true nor false.")
+        return flags
 
     def numbers(self, role: str) -> pl.Series:
         return files.numbers(self.table, self.roles[role]) if role in self.roles else self._blank(pl.Float64)
@@ -131,16 +173,11 @@ class Sheet:
             self.table.reject(bad, column, "leaves a position with one coordinate. The row may be cut short.")
         return x, y
 
-    def _periods(self) -> pl.Series:
-        text = self.text("period")
-        numbers = {name: _period_of(name) for name in text.drop_nulls().unique()}
-        return text.replace_strict(numbers, default=None, return_dtype=pl.Int64)
-
     def moments(self) -> pl.DataFrame:
         """The `period`, and the `time` in seconds into it. Rows outside the periods are left out of the table."""
         period = self._blank(pl.Int64).fill_null(1)
         if "period" in self.roles:
-            period = self._periods()
+            period = self.names("period").mapped(_period_of, pl.Int64)
             # A table that counts its halves from 0 has no second period.
             bad = period.is_null() if 2 in period else period.is_null() | (self.text("period") == "0")
             bad |= (period == _NO_PLAY).all()
@@ -157,7 +194,7 @@ class Sheet:
         zero = pl.when(first >= kick_off).then(kick_off).otherwise(0) if counts_from_kick_off else first
         moments = pl.DataFrame({"period": period, "time": seconds}).with_columns((pl.col("time") - zero).round(4))
         problem = "is hours into its period. Times are in seconds; for a column of frames, give --rate."
-        self.table.reject(moments["time"].abs() > 4 * 3600, column, problem)
+        self.table.reject(moments["time"].abs() > MOST_HOURS * 3600, column, problem)
         return moments
 
     def _seconds(self) -> tuple[pl.Series, str, bool]:

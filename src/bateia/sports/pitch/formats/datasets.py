@@ -12,7 +12,7 @@ import polars as pl
 from bateia.core.errors import InputError
 from bateia.core.words import counted
 from bateia.sports.pitch.events import IS_PASS, SCHEMA, Events, events_of, turned
-from bateia.sports.pitch.ground import Grid, Markings, Pitch
+from bateia.sports.pitch.ground import Grid, Markings, Pitch, possible_pitch, usual_pitch
 from bateia.sports.pitch.tracking import Positions, Tracking, tracking_of
 
 _TYPES = {"foul_committed": "foul"}
@@ -26,14 +26,13 @@ def converted(dataset: Any, pitch: Pitch | None, turn: bool) -> Events | Trackin
         raise InputError("The provider's files hold no events and no frames.")
     metadata = dataset.metadata
     sizes = metadata.pitch_dimensions
-    notes = []
+    notes: list[str] = []
     if sizes.pitch_length and sizes.pitch_width and not sizes.standardized:
-        pitch = Pitch(float(sizes.pitch_length), float(sizes.pitch_width))
-    elif pitch is None:
-        pitch = Pitch()
-        notes.append(f"The pitch is taken to be {pitch.length:g} m by {pitch.width:g} m. See --size.")
+        size = f"The provider's files give the pitch as {sizes.pitch_length}x{sizes.pitch_width}."
+        pitch = possible_pitch(sizes.pitch_length, sizes.pitch_width, size)
+    pitch = pitch or usual_pitch(notes)
     low, high = sizes.y_dim.min, sizes.y_dim.max
-    if sizes.x_dim.max is None or high is None:
+    if not sizes.x_dim.max or not high:
         raise InputError("The provider's files do not give the size of the pitch.")
     if metadata.coordinate_system.vertical_orientation.name == "TOP_TO_BOTTOM":
         low, high = high, low

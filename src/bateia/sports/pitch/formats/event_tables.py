@@ -8,7 +8,7 @@ from bateia.core.errors import InputError, quoted
 from bateia.core.words import counted, listed
 from bateia.files import folded
 from bateia.sports.pitch.events import ACTIONS, IS_PASS, IS_SHOT, Events, attacking_left, events_of
-from bateia.sports.pitch.formats.columns import Sheet
+from bateia.sports.pitch.formats.columns import NO, YES, Sheet
 from bateia.sports.pitch.formats.units import grid_of
 from bateia.sports.pitch.ground import LAWS
 
@@ -36,8 +36,8 @@ _TYPES = _meanings(
     card="cartão",
     possession_change="",
 )
-_SUCCESS = "true 1 10 yes success successful succeeded accurate completed sim certo sucesso"
-_FAILURE = "false 0 00 no fail failed unsuccessful inaccurate não errado falha"
+_SUCCESS = f"{YES} success successful succeeded accurate completed certo sucesso"
+_FAILURE = f"{NO} fail failed unsuccessful inaccurate errado falha"
 _PASS_RESULTS = _meanings(
     complete=f"{_SUCCESS} completo",
     incomplete=f"{_FAILURE} incompleto intercepted blocked lost injury_clearance",
@@ -72,7 +72,10 @@ def read_events(sheet: Sheet, *, turn: bool) -> Events:
         order=sheet.text("order").cast(pl.Float64, strict=False),
         xg=sheet.numbers("xg"),
     )
-    teams = sheet.teams(table.text(sheet.need("team")))
+    sheet.need("team")
+    teams = sheet.teams(rows["team"])
+    if "xg" in sheet.roles:
+        table.reject(~rows["xg"].is_between(0, 1), sheet.roles["xg"], "is not a chance from 0 to 1.")
     rows = rows.with_columns(type=_types(sheet))
     acts = rows["type"].is_in(ACTIONS).fill_null(False)
     if not acts.any():
@@ -108,7 +111,7 @@ def _types(sheet: Sheet) -> pl.Expr:
     is_spadl = sheet.table.find(["bodypart_name", "bodypart_id"]) and sheet.table.find(["time_seconds"])
     meanings = _TYPES | ({"dribble": "carry"} if is_spadl else {})
     kind = word.replace_strict(meanings, default=pl.col("type").str.to_lowercase())
-    flagged = pl.lit(sheet.words("own_goal")).is_in(_SUCCESS.split())
+    flagged = pl.lit(sheet.flags("own_goal", " ".join(_OWN_GOALS)))
     if "qualifiers" in sheet.roles and (qualifiers := sheet.table.frame[sheet.roles["qualifiers"]]).dtype == pl.String:
         flagged |= (kind == "shot") & qualifiers.str.contains(r"\bOwnGoal\b")
     return (

@@ -19,6 +19,7 @@ from bateia.sports.pitch.ground import Pitch
 
 MAX_BYTES = 1_000_000_000
 _HEAD_BYTES = 1 << 17
+_READ_AT_ONCE = 100_000_000
 
 
 class Part(NamedTuple):
@@ -41,13 +42,19 @@ def _feed(title: str, loader: str, **parts: tuple[str, str]) -> Feed:
     return Feed(title, loader, tuple(Part(argument, *part) for argument, part in parts.items()))
 
 
+def _in_turn(first: str, second: str) -> str:
+    """A pattern that looks past the first `first` only. A table may hold it on every line."""
+    return rf"\A(?s:(?>.*?{first}).*?{second})"
+
+
 _EPTS = "EPTS metadata", r"<GlobalConfig"
 _SPORTEC = "match information", r"<MatchInformation"
 _MA1 = "MA1 line-ups", r'"lineUp"\s*:|<lineUp '
 # fmt: off
 FEEDS = {
     "statsbomb": _feed("StatsBomb", "statsbomb.load",
-        event_data=("events", r'"play_pattern"\s*:\s*\{'), lineup_data=("line-ups", r'"team_name"(?s:.*?)"lineup"')),
+        event_data=("events", r'"play_pattern"\s*:\s*\{'),
+        lineup_data=("line-ups", _in_turn('"team_name"', '"lineup"'))),
     "opta": _feed("Opta", "opta.load", f24_data=("F24 events", r"<Games\b"), f7_data=("F7 match", r"<SoccerFeed")),
     "wyscout": _feed("Wyscout", "wyscout.load", event_data=("events", r'"matchPeriod"\s*:')),
     "impect": _feed("Impect", "impect.load",
@@ -55,11 +62,11 @@ FEEDS = {
     "datafactory": _feed("DataFactory", "datafactory.load", event_data=("events", r'"incidences"\s*:')),
     "metrica-events": _feed("Metrica", "metrica.load_event", event_data=("events", r'"subtypes"\s*:'), meta_data=_EPTS),
     "sportec-events": _feed("Sportec", "sportec.load_event",
-        event_data=("events", r"<PutDataRequest[^>]*>\s*<Event "), meta_data=_SPORTEC),
+        event_data=("events", r"<PutDataRequest[^<>]*>\s*<Event "), meta_data=_SPORTEC),
     "statsperform-events": _feed("Stats Perform", "statsperform.load_event",
-        ma3_data=("MA3 events", r'"matchInfo"(?s:.*?)"event"\s*:|<matchEvents'), ma1_data=_MA1),
+        ma3_data=("MA3 events", _in_turn('"matchInfo"', r'"event"\s*:') + "|<matchEvents"), ma1_data=_MA1),
     "skillcorner": _feed("SkillCorner", "skillcorner.load",
-        raw_data=("tracking", r'"possession"\s*:\s*\{[^}]*"group"'), meta_data=("match data", r'"home_team_kit"')),
+        raw_data=("tracking", r'"possession"\s*:\s*\{[^{}]*"group"'), meta_data=("match data", r'"home_team_kit"')),
     "tracab": _feed("Tracab", "tracab.load",
         raw_data=("tracking", r'\A\d+:(-?\d+,){5}|"FrameData"'),
         meta_data=("metadata", r"<(Tracab|Opta)MetaData|PitchLongSide")),
@@ -70,7 +77,7 @@ FEEDS = {
     "metrica-csv": _feed("Metrica", "metrica.load_tracking_csv",
         home_data=("home tracking", r"\A,,,Home,"), away_data=("away tracking", r"\A,,,Away,")),
     "metrica-epts": _feed("Metrica", "metrica.load_tracking_epts",
-        raw_data=("tracking", r"\A\d+:(-?\d*\.\d+|NaN|),[^\n]*;[^\n]*:"), meta_data=_EPTS),
+        raw_data=("tracking", r"\A\d+:(-?\d*\.\d+|NaN|),[^\n;]*;[^\n]*:"), meta_data=_EPTS),
     "sportec-tracking": _feed("Sportec", "sportec.load_tracking",
         raw_data=("positions", r"<Positions\b"), meta_data=_SPORTEC),
     "statsperform-tracking": _feed("Stats Perform", "statsperform.load_tracking",
@@ -101,7 +108,7 @@ def load(name: str, paths: Sequence[Path], pitch: Pitch) -> Any:
             "In Bateia's folder, run: pip install '.[pitch]'"
         )
     progress.update(f"Reading {paths[0].name}")
-    contents = {path: _content(path) for path in paths}
+    contents = {path: content_of(path) for path in paths}
     for path, content in contents.items():
         _check_lines(path, content)
     module, function = feed.loader.split(".")
@@ -131,10 +138,16 @@ def _options(name: str, data: bytes, pitch: Pitch) -> dict[str, Any]:
     return options.get(name, {})
 
 
-def _content(path: Path) -> bytes:
+def content_of(path: Path) -> bytes:
     with open_bytes(path) as stream:
-        content = stream.read(MAX_BYTES + 1)
-    if len(content) > MAX_BYTES:
+        content, is_over = stream.read(_READ_AT_ONCE), False
+        if stream.peek(1) and path.is_file():  # A large file is measured before it is held.
+            stream.seek(MAX_BYTES)
+            is_over = bool(stream.peek(1))
+            stream.seek(len(content))
+        if stream.peek(1) and not is_over:
+            content += stream.read(MAX_BYTES + 1 - len(content))
+    if is_over or len(content) > MAX_BYTES:
         raise InputError(f"{path} holds over {MAX_BYTES:,} bytes, the limit. Give one match at a time.")
     return content.removeprefix(codecs.BOM_UTF8)
 
@@ -169,3 +182,5 @@ def _check_syntax(path: Path, content: bytes) -> None:
         ) from None
     except UnicodeError:
         raise InputError(f"{path} is cut short, or is not in UTF-8 as its provider writes it.") from None
+    except (ValueError, LookupError, RecursionError) as error:
+        raise InputError(f"{path} is damaged: {str(error)[:200]}.") from None

@@ -23,7 +23,7 @@ from bateia.sports.pitch.formats.event_tables import read_events
 from bateia.sports.pitch.formats.providers import FEEDS, Part
 from bateia.sports.pitch.formats.tracking_tables import BALL, OFFICIALS, read_tracking, wide_columns
 from bateia.sports.pitch.formats.units import UNITS
-from bateia.sports.pitch.ground import Pitch
+from bateia.sports.pitch.ground import Pitch, possible_pitch
 from bateia.sports.pitch.tracking import Tracking
 
 MAX_ROWS = 10_000_000
@@ -93,6 +93,8 @@ def read(
     datasets = (providers.load(name, parts, settings.pitch or Pitch()) for name, parts in feeds.items())
     with collector_paused():
         for dataset in chain(datasets, (source for source in others if hasattr(source, "records"))):
+            if dataset.dataset_type.name == "EVENT":
+                _check_events(len(dataset.records), "The provider's data")
             found.append(converted(dataset, settings.pitch, settings.turn))
     events, tracking = [d for d in found if isinstance(d, Events)], [d for d in found if isinstance(d, Tracking)]
     if not found or len(events) > 1 or len(tracking) > 1:
@@ -109,11 +111,11 @@ def read(
 def _pitch(size: str | tuple[float, float] | None) -> Pitch | None:
     if size is None:
         return None
-    with suppress(ValueError):
+    try:
         length, width = map(float, re.split("[x×]", size.lower()) if isinstance(size, str) else size)
-        if 80 <= length <= 130 and 45 <= width <= min(length, 100):
-            return Pitch(length, width)
-    raise InputError(f"--size cannot be {quoted(size)}. Give metres as in 105x68, from 80x45 to 130x100.")
+    except ValueError:
+        length = width = 0
+    return possible_pitch(length, width, f"--size cannot be {quoted(size)}. Write it as in 105x68.")
 
 
 def _from_table(table: Table, settings: Settings, is_one_of_two: bool) -> Events | Tracking:
@@ -126,12 +128,16 @@ def _from_table(table: Table, settings: Settings, is_one_of_two: bool) -> Events
     if not is_wide and "x" not in sheet.roles:
         raise InputError(f"{_unknown(sheet.name)} {table.describe_columns()} Name the positions with --x and --y.")
     has_results = bool(sheet.roles.keys() & {"result", "pass_result", "shot_result", "xg", "end_x", "receiver"})
-    if is_wide or (not has_results and set(sheet.words("type").drop_nulls().unique()) <= _PEOPLE):
+    if is_wide or (not has_results and set(map(files.folded, sheet.names("type").distinct.drop_nulls())) <= _PEOPLE):
         return read_tracking(sheet)
     sheet.need("type")
-    if sheet.table.frame.height > MAX_EVENTS:
-        raise InputError(f"{sheet.name} has over {MAX_EVENTS:,} events, the limit for one match. See --match.")
+    _check_events(sheet.table.frame.height, sheet.name)
     return read_events(sheet, turn=settings.turn)
+
+
+def _check_events(count: int, name: str) -> None:
+    if count > MAX_EVENTS:
+        raise InputError(f"{name} has over {MAX_EVENTS:,} events, the limit for one match. See --match.")
 
 
 def _reject_cut_end(table: Table) -> None:

@@ -9,12 +9,12 @@ import polars as pl
 
 from bateia import files
 from bateia.core.errors import InputError
-from bateia.files.opening import open_bytes
 from bateia.sports.pitch.events import Events, turned
 from bateia.sports.pitch.formats.columns import Settings, Sheet
 from bateia.sports.pitch.formats.event_tables import read_events
+from bateia.sports.pitch.formats.providers import content_of
 from bateia.sports.pitch.formats.tracking_tables import read_tracking
-from bateia.sports.pitch.ground import Pitch
+from bateia.sports.pitch.ground import possible_pitch
 from bateia.sports.pitch.tracking import Tracking
 
 SIGN = '"tracking_data_provider"'
@@ -29,13 +29,14 @@ def read_saved_game(metadata: Path, paths: Mapping[str, Path]) -> list[Events | 
             raise InputError(
                 f"{metadata} describes a DataBallPy game, which needs {name}.parquet too. Give its folder."
             )
+    content = content_of(metadata)
     try:
-        with open_bytes(metadata) as stream:
-            facts = json.load(stream)
-        pitch = Pitch(*map(float, facts["pitch_dimensions"]))
+        facts = json.loads(content)
+        length, width = map(float, facts["pitch_dimensions"])
         clubs = {side: (str(facts[f"{side}_team_id"]), str(facts[f"{side}_team_name"])) for side in ("home", "away")}
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
         raise InputError(f"{metadata} is cut short or damaged: {error}.") from None
+    pitch = possible_pitch(length, width, f"{metadata} gives the pitch as {length:g}x{width:g}.")
     tables = {name: files.read_table(paths[f"{name}.parquet"]) for name in _TABLES}
     squads = []
     for side, (_, club) in clubs.items():

@@ -6,17 +6,17 @@ import numpy as np
 import polars as pl
 
 from bateia import files
+from bateia.core.arrays import Ints
 from bateia.core.errors import InputError
 from bateia.core.words import counted
-from bateia.sports.pitch.formats.columns import Sheet
+from bateia.sports.pitch.formats.columns import Names, Sheet
 from bateia.sports.pitch.formats.units import grid_of
 from bateia.sports.pitch.ground import MOMENT
-from bateia.sports.pitch.tracking import Positions, Tracking, attacks_left, tracking_of
+from bateia.sports.pitch.tracking import Positions, Tracking, attacks_left, check_players, tracking_of
 
 BALL = ("ball", "bola", "football")
 OFFICIALS = ("referee", "ref", "official", "arbitro", "juiz")
 _PLAYER_X = re.compile(r"(?i)(.+)[_ .-]([^_ .-]+)[_ .-]x")
-_LIVE = {"alive": True, "live": True, "true": True, "1": True, "dead": False, "false": False, "0": False}
 _FEWEST_PLACEHOLDERS = 25
 
 _Raw = tuple[pl.DataFrame, pl.DataFrame, Positions]
@@ -34,7 +34,7 @@ def wide_columns(sheet: Sheet) -> dict[tuple[str, str], tuple[str, str]]:
 def read_tracking(sheet: Sheet, names: pl.DataFrame | None = None) -> Tracking:
     """`names` maps each `team` and `player` of the table to a `team_name` and a `player_name`."""
     moments = sheet.moments()
-    moments = moments.with_columns(in_play=sheet.words("in_play").replace_strict(_LIVE, default=None))
+    moments = moments.with_columns(in_play=sheet.flags("in_play", "alive live in inplay", "dead out outofplay"))
     frames, players, positions = (_wide if wide_columns(sheet) else _long)(sheet, moments)
     positions = _without_placeholders(positions, sheet.notes)
     teams, pitch = sheet.teams(players["team"]), sheet.pitch
@@ -87,28 +87,46 @@ def _wide(sheet: Sheet, moments: pl.DataFrame) -> _Raw:
 def _long(sheet: Sheet, moments: pl.DataFrame) -> _Raw:
     x, y = sheet.pair(sheet.need("x"), sheet.need("y"))
     sheet.need("player")
-    labels = [sheet.words(role) for role in ("team", "player", "type") if role in sheet.roles]
-    is_ball, is_official = (pl.any_horizontal(label.is_in(names) for label in labels) for names in (BALL, OFFICIALS))
-    team = sheet.text("team") if "team" in sheet.roles else pl.lit("Team")
-    rows = moments.with_columns(
-        x=x, y=y, z=sheet.numbers("z"), team=team, player=sheet.text("player"), ball=is_ball.fill_null(False)
-    ).with_columns(plays=~pl.col("ball") & ~is_official.fill_null(False))
-    for role in {"team", "player"} & sheet.roles.keys():
-        sheet.table.reject(rows["plays"] & rows[role].is_null(), sheet.roles[role], f"is not the name of a {role}.")
-    if officials := rows.filter(~pl.col("plays"), ~pl.col("ball")).height:
+    people, who = _people(sheet)
+    ball, plays = (people[kind].to_numpy()[who] for kind in ("ball", "plays"))
+    for role in ("team", "player"):
+        if role in sheet.roles and (nameless := people["plays"] & people[role].is_null()).any():
+            sheet.table.reject(nameless.gather(who), sheet.roles[role], f"is not the name of a {role}.")
+    if officials := int((~ball & ~plays).sum()):
         sheet.notes.append(f"Left out: {counted(officials, 'row')} of referees.")
-    players = rows.filter("plays").select("team", "player").unique(maintain_order=True)
-    rows = rows.with_columns(frame=MOMENT.rank("dense").cast(pl.Int64) - 1)
-    rows = rows.join(players.with_row_index("who"), on=players.columns, how="left", maintain_order="left")
-    key = pl.col("frame") * (players.height + 1) + pl.when("ball").then(players.height).otherwise("who")
-    _reject_repeats(sheet, rows.select(~key.is_first_distinct() & key.is_not_null()).to_series(), "a position")
-    frames = rows.group_by("frame").agg(pl.col("period", "time").first(), pl.col("in_play").min())
-    ball = rows.filter("ball").select("frame", ball_x="x", ball_y="y", ball_z="z")
-    placed = rows.filter("plays").select("frame", pl.col("who").cast(pl.Int64), "x", "y").drop_nulls().sort("frame")
-    if placed.is_empty():
+    players = people.filter("plays").select("team", "player").unique(maintain_order=True)
+    numbered = people.join(players.with_row_index(), on=players.columns, how="left", maintain_order="left")
+    player = np.where(people["ball"], players.height, numbered["index"].fill_null(0).cast(pl.Int64))[who]
+    frame = moments.select(MOMENT.rank("dense").cast(pl.Int64) - 1).to_series().to_numpy()
+    key = np.where(ball | plays, frame * (players.height + 1) + player, -1 - np.arange(len(who)))
+    if not np.diff(np.sort(key)).all():
+        _reject_repeats(sheet, ~pl.Series(key).is_first_distinct(), "a position")
+    frames = moments.with_columns(frame=frame).group_by("frame").agg(pl.first("period", "time"), pl.min("in_play"))
+    balls = pl.DataFrame({"frame": frame, "ball_x": x, "ball_y": y, "ball_z": sheet.numbers("z")}).filter(ball)
+    placed = np.flatnonzero(plays & x.is_not_null().to_numpy())
+    if not len(placed):
         raise InputError(f"{sheet.name} places no player.")
-    positions = Positions(*(column.to_numpy() for column in placed))
-    return frames.join(ball, on="frame", how="left").sort("frame"), players, positions
+    positions = Positions(frame, player, x.to_numpy(), y.to_numpy()).take(placed[frame[placed].argsort(kind="stable")])
+    return frames.join(balls, on="frame", how="left").sort("frame"), players, positions
+
+
+def _people(sheet: Sheet) -> tuple[pl.DataFrame, Ints]:
+    """Each `team` and `player` of the table, and whether that `plays` or is the `ball`; and which each row is of."""
+    labels = {role: sheet.names(role) for role in ("team", "player", "type")}
+    key = pl.zeros(sheet.table.frame.height, pl.UInt64, eager=True)
+    for distinct, rows in labels.values():
+        key = key * len(distinct) + rows
+    firsts = key.arg_unique()
+    check_players(len(firsts))
+    found = {role: Names(distinct, rows.gather(firsts)) for role, (distinct, rows) in labels.items()}
+    words = [names.mapped(files.folded, pl.String) for names in found.values()]
+    is_ball, is_official = (
+        pl.any_horizontal(w.is_in(names) for w in words).fill_null(False) for names in (BALL, OFFICIALS)
+    )
+    team, player = (found[role].mapped(str, pl.String) for role in ("team", "player"))
+    people = pl.DataFrame({"team": team if "team" in sheet.roles else team.fill_null("Team"), "player": player})
+    who = key.replace_strict(key.gather(firsts), pl.int_range(len(firsts), eager=True)).to_numpy()
+    return people.with_columns(ball=is_ball, plays=~is_ball & ~is_official), who
 
 
 def _reject_repeats(sheet: Sheet, repeated: pl.Series, what: str) -> None:

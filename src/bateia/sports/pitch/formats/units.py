@@ -4,7 +4,7 @@ import numpy as np
 
 from bateia.core.arrays import Floats
 from bateia.core.errors import InputError
-from bateia.sports.pitch.ground import SURROUND, Grid, Markings, Pitch
+from bateia.sports.pitch.ground import Grid, Markings, Pitch, is_near
 
 _SAMPLE = 200_000
 UNITS = {
@@ -31,6 +31,7 @@ def _grids(pitch: Pitch) -> dict[str, Grid]:
     }
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def grid_of(x: Floats, y: Floats, units: str | None, pitch: Pitch, name: str, notes: list[str]) -> Grid:
     """The grid that is named, or else the only one that the positions lie in and spread across."""
     placed = np.flatnonzero(~np.isnan(x))
@@ -49,7 +50,7 @@ def grid_of(x: Floats, y: Floats, units: str | None, pitch: Pitch, name: str, no
         units = fitting[0]
         notes.append(f"Positions are taken as {UNITS[units]}. See --units.")
     x, y = grids[units].to_metres(x[placed], y[placed], pitch)
-    if ((np.abs(x) > pitch.length / 2 + SURROUND) | (np.abs(y) > pitch.width / 2 + SURROUND)).mean() > 0.1:
+    if (~is_near(x, y, pitch)).mean() > 0.1:
         raise InputError(f"{found}, which is off the pitch for --units {units}.")
     return grids[units]
 
