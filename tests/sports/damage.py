@@ -1,6 +1,9 @@
 """Seeded damage to the files of the exchange and the pitch."""
 
+import os
 import re
+import subprocess
+import sys
 
 import pytest
 
@@ -11,6 +14,32 @@ ODD_VALUES = [
     *(b"NaN", b"null", b"true", b'""', b'"x"', b"[]", b"{}", b"", "São".encode()),
 ]
 _VALUE = re.compile(rb'"[^"\n]*"(?!\s*:)|-?[0-9][0-9.]*|\b[A-Za-z_]+\b(?!"|=)')
+# Runs a verb on each file with 600 MB more than its libraries take.
+_CAPPED = """
+import re, resource, sys
+import polars, numpy
+from bateia.cli.main import run
+polars.read_csv(b"a\\n1").lazy().group_by("a").len().collect()
+taken = int(re.search(r"VmData:\\s*(\\d+)", open("/proc/self/status").read())[1]) << 10
+resource.setrlimit(resource.RLIMIT_DATA, (taken + (600 << 20),) * 2)
+for name in sys.argv[2:]:
+    assert run(["sports", sys.argv[1], name]) == 2
+"""
+
+
+def refusals(verb, names, folder):
+    """What the command says of each file, under a cap on memory."""
+    if sys.platform != "linux":
+        pytest.skip("needs resource limits")
+    line, threads = [sys.executable, "-c", _CAPPED, verb, *names], {"POLARS_MAX_THREADS": "2"}
+    done = subprocess.run(line, cwd=folder, env=os.environ | threads, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return [said for said in done.stderr.splitlines() if said.startswith("bateia:")]
+
+
+def repeated(compress, filler, megabytes):
+    """Compressed files may be joined, so one megabyte is enough to pack."""
+    return compress(filler * (10**6 // len(filler))) * megabytes
 
 
 def damaged_bytes(content, rng):

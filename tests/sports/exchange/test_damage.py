@@ -2,13 +2,16 @@
 
 import bz2
 import gzip
+import os
 import random
 import tarfile
+from functools import partial
 
 import pytest
 
 from bateia import sports
-from tests.sports.damage import damaged_bytes, damaged_text, is_accepted
+from bateia.sports.exchange.formats import sources
+from tests.sports.damage import damaged_bytes, damaged_text, is_accepted, refusals, repeated
 from tests.sports.exchange.streams import change, closed, define, tar_of, text
 
 
@@ -68,4 +71,34 @@ def test_damage_gives_a_result_or_a_message(save, damaged):
         path = save(damaged(random.Random(seed)), "1.1")
         return sports.findings.exchange(sports.exchange.read(path, skip_invalid=bool(seed % 2)))
 
-    assert {is_accepted(lambda seed=seed: analyse(seed), seed) for seed in range(60)} == {True, False}
+    assert {is_accepted(partial(analyse, seed), seed) for seed in range(60)} == {True, False}
+
+
+def test_limits_are_refused_in_little_memory(save, tmp_path):
+    line = b'{"op":"mcm"}' + b" " * 987 + b"\n"
+    save(repeated(bz2.compress, line, 900), "tiny.bz2")
+    save(repeated(partial(gzip.compress, compresslevel=1), line, 1100), "long.gz")
+    save(repeated(partial(gzip.compress, compresslevel=1), b'{"op":1}\n', 100), "lines.gz")
+    os.truncate(save(line, "plain"), 2**31)
+    save(gzip.compress(header(tarfile.GNUTYPE_LONGNAME, 2**31)) + repeated(gzip.compress, b"a", 2200), "name.tgz")
+    save(header(tarfile.REGTYPE, 2**60) + bytes(2048), "claim.tar")
+    save(text((0, define(runners=["ACTIVE"] * 5001))), "runners")
+    expected = {
+        "tiny.bz2": "over 1,000 times its size",
+        "long.gz": "over 1,000,000,000 characters",
+        "lines.gz": "10,000,000 lines",
+        "plain": "over 1,000,000,000 characters",
+        "name.tgz": "a header claims 2,147,483,648 bytes",
+        "claim.tar": "claim.tar is damaged or incomplete",
+        "runners": "length <= 5000",
+    }
+    for message, said in zip(expected.values(), refusals("exchange", expected, tmp_path), strict=True):
+        assert message in said
+
+
+def test_text_that_is_held_packed_reads_alike(save, monkeypatch):
+    path = save(STREAMS[0].replace(b"Race", "Páreo".encode()))
+    (expected,) = sports.exchange.read(path)
+    monkeypatch.setattr(sources, "_HELD_PLAIN", 0)
+    (found,) = sports.exchange.read(path)
+    assert (found.name, found.changes) == ("Páreo", expected.changes)

@@ -160,3 +160,20 @@ def test_the_real_files(bateia, data):
 def test_a_file_that_ends_before_the_off_does_not_tell_of_it(market):
     findings = sports.findings.exchange([market((0, define() | change(ltp=2)))], "none")
     assert "At the last update, 1 was the favourite at 2" in findings.sentences[0]
+
+
+def test_strategies_that_share_a_pass_fare_as_they_do_alone(sample):
+    def vandal(market):
+        for runner in market.runners:
+            runner.clear()
+
+    names = ["scalping", "swing", "dutching", "bookmaking"]
+    together = exchange.replay(sample, [vandal, *names]).fills
+    assert together["strategy"].n_unique() == 4
+    assert together.equals(pl.concat(exchange.replay(sample, name).fills for name in names))
+
+
+def test_lists_take_commas_and_repeats(bateia, races):
+    options = "--market 1.9000,1.9001 --market 1.9002 --strategy swing,scalping --strategy dutching --out found"
+    assert bateia("sports", "exchange", races, *options.split()).table.height == 3
+    assert pl.read_csv("found/markets.csv").height == 3

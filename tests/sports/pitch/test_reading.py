@@ -101,6 +101,48 @@ def test_one_match_is_chosen_among_several(tables, game):
         pitch.read(season)
 
 
+@pytest.mark.parametrize("gap", ["NA", "n/a", "#N/A", "-"])
+def test_marks_for_nothing_name_nobody(happened, gap):
+    lines = "1,A,Nat,pass,{0},-9,2,#7", "3,A,#7,pass,out,1,2,{0}", "5,{0},{0},whistle,{0},,,{0}"
+    marked, empty = (happened(*(line.format(each) for line in lines), more=",receiver") for each in (gap, ""))
+    assert_frame_equal(marked.frame, empty.frame)
+    assert marked.frame["player", "receiver"].rows() == [("Nat", "#7"), ("#7", None)]
+
+
+def test_initials_are_names_and_a_number_is_one_player_however_it_is_written(happened):
+    assert happened("1,A,NA,pass,,-9,2", "3,A,JB,pass,,1,2").frame["player"].to_list() == ["NA", "JB"]
+    events = happened("1,A,7,pass,1.0,-9,2,10.0", "3,A,10,pass,0.0,1,2,", more=",receiver")
+    assert events.frame["receiver", "result"].rows() == [("10", "complete"), (None, "incomplete")]
+
+
+def test_tempo_beside_minutes_is_the_half(save):
+    content = "Tempo;Minuto;Segundo;Time;Tipo;x;y\n1;3;5;A;passe;-9;2\n2;50;0;B;passe;1;2\n"
+    assert pitch.read(save(content)).events.frame["period", "time", "team"].rows() == [(1, 185, "A"), (2, 300, "B")]
+
+
+def test_flags_are_read_in_any_spelling_or_refused(happened, tracked):
+    assert (
+        happened("1,A,a,pass,,9,2,FALSO", "3,A,a,shot,,-9,2,VERDADEIRO", more=",own_goal").frame["type"][1]
+        == "own_goal"
+    )
+    with pytest.raises(InputError, match="'maybe' is neither true nor false"):
+        happened("1,A,a,shot,,-9,2,maybe", more=",own_goal")
+    in_play = pl.Series(["1.0", "0.0", "sim", "Dead", "NA"])
+    assert tracked(np.ones((5, 1, 2)), in_play=in_play).frames["in_play"].to_list() == [True, False, True, False, None]
+
+
+def test_an_event_far_off_the_pitch_has_no_position(happened):
+    events = happened(*["1,A,a,pass,,-9,2"] * 20, "9,A,a,shot,,-9999,-9999")
+    assert events.frame["x"][-1] is None
+    assert "Left out: 1 position over 10 m off the pitch." in events.notes
+
+
+@pytest.mark.parametrize("unit", [60, 86400])
+def test_times_in_minutes_or_days_are_refused(tables, unit):
+    with pytest.raises(InputError, match="Times are in seconds"):
+        pitch.read(tables[1].with_columns(TIME / unit))
+
+
 EVENTS = "time,team,player,type,result,x,y\n"
 LONG = "time,team,player,x,y\n"
 
@@ -117,6 +159,7 @@ LONG = "time,team,player,x,y\n"
         (EVENTS + "1,A,a,pass,,-9,2\n2,B,a,pass,,1,2\n3,C,a,pass,,1,2\n", "", "its teams are 'A', 'B' and 'C'"),
         (EVENTS + "1,A,a,serve,,-9,2\n", "", "no pass, carry or shot. Its types include 'serve'"),
         (EVENTS + "1,A,a,pass,,-9,2\n", "--replay 3", "--replay needs tracking"),
+        (EVENTS[:-1] + ",xg\n1,A,a,shot,,-9,2,35\n", "", "'35' is not a chance"),
         (LONG + "1,A,a,-9,2\n1,A,a,-9,3\n", "", "line 3, column 'time': '1' gives a position twice"),
         (LONG + "0,A,a,-9,2\n900000,A,a,-9,3\n", "", "Times are in seconds"),
         (LONG + "1,A,a,-9,2\n2,A,a,-9,3\n", "--replay 30", "the tracking covers 0:01 to 0:02"),

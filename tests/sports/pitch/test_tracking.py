@@ -108,6 +108,13 @@ def test_gaps_and_jumps_add_no_distance(tracked):
     assert (row["distance_m"], row["top_speed_kmh"], row["sprints"]) == pytest.approx((2 * 24.8, 7.2, 0))
 
 
+@pytest.mark.parametrize("function", [lambda tracking: pitch.running(tracking).players, pitch.heat_maps])
+def test_the_size_of_a_block_changes_nothing(game, monkeypatch, function):
+    expected = function(game.tracking)
+    monkeypatch.setattr("bateia.sports.pitch.tracking._BLOCK_ROWS", 997)
+    assert function(game.tracking).equals(expected)
+
+
 def test_noise_adds_little_distance(tracked):
     places = straight_run([2] * 40, 25)
     noisy = places + np.random.default_rng(0).normal(0, 0.15, places.shape)

@@ -103,13 +103,13 @@ def _in_file(path: Path, *, stray_allowed: bool) -> Iterator[Source]:
             return
         with _reading(name), tarfile.open(fileobj=stream, mode="r|", tarinfo=_Header) as archive:
             for member in archive:
-                allowance.check(max(allowance.spent, member.offset_data + member.size))
+                allowance.check(max(allowance.spent, member.offset_data))
                 if member.isfile():
                     content = cast(io.BufferedReader, archive.extractfile(member))
                     yield Source(f"{member.name} in {name}", content, member.size, allowance, stray_allowed=True)
                     # The library would skip all that a header claims, far past the end of a cut archive.
                     while content.read1(BLOCK_BYTES):
-                        pass
+                        allowance.check(member.offset_data + content.tell())
             # The library takes a cut or damaged header for the end. A true end is two blocks of zeros.
             if archive.fileobj is None or archive.fileobj.read(_TAR_BLOCK) != bytes(_TAR_BLOCK):
                 raise tarfile.ReadError("the archive has no end mark")

@@ -11,16 +11,14 @@ from bateia import files
 from bateia.core.errors import InputError, quoted
 from bateia.core.words import counted, listed
 from bateia.files import Table
-from bateia.files.numerals import MISSING
 from bateia.sports.pitch.ground import KICK_OFFS, MOST_HOURS, Pitch, usual_pitch
 
 Column = str | int
 
-# As `files.folded` leaves them, so 10 is 1.0.
-YES = "true t 1 10 yes y verdadeiro sim"
-NO = "false f 0 00 no n falso nao"
+YES = "true t 1 yes y verdadeiro sim"
+NO = "false f 0 no n falso nao"
 
-_NOT_MISSING = "^(#[0-9]+|Na[nt]?|ND)$"
+_NOT_MISSING = "^(#[0-9]+|Na[nt]?|ND)$"  # Shirt numbers, and names.
 _ALIASES = {
     "match": "match_id game_id match game partida jogo",
     "period": "period period_id half match_period período etapa",
@@ -140,9 +138,10 @@ class Sheet:
         text = self.table.text(self.roles[role]) if role in self.roles else self._blank(pl.String)
         distinct = text.drop_nulls().unique(maintain_order=True)
         rows = text.cast(pl.Enum(distinct)).to_physical().cast(pl.UInt32).fill_null(len(distinct))
-        missing = distinct.str.contains(MISSING) & ~distinct.str.contains(_NOT_MISSING)
+        missing = distinct.str.contains(files.MISSING) & ~distinct.str.contains(_NOT_MISSING)
         if distinct.filter(~missing).str.contains("^[A-Z]{2,3}$").all() and not missing.all():
             missing &= distinct != "NA"  # Among initials.
+        distinct = distinct.str.replace(r"^([0-9]+)[.,]0+$", "$1")  # As pandas writes numbers in a column with gaps.
         return Names(distinct.set(missing, None).extend_constant(None, 1), rows)
 
     def text(self, role: str) -> pl.Series:

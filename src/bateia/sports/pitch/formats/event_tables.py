@@ -58,6 +58,8 @@ _MAYBE_SHOTS = ["penalty", "penaltykick", "penalti", "freekick", "header", "cabe
 _ONLY_OF_SHOTS = sorted(_SHOT_RESULTS.keys() - _PASS_RESULTS.keys())
 _OWN_GOALS = [word for word, meaning in _TYPES.items() if meaning == "own_goal"]
 _SAME_SHOT_SECONDS = 3
+_FEWEST_TIMED = 50
+_MOST_A_SECOND = 1.5  # Real matches have under 0.5.
 
 
 def read_events(sheet: Sheet, *, turn: bool) -> Events:
@@ -81,6 +83,7 @@ def read_events(sheet: Sheet, *, turn: bool) -> Events:
     if not acts.any():
         some = listed([quoted(name) for name in sheet.text("type").drop_nulls().unique(maintain_order=True)[:5]])
         raise InputError(f"{sheet.name} has no pass, carry or shot. Its types include {some or 'none'}. See --type.")
+    _reject_haste(rows.filter(acts), sheet.name)
     table.reject(acts & rows["team"].is_null(), sheet.roles["team"], "leaves an action without a team.")
     x, y = (values.to_numpy() for values in sheet.pair(sheet.need("x"), sheet.need("y")))
     grid = grid_of(x, y, sheet.settings.units, sheet.pitch, sheet.name, notes)
@@ -103,6 +106,16 @@ def read_events(sheet: Sheet, *, turn: bool) -> Events:
     actions = events.actions
     sheet.reject_change_of_ends(actions["time"], lambda rows: attacking_left(actions.filter(rows)))
     return _with_unmarked_own_goals(events)
+
+
+def _reject_haste(actions: pl.DataFrame, name: str) -> None:
+    """Minutes, or a spreadsheet's fractions of a day, would pass for seconds."""
+    seconds = actions.group_by("period").agg(pl.max("time") - pl.min("time"))["time"].sum()
+    if actions.height >= _FEWEST_TIMED and 0 < seconds < actions.height / _MOST_A_SECOND:
+        raise InputError(
+            f"{name} has {actions.height:,} actions within {seconds:.3g} s. Times are in seconds or mm:ss, "
+            "and a column of minutes must be called minute. See --time."
+        )
 
 
 def _types(sheet: Sheet) -> pl.Expr:

@@ -75,7 +75,7 @@ def read(
     time, period, team, player, type, result, x, y
         Columns of a plain table, by name or by position from 1.
     **layout
-        `header`, `separator`, `sheet`, `decimal` and `date_order`, where a table leaves them ambiguous.
+        `header`, `separator`, `sheet`, `decimal`, `date_order` and `totals`, where a table leaves them ambiguous.
     """
     require_choice(direction, ("infer", "right"), "--direction")
     require_choice(units or "metres", UNITS, "--units")
