@@ -84,7 +84,7 @@ def cases():
     for name, game in (("Tracab sample", tracab_game), ("10,000 passes", long_game)):
         yield f"sports pitch.agreement: {name}", partial(agreement, game)
     for name, events in (("StatsBomb", statsbomb), ("10,000 passes", lambda: long_game().events)):
-        for function in ("next_action", "passing", "player_statistics"):
+        for function in ("next_action", "passing"):
             yield f"sports pitch.{function}: {name}", partial(alone, getattr(pitch, function), events)
     yield "sports pitch.read: StatsBomb", partial(alone, pitch.read, partial(data_file, "sports/statsbomb"))
     yield "sports pitch.read: whole match as long CSV", partial(alone, pitch.read, long_table)

@@ -76,9 +76,10 @@ def test_damage_gives_a_result_or_a_message(tmp_path, name):
         ("saved game", rb"105, 68", b"0, 68", "gives the pitch as 0x68"),
         ("saved game", rb"\[105", b"[" * 9000, "metadata.json is cut short or damaged"),
         ("wyscout", rb"\}\Z", b', "x":' + b"[" * 9000, "is damaged"),
+        ("metrica-csv", rb"\n[12],", b"\n" + b"9" * 30 + b",", "places no player"),
         ("secondspectrum", rb'"gameClock": *16\.0', b'"gameClock": 1e9', "over 4 hours into a period"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_absurd_values_are_named(save, name, old, new, message):
     paths = [save(re.sub(old, new, content), file) for file, content in files_of(name).items()]

@@ -23,6 +23,7 @@ _FASTEST = 11.5  # Metres a second. A track that moves faster has jumped to some
 _JITTER = 1.0
 # Seconds. Players may each have their own rate, but sightings further apart than this are glimpses, not a rate.
 _SLOWEST_STEP = 1.0
+_SHORT_TRACK = 20_000  # Frames.
 _TOTALS = ("minutes", "distance_m", "top_speed_kmh", "fast_m")
 _SPRINTS = {"row": pl.Int64, "frame": pl.Int64} | dict.fromkeys(("seconds", "distance_m", "top_speed_kmh"), pl.Float64)
 
@@ -52,8 +53,12 @@ def running(tracking: Tracking, sprint_speed: float = SPRINT_KMH) -> Running:
     named = [row for row, name in enumerate(players["player"]) if name is not None and _length(tracks[row]) > 1]
     clock = tracking.frames.select(MOMENT).to_series().to_numpy()
     slowest = max(tracking.step, _SLOWEST_STEP)
-    runs = list(map_chunks(lambda row: _run(tracks[row], clock, slowest, sprint_speed), named, "Running"))
-    jumps, steps = sum(run.jumps for run in runs), sum(_length(tracks[row]) for row in named)
+    steps = sum(_length(tracks[row]) for row in named)
+    # On short tracks, threads would only wait for each other.
+    groups = [[row] for row in named] if steps > _SHORT_TRACK * len(named) else [named]
+    done = map_chunks(lambda rows: [_run(tracks[row], clock, slowest, sprint_speed) for row in rows], groups, "Running")
+    runs = list(chain.from_iterable(done))
+    jumps = sum(run.jumps for run in runs)
     if jumps > 0.3 * steps:
         raise InputError(
             f"Players move faster than anyone can run in {percent(jumps / steps)} of frames. "
@@ -88,7 +93,7 @@ def _tracks(tracking: Tracking) -> list[list[_Piece]]:
         place.real, place.imag = block.x[order], block.y[order]
         ends = np.searchsorted(narrow[order], np.arange(count + 1, dtype=narrow.dtype))
         rows = ((player, slice(*ends[player : player + 2])) for player in np.flatnonzero(np.diff(ends)))
-        return [(player, (frame[own], place[own])) for player, own in rows]
+        return [(int(player), (frame[own], place[own])) for player, own in rows]
 
     tracks: list[list[_Piece]] = [[] for _ in range(count)]
     for player, piece in chain.from_iterable(map_chunks(by_player, tracking.positions.blocks(), "Running")):
@@ -116,7 +121,8 @@ def _run(track: list[_Piece], clock: Floats, slowest: float, sprint_speed: float
     span = max(1, round(_SUSTAINED_SECONDS / step))
     sustained = np.concatenate([_speeds(place, time, span), np.full(min(span, len(time)), np.nan)])
     sustained[_near_ends(np.concatenate([[-1], faults, [len(speed)]]), reach, span + reach)] = np.nan
-    edges = np.flatnonzero(np.diff(speed >= sprint_speed / _KMH, prepend=False, append=False)).reshape(-1, 2)
+    sprinting = np.concatenate([[False], speed >= sprint_speed / _KMH, [False]])
+    edges = np.flatnonzero(sprinting[1:] != sprinting[:-1]).reshape(-1, 2)
     sprints = [
         (frame[start], duration, metres[start:end].sum(), _top(sustained[start : max(end - span, start) + 1]))
         for start, end in edges[edges[:, 1] - edges[:, 0] >= span / 2].tolist()

@@ -70,9 +70,12 @@ class Tracking:
 
 def usual_step(times: Floats) -> float:
     steps = np.diff(times[:5000])
-    steps = steps[steps > 0]
+    steps = np.sort(steps[steps > 0])
+    if not len(steps):
+        return 1.0
+    median = (steps[(len(steps) - 1) // 2] + steps[len(steps) // 2]) / 2
     # A mean, because rounded times at 30 Hz step by 0.03 and 0.04 in turn.
-    return float(steps[steps <= 1.5 * np.median(steps)].mean()) if len(steps) else 1.0
+    return float(steps[steps <= 1.5 * median].mean())
 
 
 def longest_step(step: float) -> float:

@@ -17,7 +17,7 @@ from bateia.files.opening import BLOCK_BYTES, display_name, open_bytes, text_blo
 
 MOST_CHARACTERS = 1_000_000_000
 MOST_LINES = 10_000_000
-MOST_GROWTH = 1000  # Real streams unpack to 5 to 50 times their size.
+MOST_GROWTH = 1000  # Real streams unpack to about 10 times their size.
 ALWAYS_UNPACKED = 20_000_000
 
 _HELD_PLAIN = 50_000_000
@@ -70,6 +70,7 @@ class Source(NamedTuple):
                 characters, lines = characters + len(block), lines + block.count("\n")
                 self.allowance.spent += len(block)
                 self._check(characters, lines)
+                # Most of a large file waits compressed, so that it is refused in little memory.
                 blocks.append(block if characters < _HELD_PLAIN else zlib.compress(block.encode(), 1))
         while blocks:
             held = blocks.popleft()

@@ -16,6 +16,7 @@ from bateia.sports.pitch.ground import Grid, Markings, Pitch, possible_pitch, us
 from bateia.sports.pitch.tracking import Positions, Tracking, tracking_of
 
 _TYPES = {"foul_committed": "foul"}
+_ABSURD_PERIOD = 100
 _DATAFACTORY_OWN_GOAL = 10
 _WYSCOUT_OWN_GOAL = 102
 
@@ -65,6 +66,10 @@ class _Names:
         return str(self.players.get((player.team.team_id, player.player_id), player.full_name))
 
 
+def _moment(record: Any) -> tuple[int, float]:
+    return min(max(record.period.id, -_ABSURD_PERIOD), _ABSURD_PERIOD), record.timestamp.total_seconds()
+
+
 def _xy(point: Any) -> tuple[Any, Any]:
     return (None, None) if point is None else (point.x, point.y)
 
@@ -95,7 +100,7 @@ def _events(dataset: Any, names: _Names, grid: Grid, pitch: Pitch, notes: list[s
         ends = (getattr(event, f"{name}_coordinates", None) for name in ("receiver", "end", "result"))
         rows.append(
             (
-                *(event.period.id, event.timestamp.total_seconds(), names.teams[event.team.team_id]),
+                *(*_moment(event), names.teams[event.team.team_id]),
                 *(names.of(event.player), _TYPES.get(kind, kind), result),
                 *(*_xy(event.coordinates), *_xy(next(filter(None, ends), None))),
                 names.of(getattr(event, "receiver_player", None)),
@@ -122,7 +127,7 @@ def _floats(values: Iterable[Any]) -> Any:
 
 
 def _tracking(dataset: Any, names: _Names, grid: Grid, pitch: Pitch, notes: list[str], turn: bool) -> Tracking:
-    by_moment = {(frame.period.id, frame.timestamp.total_seconds()): frame for frame in dataset.records}
+    by_moment = {_moment(frame): frame for frame in dataset.records}
     if repeats := len(dataset.records) - len(by_moment):
         notes.append(f"Left out: {counted(repeats, 'frame')} with the same time as a later one.")
     moments = sorted(by_moment)

@@ -92,6 +92,7 @@ def read(
     found = saved + [_from_table(table, settings, len(tables) > 1) for table in tables]
     datasets = (providers.load(name, parts, settings.pitch or Pitch()) for name, parts in feeds.items())
     with collector_paused():
+        dataset: Any
         for dataset in chain(datasets, (source for source in others if hasattr(source, "records"))):
             if dataset.dataset_type.name == "EVENT":
                 _check_events(len(dataset.records), "The provider's data")
