@@ -73,12 +73,13 @@ KLOPPY = "import sys; from kloppy import skillcorner; skillcorner.load(*sys.argv
 
 def cases():
     for name, tracking in (("Tracab sample", tracab), ("frames of 10 matches", ten_matches)):
-        yield f"sports pitch.running: {name}", partial(running, tracking)
         yield f"sports pitch.heat_maps: {name}", partial(heat_maps, tracking)
         yield f"sports pitch.detect: {name}", partial(alone, pitch.detect, tracking)
+    yield "sports pitch.running: Tracab sample", partial(running, tracab)
     yield "sports pitch.running: whole match", partial(running, whole_match)
     yield "sports pitch.team_shape: Tracab sample", partial(team_shape, tracab)
-    yield "sports pitch.team_shape: frames of 10 matches", partial(alone, pitch.team_shape, ten_matches)
+    for function in ("running", "team_shape"):  # floodlight would take too long.
+        yield f"sports pitch.{function}: frames of 10 matches", partial(alone, getattr(pitch, function), ten_matches)
     yield "sports pitch.frequencies: Tracab sample", partial(frequencies, tracab)
     yield "sports pitch.frequencies: 470 minutes", partial(frequencies, lambda: long_game().tracking)
     for name, game in (("Tracab sample", tracab_game), ("10,000 passes", long_game)):
