@@ -21,7 +21,7 @@ from benchmarks import exchange_checks as checks
 from benchmarks.contest import Contest, command, data_file, python, scratch
 
 FILES = {"greyhounds": checks.GREYHOUNDS, "cricket": checks.CRICKET}
-LONG_RACE, TEN_MATCHES, ARCHIVE = "a generated race of 150 minutes", "10 cricket matches", "300 BASIC markets in a tar"
+LONG_RACE, TEN_MATCHES, ARCHIVE = "a generated race of 150 minutes", "10 cricket matches", "200 BASIC markets in a tar"
 
 # The twin of flumine_peer.Joiner.
 JOINER = """
@@ -39,10 +39,9 @@ def strategy(market):
 def cases():
     # betfair-data cannot read the greyhound recording.
     yield "sports exchange.read, ladders: greyhounds", partial(ladders, "greyhounds")
-    yield "sports exchange.read, ladders: cricket, beside betfairlightweight", partial(ladders, "cricket")
-    yield "sports exchange.read, ladders: cricket, beside betfair-data", partial(rust_ladders, "cricket")
-    yield f"sports exchange.read, ladders: {TEN_MATCHES}", partial(rust_ladders, TEN_MATCHES)
-    for name in ("greyhounds", "cricket", LONG_RACE):
+    for name in ("cricket", TEN_MATCHES):
+        yield f"sports exchange.read, ladders: {name}", partial(rust_ladders, name)
+    for name in ("greyhounds", LONG_RACE):
         yield f"sports exchange.replay, Python strategy: {name}", partial(python_strategy, name)
     yield "sports exchange.replay, scalping: cricket", partial(scalping, "cricket")
     for name in ("greyhounds", LONG_RACE):
@@ -59,7 +58,7 @@ def paths(name):
         return [data_file(FILES[name])]
     if name == ARCHIVE:
         with tarfile.open(scratch() / "data.tar", "w") as archive:
-            for file in copies(checks.BASIC, 300, bz2.compress):
+            for file in copies(checks.BASIC, 200, bz2.compress):
                 archive.add(file, file.name)
         return [scratch() / "data.tar"]
     if name == TEN_MATCHES:
