@@ -11,7 +11,9 @@ import polars as pl
 
 from bateia.core.errors import InputError
 from bateia.files import layout
+from bateia.files.limits import BLOCK_CELLS, check_size
 from bateia.files.numerals import shows_decimal_commas
+from bateia.files.opening import row_start
 from bateia.files.table import Origin, Table
 
 _MOST_LEADING_COMMENTS = 5000
@@ -39,6 +41,7 @@ def delimited_blocks(blocks: Iterator[str], origin: Origin) -> Iterator[Table]:
         f"{origin.title} was read as text separated by {layout.SEPARATORS.get(separator, repr(separator))}, "
         f"{'with' if found.has_header else 'without'} a header."
     )
+    origin.may_mention_total = False
     body = chain([first[sum(len(line) + 1 for line in lines[: found.first_row]) :]], blocks)
     tables = delimited_rows(body, found.first_row + 1, found.names, origin)
     top = next(tables)
@@ -53,9 +56,24 @@ def delimited_rows(blocks: Iterator[str], line: int, names: list[str], origin: O
     comment = layout.comment_pattern(origin.separator)
     for text in blocks:
         origin.is_ascii &= text.isascii()
-        count = text.count("\n")
-        yield _parse(_without_comments(text, comment, origin), range(line, line + count), names, origin)
-        line += count
+        origin.may_mention_total |= any(word[-1] in text and word in text for word in ("otal", "OTAL"))
+        for part, count in _in_parts(_without_comments(text, comment, origin), len(names), origin):
+            yield _parse(part, range(line, line + count), names, origin)
+            line += count
+
+
+def _in_parts(text: str, width: int, origin: Origin) -> Iterator[tuple[str, int]]:
+    """The text and its count of lines; halved as need be, since an empty line takes as much memory as a full one."""
+    count, cut = text.count("\n"), text.find("\n", len(text) // 2, -1) + 1 or text.rfind("\n", 0, -1) + 1
+    if count * width <= BLOCK_CELLS or not cut:
+        yield text, count
+        return
+    if origin.is_held:
+        check_size(origin.name, cells=count * width)
+    if text.count('"', 0, cut) % 2:  # Perhaps within a cell of several lines.
+        cut = row_start(text, cut) or cut
+    yield from _in_parts(text[:cut], width, origin)
+    yield from _in_parts(text[cut:], width, origin)
 
 
 def _after_comments(found: layout.Layout, lines: list[str], separator: str, may_name: bool) -> layout.Layout:
@@ -75,7 +93,12 @@ def _without_comments(text: str, comment: re.Pattern[str], origin: Origin) -> st
     """Comments become empty lines, which keeps the numbering."""
     if not any(mark in text and (text[0] == mark or f"\n{mark}" in text) for mark in "#%"):
         return text
-    text, comments = comment.subn("", text)
+    if '"' in text:  # A line of a quoted cell is no comment.
+        cell = rf'(?:^|(?<={re.escape(origin.separator or "")}))"(?:[^"]++|"")*+"'
+        pieces = re.split(f"({cell})|{comment.pattern}", text, flags=re.MULTILINE)
+        text, comments = "".join(filter(None, pieces)), pieces.count(None)
+    else:
+        text, comments = comment.subn("", text)
     origin.comment_rows += comments
     origin.empty_rows -= comments
     origin.marked_rows += text.count("\n#") + text.startswith("#")
@@ -90,11 +113,23 @@ def _parse(text: str, lines: range, names: list[str], origin: Origin) -> Table:
         text = pl.Series([text]).str.replace_all(r"(?m)^[ \t]+|[ \t]+$", "").str.replace_all(r"[ \t]+", " ").item()
         is_padded = '"' in text or not text.isascii()
     frame = _parse_regular(text, names, separator)
-    if frame is None or frame.height != len(lines) or (is_padded and '"' in text and f'{separator} "' in text):
+    if frame is None or (is_padded and '"' in text and f'{separator} "' in text):
         return _parse_irregular(text, lines.start, names, separator, origin)
+    numbers = pl.int_range(lines.start, lines.start + frame.height, eager=True)
+    if frame.height != len(lines):
+        breaks = frame.select(pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))).to_series()
+        if frame.height + breaks.sum() != len(lines) or not _is_quoted_properly(text, separator):
+            return _parse_irregular(text, lines.start, names, separator, origin)
+        origin.multiline_rows += int((breaks > 0).sum())
+        numbers, is_padded = numbers + breaks.cum_sum() - breaks, True
     if is_padded:
         frame = frame.select(pl.all().str.strip_chars().replace("", None))
-    return Table(frame, pl.int_range(lines.start, lines.stop, eager=True), origin)
+    return Table(frame, numbers, origin)
+
+
+def _is_quoted_properly(text: str, separator: str) -> bool:
+    end = rf"\x{ord(separator):02x}\n"
+    return bool(pl.Series([text]).str.contains(rf'^(("([^"]|"")*"|[^"{end}]*)[{end}])*$').item())
 
 
 def _may_be_padded(text: str, separator: str) -> bool:
@@ -121,7 +156,7 @@ def _parse_regular(text: str, names: list[str], separator: str) -> pl.DataFrame 
 
 
 def _parse_irregular(text: str, first_line: int, names: list[str], separator: str, origin: Origin) -> Table:
-    """Line by line, to name the line at fault or to follow cells over several lines."""
+    """Line by line, to name the line at fault or to take a stray quote as text."""
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
     rows, lines, line = [], [], first_line
     try:

@@ -65,6 +65,7 @@ def backward_course(net: TemporalNetwork) -> Course:
     return _of_arcs(net, turned, backward=True)
 
 
+@once_per_network
 def horizon(net: TemporalNetwork) -> int:
     """The last tick at which a path can arrive."""
     return int(net.events.end.max()) // net.step * net.step
@@ -77,6 +78,11 @@ def senders(course: Course, among: Ints | None = None) -> Ints:
         return nodes[np.diff(course.links)[nodes] > 0]
     nodes = nodes[course.first_use[nodes] < len(course.tail)]
     return nodes[np.argsort(course.first_use[nodes])]
+
+
+def spans(sweep: Sweep) -> Ints:
+    """How many operations the sweep from each node runs through."""
+    return np.asarray(np.maximum(sweep.stop - sweep.first_use, 0))
 
 
 def batches(course: Course, sources: Ints, lanes: int) -> list[Ints]:

@@ -47,13 +47,13 @@ def reach(
 def influence_set(net: TemporalNetwork, source: Node, *, waiting: Waiting | None = None) -> pl.DataFrame:
     """The nodes that `source` reaches, with the earliest `arrival` at each, soonest first."""
     nodes, ticks = earliest_arrivals(course_of(net.under(waiting)), net.index(source, "--from"))
-    return net.nodes[nodes].select("node", arrival=net.clock.times(ticks))
+    return pl.DataFrame({"node": net.nodes["node"][nodes], "arrival": net.clock.times(ticks)})
 
 
 def source_set(net: TemporalNetwork, target: Node, *, waiting: Waiting | None = None) -> pl.DataFrame:
     """The nodes that reach `target`, with the latest `departure` from each, latest first."""
     nodes, ticks = earliest_arrivals(backward_course(net.under(waiting)), net.index(target, "--to"))
-    return net.nodes[nodes].select("node", departure=net.clock.times(horizon(net) - ticks))
+    return pl.DataFrame({"node": net.nodes["node"][nodes], "departure": net.clock.times(horizon(net) - ticks)})
 
 
 def reach_counts(course: Course, among: Ints | None = None) -> tuple[Ints, Ints]:
@@ -95,7 +95,7 @@ def _count(course: Course, sources: Ints) -> tuple[Ints, Ints]:
     if isinstance(course, IntervalIndex):
         reached = np.zeros((len(sources), course.nodes), bool)
         for lane, source in enumerate(sources):
-            reached[lane, search(course, source, "arrivals").node[1:]] = True
+            reached[lane, search(course, source, "shortest").node[1:]] = True
         return reached.sum(axis=1), reached.sum(axis=0)
     bits, reached_by = spread_bits(course, sources, np.arange(len(sources)))
     reached_by[sources] -= 1

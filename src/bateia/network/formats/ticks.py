@@ -44,12 +44,15 @@ def exact_column(table: Table, column: str, unit: Fraction) -> Exact:
         hours, minutes, seconds = (parts[group].cast(pl.Int64) for group in "123")
         microseconds = parts["4"].fill_null("").str.pad_end(6, "0").cast(pl.Int64)
         return Exact((3600 * hours + 60 * minutes + seconds) * 10**6 + microseconds, 10**6 * unit)
+    if values.dtype == pl.Int64 and not values.has_nulls():
+        return Exact(values, Fraction(1))
     text = files.number_text(table, column)
     table.reject(text.is_null(), column, "is not a time. Fill it in or remove the row.")
     whole = text.cast(pl.Int64, strict=False)
     if not whole.has_nulls():
         return Exact(whole, Fraction(1))
-    size = text.cast(pl.Float64).abs()
+    size = text.cast(pl.Float64, strict=False).abs()
+    table.reject(size.is_null(), column, "is not a number.")
     table.reject(size >= 1e19, column, "is too large for a time.")
     exponents = text.str.extract(r"[eE]([-+]?\d+)").cast(pl.Int64, strict=False).fill_null(0)
     decimals = text.str.extract(r"\.(\d*[1-9])").str.len_bytes().cast(pl.Int64).fill_null(0) - exponents
