@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from bateia.sports.exchange.book import Book, Depth, RunnerKey, key_of
-from bateia.sports.exchange.messages import Definition, MarketChange, levels_in
+from bateia.sports.exchange.formats.messages import Definition, MarketChange, levels_in
 
 _FEWEST_GAPS = 20
 
@@ -40,8 +40,8 @@ class Market:
                 return "full"
             if runner.batb or runner.batl:
                 depth = "best"
-            elif depth == "none" and (levels_in(runner.bdatb, self.id) or levels_in(runner.bdatl, self.id)):
-                depth = "displayed"
+            elif depth == "none" and (runner.bdatb or runner.bdatl):
+                depth = "displayed" if levels_in(runner.bdatb, self.id) or levels_in(runner.bdatl, self.id) else depth
         return depth
 
     @cached_property

@@ -12,10 +12,11 @@ import polars as pl
 from bateia.core.errors import InputError
 from bateia.core.words import counted
 from bateia.sports.pitch.events import IS_PASS, SCHEMA, Events, events_of, turned
-from bateia.sports.pitch.ground import Grid, Markings, Pitch
+from bateia.sports.pitch.ground import Grid, Markings, Pitch, possible_pitch, usual_pitch
 from bateia.sports.pitch.tracking import Positions, Tracking, tracking_of
 
 _TYPES = {"foul_committed": "foul"}
+_ABSURD_PERIOD = 100
 _DATAFACTORY_OWN_GOAL = 10
 _WYSCOUT_OWN_GOAL = 102
 
@@ -26,14 +27,13 @@ def converted(dataset: Any, pitch: Pitch | None, turn: bool) -> Events | Trackin
         raise InputError("The provider's files hold no events and no frames.")
     metadata = dataset.metadata
     sizes = metadata.pitch_dimensions
-    notes = []
+    notes: list[str] = []
     if sizes.pitch_length and sizes.pitch_width and not sizes.standardized:
-        pitch = Pitch(float(sizes.pitch_length), float(sizes.pitch_width))
-    elif pitch is None:
-        pitch = Pitch()
-        notes.append(f"The pitch is taken to be {pitch.length:g} m by {pitch.width:g} m. See --size.")
+        size = f"The provider's files give the pitch as {sizes.pitch_length}x{sizes.pitch_width}."
+        pitch = possible_pitch(sizes.pitch_length, sizes.pitch_width, size)
+    pitch = pitch or usual_pitch(notes)
     low, high = sizes.y_dim.min, sizes.y_dim.max
-    if sizes.x_dim.max is None or high is None:
+    if not sizes.x_dim.max or not high:
         raise InputError("The provider's files do not give the size of the pitch.")
     if metadata.coordinate_system.vertical_orientation.name == "TOP_TO_BOTTOM":
         low, high = high, low
@@ -66,6 +66,10 @@ class _Names:
         return str(self.players.get((player.team.team_id, player.player_id), player.full_name))
 
 
+def _moment(record: Any) -> tuple[int, float]:
+    return min(max(record.period.id, -_ABSURD_PERIOD), _ABSURD_PERIOD), record.timestamp.total_seconds()
+
+
 def _xy(point: Any) -> tuple[Any, Any]:
     return (None, None) if point is None else (point.x, point.y)
 
@@ -96,7 +100,7 @@ def _events(dataset: Any, names: _Names, grid: Grid, pitch: Pitch, notes: list[s
         ends = (getattr(event, f"{name}_coordinates", None) for name in ("receiver", "end", "result"))
         rows.append(
             (
-                *(event.period.id, event.timestamp.total_seconds(), names.teams[event.team.team_id]),
+                *(*_moment(event), names.teams[event.team.team_id]),
                 *(names.of(event.player), _TYPES.get(kind, kind), result),
                 *(*_xy(event.coordinates), *_xy(next(filter(None, ends), None))),
                 names.of(getattr(event, "receiver_player", None)),
@@ -123,7 +127,7 @@ def _floats(values: Iterable[Any]) -> Any:
 
 
 def _tracking(dataset: Any, names: _Names, grid: Grid, pitch: Pitch, notes: list[str], turn: bool) -> Tracking:
-    by_moment = {(frame.period.id, frame.timestamp.total_seconds()): frame for frame in dataset.records}
+    by_moment = {_moment(frame): frame for frame in dataset.records}
     if repeats := len(dataset.records) - len(by_moment):
         notes.append(f"Left out: {counted(repeats, 'frame')} with the same time as a later one.")
     moments = sorted(by_moment)

@@ -8,7 +8,7 @@ from bateia.core.errors import InputError, quoted
 from bateia.core.words import counted, listed
 from bateia.files import folded
 from bateia.sports.pitch.events import ACTIONS, IS_PASS, IS_SHOT, Events, attacking_left, events_of
-from bateia.sports.pitch.formats.columns import Sheet
+from bateia.sports.pitch.formats.columns import NO, YES, Sheet
 from bateia.sports.pitch.formats.units import grid_of
 from bateia.sports.pitch.ground import LAWS
 
@@ -36,8 +36,8 @@ _TYPES = _meanings(
     card="cartão",
     possession_change="",
 )
-_SUCCESS = "true 1 10 yes success successful succeeded accurate completed sim certo sucesso"
-_FAILURE = "false 0 00 no fail failed unsuccessful inaccurate não errado falha"
+_SUCCESS = f"{YES} success successful succeeded accurate completed certo sucesso"
+_FAILURE = f"{NO} fail failed unsuccessful inaccurate errado falha"
 _PASS_RESULTS = _meanings(
     complete=f"{_SUCCESS} completo",
     incomplete=f"{_FAILURE} incompleto intercepted blocked lost injury_clearance",
@@ -58,6 +58,8 @@ _MAYBE_SHOTS = ["penalty", "penaltykick", "penalti", "freekick", "header", "cabe
 _ONLY_OF_SHOTS = sorted(_SHOT_RESULTS.keys() - _PASS_RESULTS.keys())
 _OWN_GOALS = [word for word, meaning in _TYPES.items() if meaning == "own_goal"]
 _SAME_SHOT_SECONDS = 3
+_FEWEST_TIMED = 50
+_MOST_A_SECOND = 1.5  # Real matches have under 0.5.
 
 
 def read_events(sheet: Sheet, *, turn: bool) -> Events:
@@ -72,12 +74,16 @@ def read_events(sheet: Sheet, *, turn: bool) -> Events:
         order=sheet.text("order").cast(pl.Float64, strict=False),
         xg=sheet.numbers("xg"),
     )
-    teams = sheet.teams(table.text(sheet.need("team")))
+    sheet.need("team")
+    teams = sheet.teams(rows["team"])
+    if "xg" in sheet.roles:
+        table.reject(~rows["xg"].is_between(0, 1), sheet.roles["xg"], "is not a chance from 0 to 1.")
     rows = rows.with_columns(type=_types(sheet))
     acts = rows["type"].is_in(ACTIONS).fill_null(False)
     if not acts.any():
         some = listed([quoted(name) for name in sheet.text("type").drop_nulls().unique(maintain_order=True)[:5]])
         raise InputError(f"{sheet.name} has no pass, carry or shot. Its types include {some or 'none'}. See --type.")
+    _reject_haste(rows.filter(acts), sheet.name)
     table.reject(acts & rows["team"].is_null(), sheet.roles["team"], "leaves an action without a team.")
     x, y = (values.to_numpy() for values in sheet.pair(sheet.need("x"), sheet.need("y")))
     grid = grid_of(x, y, sheet.settings.units, sheet.pitch, sheet.name, notes)
@@ -102,13 +108,23 @@ def read_events(sheet: Sheet, *, turn: bool) -> Events:
     return _with_unmarked_own_goals(events)
 
 
+def _reject_haste(actions: pl.DataFrame, name: str) -> None:
+    """Minutes, or a spreadsheet's fractions of a day, would pass for seconds."""
+    seconds = actions.group_by("period").agg(pl.max("time") - pl.min("time"))["time"].sum()
+    if actions.height >= _FEWEST_TIMED and 0 < seconds < actions.height / _MOST_A_SECOND:
+        raise InputError(
+            f"{name} has {actions.height:,} actions within {seconds:.3g} s. Times are in seconds or mm:ss, "
+            "and a column of minutes must be called minute. See --time."
+        )
+
+
 def _types(sheet: Sheet) -> pl.Expr:
     word, result = pl.col("word"), pl.coalesce("result", sheet.words("shot_result"))
     # In socceraction's SPADL, a dribble is a carry, and a take-on has its own name.
     is_spadl = sheet.table.find(["bodypart_name", "bodypart_id"]) and sheet.table.find(["time_seconds"])
     meanings = _TYPES | ({"dribble": "carry"} if is_spadl else {})
     kind = word.replace_strict(meanings, default=pl.col("type").str.to_lowercase())
-    flagged = pl.lit(sheet.words("own_goal")).is_in(_SUCCESS.split())
+    flagged = pl.lit(sheet.flags("own_goal", " ".join(_OWN_GOALS)))
     if "qualifiers" in sheet.roles and (qualifiers := sheet.table.frame[sheet.roles["qualifiers"]]).dtype == pl.String:
         flagged |= (kind == "shot") & qualifiers.str.contains(r"\bOwnGoal\b")
     return (

@@ -9,12 +9,14 @@ from typing import Any, TypeAlias
 import msgspec
 
 from bateia.core import progress
+from bateia.core.collector import collector_paused
 from bateia.core.errors import InputError, quoted, suggest
+from bateia.core.lists import items_of
 from bateia.core.words import counted
 from bateia.files.opening import display_name
+from bateia.sports.exchange.formats.messages import MarketChange, Message
+from bateia.sports.exchange.formats.sources import NotAStream, Source, sources
 from bateia.sports.exchange.market import Market
-from bateia.sports.exchange.messages import MarketChange, Message
-from bateia.sports.exchange.sources import NotAStream, Source, sources
 
 Paths: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
@@ -77,7 +79,7 @@ def read(paths: Paths, *, market: str | Collection[str] = (), skip_invalid: bool
         Count and leave out damaged files, instead of stopping.
     """
     names = [paths] if isinstance(paths, str | os.PathLike) else paths
-    return Markets(map(Path, names), [market] if isinstance(market, str) else market, skip_invalid)
+    return Markets(map(Path, names), items_of(market), skip_invalid)
 
 
 def as_markets(given: Paths | Market | Iterable[Market]) -> Iterable[Market]:
@@ -107,6 +109,7 @@ def _is_repeat(market: Market, seen: dict[str, tuple[int, int, str]]) -> bool:
     return True
 
 
+@collector_paused()
 def _markets_in(source: Source) -> list[Market]:
     found: dict[str, tuple[list[int], list[MarketChange]]] = {}
     number = 0
@@ -117,11 +120,11 @@ def _markets_in(source: Source) -> list[Market]:
     for lines in source.lines():
         for line in lines:
             number += 1
-            if not line or line.isspace():
-                continue
             try:
                 message = _decode(line)
             except (msgspec.DecodeError, RecursionError) as error:
+                if not line.strip():
+                    continue
                 raise fault(_cause(error, line)) from None
             for change in message.mc or ():
                 time = message.pt
