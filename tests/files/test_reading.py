@@ -202,3 +202,8 @@ def test_polars_and_the_csv_module_read_alike(save, monkeypatch):
             if '5"' not in text and '"\n\n"' not in text:
                 patched.setattr(delimited, "BLOCK_CELLS", 12)
             assert found == outcome(save(text)), text
+
+
+def test_many_keys_keep_their_order(save):
+    frame = pl.DataFrame({f"c{column}": ["x"] for column in range(100)})
+    assert files.read_table(save(frame.write_ndjson())).frame.columns == frame.columns

@@ -1,6 +1,8 @@
 """Formats whose rows come with names and types: Parquet and JSON Lines."""
 
+import json
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import polars as pl
@@ -41,7 +43,7 @@ def json_blocks(texts: Iterator[str], origin: Origin) -> Iterator[Table]:
                         f"The records of {origin.name} differ too much in their keys to make a table. "
                         "Give every record the same keys."
                     )
-            table = numbered(pl.read_ndjson(content, schema=schema), start, origin)
+            table = numbered(pl.read_ndjson(content, schema=_in_written_order(schema, content)), start, origin)
         except _DAMAGE as error:
             reason = str(error).splitlines()[0][:200]
             raise InputError(f"{origin.name} is not JSON Lines, with one object on each line: {reason}") from error
@@ -57,6 +59,14 @@ def numbered(frame: pl.DataFrame, first: int, origin: Origin) -> Table:
     frame = frame.clone()
     frame.columns = distinct_names(frame.columns)
     return Table(frame, pl.int_range(first, first + frame.height, eager=True), origin)
+
+
+def _in_written_order(schema: pl.Schema, content: bytes) -> pl.Schema:
+    """Polars shuffles the keys of a record that has many."""
+    with suppress(ValueError, TypeError, RecursionError):
+        first = json.loads(content.lstrip().partition(b"\n")[0])
+        return pl.Schema({name: schema[name] for name in [*first, *schema] if name in schema})
+    return schema
 
 
 def _fields(dtype: object) -> int:
