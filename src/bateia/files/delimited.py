@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 
+import numpy as np
 import polars as pl
 
 from bateia.core.errors import InputError
@@ -108,11 +109,12 @@ def _without_comments(text: str, comment: re.Pattern[str], origin: Origin) -> st
 def _parse(text: str, lines: range, names: list[str], origin: Origin) -> Table:
     separator = origin.separator
     assert separator is not None
-    is_padded = _may_be_padded(text, separator)
+    content = text.encode()
+    is_padded = _may_be_padded(text, content, separator)
     if is_padded and separator == " ":
         text = pl.Series([text]).str.replace_all(r"(?m)^[ \t]+|[ \t]+$", "").str.replace_all(r"[ \t]+", " ").item()
-        is_padded = '"' in text or not text.isascii()
-    frame = _parse_regular(text, names, separator)
+        is_padded, content = '"' in text or not text.isascii(), text.encode()
+    frame = _parse_regular(content, names, separator)
     if frame is None or (is_padded and '"' in text and f'{separator} "' in text):
         return _parse_irregular(text, lines.start, names, separator, origin)
     numbers = pl.int_range(lines.start, lines.start + frame.height, eager=True)
@@ -132,24 +134,28 @@ def _is_quoted_properly(text: str, separator: str) -> bool:
     return bool(pl.Series([text]).str.contains(rf'^(("([^"]|"")*"|[^"{end}]*)[{end}])*$').item())
 
 
-def _may_be_padded(text: str, separator: str) -> bool:
+def _may_be_padded(text: str, content: bytes, separator: str) -> bool:
     """Whether a cell may have blanks at an end, or be an empty pair of quotes."""
     if text.startswith(" ") or any(blank in text for blank in _OTHER_BLANKS if blank != separator):
         return True
     is_quoted = '"' in text
     if not is_quoted and " " not in text:
         return False
-    edge = rf"[\x{ord(separator):02x}\n" + ('"]' if is_quoted else "]")
-    return bool(pl.Series([text]).str.contains(f" {edge}|{edge} " + '|""' * is_quoted).item())
+    codes, is_edge = np.frombuffer(content, np.uint8), np.zeros(256, bool)
+    is_edge[list(f'{separator}\n"'.encode())] = True
+    spaces = np.flatnonzero(codes == ord(" "))
+    if any(is_edge[codes.take(spaces + side, mode="clip")].any() for side in (-1, 1)):
+        return True
+    return is_quoted and bool(((quotes := codes == ord('"'))[1:] & quotes[:-1]).any())
 
 
-def _parse_regular(text: str, names: list[str], separator: str) -> pl.DataFrame | None:
+def _parse_regular(content: bytes, names: list[str], separator: str) -> pl.DataFrame | None:
     """Polars' reading, if each row fits the header."""
     # One spare column takes a trailing separator. The first line tells Polars the width.
-    ruler = separator * len(names) + "\n"
+    ruler = f"{separator * len(names)}\n".encode()
     schema = dict.fromkeys([*names, ""], pl.String)
     try:
-        frame = pl.read_csv((ruler + text).encode(), has_header=False, separator=separator, schema=schema)[1:]
+        frame = pl.read_csv(ruler + content, has_header=False, separator=separator, schema=schema)[1:]
     except pl.exceptions.PolarsError:
         return None
     return None if frame.drop_in_place("").count() else frame

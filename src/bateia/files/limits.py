@@ -3,6 +3,8 @@
 import io
 from collections.abc import Iterator
 
+import numpy as np
+
 from bateia.core import progress
 from bateia.core.errors import InputError
 from bateia.files.table import Table
@@ -57,4 +59,5 @@ def _growth(stream: io.BufferedReader, title: str) -> Iterator[tuple[float, int]
 
 
 def _line_ends(piece: bytes) -> int:
-    return max((piece.count(end) for end in (b"\n", b"\r") if end in piece), default=0)
+    codes = np.frombuffer(piece, np.uint8)
+    return max(int(np.count_nonzero(codes == end)) for end in b"\n\r")
