@@ -3,7 +3,7 @@
     python examples/telephone_calls.py [FOLDER]
 
 The calls are generated, a day at a time. Planted in them: quiet Sundays, one day on which the network fails, and
-one on which a number starts to call strangers. docs/windows.md discusses it.
+one on which a number starts to call strangers. docs/networks.md discusses it.
 """
 
 import sys

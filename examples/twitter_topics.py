@@ -4,7 +4,7 @@
 
 The retweets are generated. An edge leads from an author to the user who retweets them. Planted in them: users
 who only write, who only retweet and who do both; a favourite topic for each; and a headline that changes daily.
-docs/windows.md discusses it.
+docs/networks.md discusses it.
 """
 
 import sys
