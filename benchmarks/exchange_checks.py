@@ -1,4 +1,4 @@
-"""The accuracy figures of docs/exchange.md: `python -m benchmarks.exchange_checks`. The tests use the parts."""
+"""The exchange figures of docs/sports.md: `python -m benchmarks.exchange_checks`. The tests use the parts."""
 
 import copy
 from collections import defaultdict

@@ -8,7 +8,7 @@ from bateia.sports.pitch.events import SCHEMA, Events, events_of, turned
 from bateia.sports.pitch.ground import LAWS
 from bateia.sports.pitch.tracking import Tracking, longest_step
 
-# In metres, seconds, and metres a second. docs/pitch.md says what they were tuned on.
+# In metres, seconds, and metres a second. docs/sports.md says what they were tuned on.
 _REACH = 1.5
 _HIGHEST_TOUCH = 2.6
 _VELOCITY_SECONDS = 0.3
