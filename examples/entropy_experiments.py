@@ -2,7 +2,7 @@
 
     python examples/entropy_experiments.py [FOLDER]
 
-It prints their comparison table and writes a report with their figures. docs/entropy-experiments.md discusses it.
+It prints their comparison table and writes a report with their figures. docs/tables.md discusses it.
 """
 
 import sys

@@ -3,7 +3,7 @@
     python examples/nba_players.py FILE [--cost COLUMN] [--out FOLDER]
 
 FILE is a season's per-game table in Basketball-Reference's layout: a file, a saved page or an address. For value by
-salary, add that column to it and give `--cost Salary`. docs/exploring.md discusses the results.
+salary, add that column to it and give `--cost Salary`. docs/tables.md discusses the results.
 """
 
 import argparse
