@@ -3,6 +3,7 @@
 import json
 import random
 from contextlib import suppress
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -12,6 +13,7 @@ from pytest import approx  # noqa: PT013
 
 from bateia import InputError, sports
 from bateia.sports.formats import reading
+from bateia.sports.models import dixon_coles
 
 JUNK = [
     "n/a", "#REF!", "-", "0", "-1", "1.5", "300", "99999", "1e308", "1e400", "1e-320", "nan", "inf", "２-１", "٣-١",
@@ -154,3 +156,39 @@ def test_limits(league, work, cause):
 def test_limits_of_values(games, line, cause):
     with pytest.raises(InputError, match=cause):
         sports.walk_forward(games(line, more=",home_xg,away_xg"), "dixon-coles")
+
+
+def test_a_day_past_the_kelly_limit_costs_only_the_kelly_plans(games):
+    lines = [f"2024-01-0{day},H{pair},A{pair},1,0,3,1.4" for day in (1, 2) for pair in range(2001)]
+    matches = games(*lines, more=",odds_home,odds_away")
+    report = sports.findings.report(matches, start="2024-01-02")
+    assert report.tables["plans"].select("plan", "bets").rows() == [
+        (plan, 2001) for plan in ("fixed", "all-in", "martingale", "fibonacci")
+    ]
+    assert "The Kelly plans are left out: one day has 2,001 bets, and their limit is 2,000." in report.assumptions
+    with pytest.raises(InputError, match="limited to 2,000"):
+        sports.backtest(matches, start="2024-01-02", plans="fixed,kelly")
+
+
+def test_too_many_rated_teams_cost_a_report_only_the_season(league, monkeypatch):
+    monkeypatch.setattr(dixon_coles, "_MOST_UNCERTAIN_TEAMS", 10)
+    report = sports.findings.report(league, model="dixon-coles")
+    assert "A season can be simulated among 10 rated teams at most." in report.assumptions
+    assert ("places" in report.tables, "plans" in report.tables) == (False, True)
+
+
+@pytest.mark.parametrize("model", ["market", "dixon-coles"])
+def test_what_is_remembered_brings_nothing_stale_or_later(league, results, model):
+    day, same = date(2024, 11, 1), {"model": model, "simulations": 200}
+    sports.walk_forward(league, model)
+    sports.season(league, **same)
+    # From that day on, other scores and other odds.
+    changed = pl.selectors.numeric()
+    other = results.with_columns(pl.when(pl.col("Date") < day).then(changed).otherwise(changed.reverse()).name.keep())
+    copy = replace(league, frame=sports.read(other).frame)
+    ours, theirs = (sports.walk_forward(matches, model).select("date", "p_home") for matches in (league, copy))
+    known = ours["date"] <= ours["date"].filter(ours["date"] >= day).min()
+    assert ours.filter(known).equals(theirs.filter(known))
+    assert not ours.equals(theirs)
+    assert theirs.equals(sports.walk_forward(sports.read(other), model).select("date", "p_home"))
+    assert sports.season(league, day, **same).table.equals(sports.season(copy, day, **same).table)

@@ -13,7 +13,7 @@ from bateia.core.intervals import CONFIDENCE, Estimate, mean_interval
 from bateia.core.lists import items_of
 from bateia.sports import bookmakers, checks, staking
 from bateia.sports.forecasting import scored_rows
-from bateia.sports.growth import independent_shares
+from bateia.sports.growth import MOST_BETS, independent_shares
 from bateia.sports.matches import RESULTS, Day, Matches
 from bateia.sports.models.base import Model
 from bateia.sports.models.choice import model_for
@@ -81,8 +81,9 @@ def backtest(
     Parameters
     ----------
     plans
-        Any of `fixed`, `all-in`, `martingale`, `fibonacci`, `kelly` and `fractional-kelly`. By default, all.
-        Martingale and Fibonacci move by each day's net result, since a day's bets are placed together.
+        Any of `fixed`, `all-in`, `martingale`, `fibonacci`, `kelly` and `fractional-kelly`. By default, all, but
+        without the last two where a day has over 2,000 bets. Martingale and Fibonacci move by each day's net
+        result, since a day's bets are placed together.
     book
         Whose prices to take. By default, match by match: the most trusted from before the close, else at it.
     stake
@@ -90,8 +91,8 @@ def backtest(
     commission
         The share of net winnings that is charged. By default, 5% on exchange prices and nothing on others.
     """
-    plans = list(dict.fromkeys(items_of(plans) or staking.PLANS))
-    for plan in plans:
+    wanted = list(dict.fromkeys(items_of(plans)))
+    for plan in wanted:
         require_choice(plan, staking.PLANS, "--plan")
     checks.money(bankroll, "--bankroll", least=0.01)
     unit = float(checks.within(bankroll / 100 if stake is None else stake, 1e-4, bankroll, "--stake")) / bankroll
@@ -108,7 +109,8 @@ def backtest(
     chances = chosen.forecast(matches, rows).results[priced]
     bets = _value_bets(matches, rows[priced], chances, quotes, edge, max_odds, commission)
     days = bets["date"].to_physical().to_numpy()
-    summary, stakes, bankrolls = _played_out(bets, plans, unit, kelly_fraction, seed)
+    notes = _notes(quotes, rows, bets, commission)
+    summary, stakes, bankrolls = _played_out(bets, wanted or _possible_plans(days, notes), unit, kelly_fraction, seed)
     early = bets["closing_line_value"].is_not_null().to_numpy()
     return Backtest(
         chosen.name,
@@ -118,8 +120,16 @@ def backtest(
         _judged(bets["profit"].to_numpy(), days),
         _judged(bets["closing_line_value"].to_numpy()[early], days[early]),
         int(priced.sum()),
-        _notes(quotes, rows, bets, commission),
+        notes,
     )
+
+
+def _possible_plans(days: Ints, notes: list[str]) -> Sequence[str]:
+    busiest = np.unique(days, return_counts=True)[1].max(initial=0)
+    if busiest <= MOST_BETS:
+        return staking.PLANS
+    notes.append(f"The Kelly plans are left out: one day has {busiest:,} bets, and their limit is {MOST_BETS:,}.")
+    return [plan for plan in staking.PLANS if "kelly" not in plan]
 
 
 def _value_bets(

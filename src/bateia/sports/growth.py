@@ -8,12 +8,13 @@ from bateia.core.errors import InputError
 from bateia.sports.checks import share
 from bateia.sports.wagers import net_odds
 
+MOST_BETS = 2000
+
 # log W is the integral of (exp(-t) - exp(-tW)) / t, and over independent bets the mean of exp(-tW) is a product.
 # So n bets cost n factors at each of these nodes, where listing their outcomes would cost 2**n.
 _LOG_STEP = 0.5
 _NODES = np.exp(np.arange(-22, 24, _LOG_STEP))
 _LEAST_CASH = 1e-8
-_MOST_BETS = 2000
 _MOST_STEPS = 500
 _BETS_PER_BLOCK = 400  # What fits the processor's cache.
 
@@ -57,8 +58,8 @@ def independent_shares(odds: Floats, chances: Floats, runs: Ints | None = None) 
     shares = np.fmax((chances * odds - 1) / (odds - 1), 0)
     worthwhile = np.flatnonzero(shares)
     counts = np.array([len(worthwhile)]) if runs is None else np.bincount(runs[worthwhile])
-    if counts.max(initial=0) > _MOST_BETS:
-        raise InputError(f"Kelly stakes are limited to {_MOST_BETS:,} simultaneous bets, not {counts.max():,}.")
+    if counts.max(initial=0) > MOST_BETS:
+        raise InputError(f"Kelly stakes are limited to {MOST_BETS:,} simultaneous bets, not {counts.max():,}.")
     # Runs of one size are solved side by side.
     firsts = np.cumsum(counts) - counts
     for count in np.unique(counts[counts > 1]):

@@ -14,7 +14,7 @@ from bateia.sports.findings import accuracy, balance, charts, prices, returns, u
 from bateia.sports.findings import league as league_findings
 from bateia.sports.forecasting import rows_to_play, scored_rows
 from bateia.sports.matches import Day, Matches
-from bateia.sports.models.base import GoalModel, Model
+from bateia.sports.models.base import GoalModel, Model, TooManyTeams
 from bateia.sports.models.choice import is_like_football, model_for
 from bateia.sports.records import latest_ratings
 
@@ -50,7 +50,7 @@ def report(
         options = {"league": league, "model": scorer, "seed": seed, **rules}
         try:
             parts.append(_with_title_race(matches, league_findings.season(matches, **options), options))
-        except outlook.UnknownTeams as reason:
+        except (outlook.UnknownTeams, TooManyTeams) as reason:
             notes.append(str(reason))
     else:
         notes.append("The file is not a league with scores and draws, so there is no table to simulate.")

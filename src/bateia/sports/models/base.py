@@ -5,8 +5,13 @@ from typing import NamedTuple, Protocol, runtime_checkable
 import numpy as np
 
 from bateia.core.arrays import Floats, Ints
+from bateia.core.errors import InputError
 from bateia.sports.matches import Matches, Schedule, earlier_totals
 from bateia.sports.scorelines import LEAST_RATE, MOST_RATE, result_chances
+
+
+class TooManyTeams(InputError):
+    """More teams are rated together than a season can be simulated among."""
 
 
 class Chances(NamedTuple):

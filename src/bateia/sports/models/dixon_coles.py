@@ -15,7 +15,7 @@ from bateia.core.spans import SECONDS_IN, Span, parse_span
 from bateia.sports.checks import share, within
 from bateia.sports.matches import Day, Matches, Schedule, day_number
 from bateia.sports.models import poisson
-from bateia.sports.models.base import Chances, Strengths, from_rates, pool_of, pool_schedule
+from bateia.sports.models.base import Chances, Strengths, TooManyTeams, from_rates, pool_of, pool_schedule
 from bateia.sports.scorelines import MOST_RATE
 
 # Half-life in days, shrinkage and the handicap of a newcomer. National sides play less, and differ more.
@@ -122,7 +122,7 @@ class DixonColes:
         pool = pool_of(matches, teams[0])
         _, history, settings = self._prepared(matches, pool, self._counts(matches, "goals"))
         if history.teams > _MOST_UNCERTAIN_TEAMS:
-            raise InputError(f"A season can be simulated among {_MOST_UNCERTAIN_TEAMS:,} rated teams at most.")
+            raise TooManyTeams(f"A season can be simulated among {_MOST_UNCERTAIN_TEAMS:,} rated teams at most.")
         (parameters,), (rho,) = poisson.refits(history, np.array([day]), settings)
         numbers = np.searchsorted(pool_schedule(matches, pool)[1], teams)
         picked = np.zeros((1 + 2 * len(teams), len(parameters)))
