@@ -205,3 +205,8 @@ def test_charts_are_valid_plotly(game):
     for chart in sports.findings.pitch(game).sections:
         if isinstance(chart, Chart):
             assert go.Figure(figure_of(replace(chart, frames=chart.frames[:2]))).data
+
+
+def test_a_placeholder_for_the_xg_of_a_pass_is_no_fault(save):
+    text = "time,team,type,x,y,xg\n1,A,pass,-9,2,-1\n2,A,shot,40,2,0.3\n"
+    assert pitch.read(save(text), units="metres").events.frame["xg"].to_list() == [None, 0.3]

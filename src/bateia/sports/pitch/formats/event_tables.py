@@ -76,9 +76,11 @@ def read_events(sheet: Sheet, *, turn: bool) -> Events:
     )
     sheet.need("team")
     teams = sheet.teams(rows["team"])
-    if "xg" in sheet.roles:
-        table.reject(~rows["xg"].is_between(0, 1), sheet.roles["xg"], "is not a chance from 0 to 1.")
     rows = rows.with_columns(type=_types(sheet))
+    if "xg" in sheet.roles:  # Only a shot's counts. Other rows may hold a placeholder such as -1.
+        is_chance = rows["xg"].is_between(0, 1)
+        table.reject(~is_chance & (rows["type"] == "shot"), sheet.roles["xg"], "is not a chance from 0 to 1.")
+        rows = rows.with_columns(pl.when(is_chance).then("xg"))
     acts = rows["type"].is_in(ACTIONS).fill_null(False)
     if not acts.any():
         some = listed([quoted(name) for name in sheet.text("type").drop_nulls().unique(maintain_order=True)[:5]])
