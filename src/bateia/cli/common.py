@@ -56,6 +56,13 @@ def deliver(analyse: Callable[[], "Findings"], output: Output | None, default_fo
         print(f"\nReport: {page}", file=sys.stderr)
 
 
+def say_where_the_model_is(area: str, output: Output | None, default_folder: Path | None = None) -> None:
+    if folder := (output and output.out) or default_folder:
+        print(f"Model, for `bateia {area} predict`: {folder}", file=sys.stderr)
+    else:
+        print("\nAdd --out FOLDER to save the report and the model.", file=sys.stderr)
+
+
 def report_folder(file: str) -> Path:
     """Where a `report` verb writes when no folder is given."""
     return Path(f"{stem_of(file)}-report")

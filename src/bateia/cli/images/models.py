@@ -1,13 +1,12 @@
 """The verbs that train an image classifier, or use one."""
 
 import os
-import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from bateia import images
-from bateia.cli.common import FileLayout, InputFile, Output, deliver, report_folder
+from bateia.cli.common import FileLayout, InputFile, Output, deliver, report_folder, say_where_the_model_is
 from bateia.cli.images.options import Activation, BatchNorm, Columns, Optimisation, Regularisation, Shape, app
 
 
@@ -62,7 +61,7 @@ def train(
         return
     deliver(lambda: images.findings.train(_read(data, columns, layout, group), model, **settings), output, folder)
     images.tidy(folder)
-    print(f"Model, for `bateia images predict`: {folder}", file=sys.stderr)
+    say_where_the_model_is("images", output, folder)
 
 
 @app.command(sort_key=1)

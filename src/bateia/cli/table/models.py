@@ -1,13 +1,12 @@
 """The verbs that fit a model to a table, or use one."""
 
-import sys
 from dataclasses import asdict
 from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
 from bateia import table
-from bateia.cli.common import FileLayout, InputFile, Output, deliver
+from bateia.cli.common import FileLayout, InputFile, Output, deliver, say_where_the_model_is
 from bateia.cli.table.options import Columns, Evaluation, Steps, WholeColumns, app
 
 
@@ -67,7 +66,7 @@ def regress(
         ),
         output,
     )
-    _say_where_the_model_is(output)
+    say_where_the_model_is("table", output)
 
 
 @app.command(sort_key=5)
@@ -104,14 +103,7 @@ def compare(
     groups = columns or WholeColumns(), evaluation or Evaluation(), steps or Steps(), layout or FileLayout()
     options = {name: value for group in groups for name, value in asdict(group).items()}
     deliver(lambda: table.findings.compare(file, target, task=task, models=models, seed=seed, **options), output)
-    _say_where_the_model_is(output)
-
-
-def _say_where_the_model_is(output: Output | None) -> None:
-    if output and output.out:
-        print(f"Model, for `bateia table predict`: {output.out}", file=sys.stderr)
-    else:
-        print("\nAdd --out FOLDER to save the report and the model.", file=sys.stderr)
+    say_where_the_model_is("table", output)
 
 
 @app.command(sort_key=6)
