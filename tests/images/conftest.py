@@ -43,7 +43,7 @@ def backbone(tmp_path_factory):
     import torch
     from transformers import AutoConfig, AutoModel
 
-    def backbone(family="dinov2"):
+    def backbone(family="dinov2", **changes):
         settings = {"hidden_size": 16, "num_hidden_layers": 3, "num_attention_heads": 2, "patch_size": 8}
         settings |= {"image_size": 32}
         if family in ("resnet", "convnext", "convnextv2"):
@@ -51,7 +51,7 @@ def backbone(tmp_path_factory):
             settings |= {"embedding_size": 8} if family == "resnet" else {"num_stages": 3}
         folder = tmp_path_factory.mktemp(family)
         torch.manual_seed(0)
-        AutoModel.from_config(AutoConfig.for_model(family, **settings)).save_pretrained(folder)
+        AutoModel.from_config(AutoConfig.for_model(family, **settings | changes)).save_pretrained(folder)
         (folder / "preprocessor_config.json").write_text(json.dumps({"image_mean": [0.4] * 3, "image_std": [0.2] * 3}))
         return folder
 

@@ -137,6 +137,21 @@ def test_missing_labels_are_no_class(save):
         assert images.from_arrays(np.zeros((2, 4, 4), np.uint8), missing).index["label"].to_list() == ["None", None]
 
 
+def test_a_class_called_na_is_never_lost_silently(save, tmp_path):
+    found = images.read(save("path,label\nNA/a.png,NA\nb.png,NA\nEU/c.png,n/a\nEU/d.png,\nEU/e.png,EU\n"))
+    assert found.index["label"].to_list() == ["NA", "NA", None, None, "EU"]
+    assert "'NA' is a class" in found.notes[-2]
+    assert "no label: 'n/a', on 1 image." in found.notes[-1]
+    found = images.read(save("path,label\nDNA/a.png,NA\nNA.png,NA\nc.png,EU\n"))
+    assert "no label: 'NA', on 2 images." in found.notes[-1]
+    names = ["NA", "NULL", "nan"]
+    for name in names:
+        (tmp_path / "tree" / name).mkdir(parents=True)
+        (tmp_path / "tree" / name / "a.png").write_bytes(png())
+    assert images.read(tmp_path / "tree").index["label"].to_list() == names
+    assert images.from_arrays(np.zeros((3, 4, 4), np.uint8), names).index["label"].to_list() == names
+
+
 def test_a_class_written_with_and_without_a_point_is_one(save):
     found = images.read(save("path,label\na.png,1\nb.png,1.0\nc.png,01\nd.png,1.5\n"))
     assert found.index["label"].to_list() == ["1", "1", "01", "1.5"]

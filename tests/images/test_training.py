@@ -5,12 +5,14 @@ import shutil
 import socket
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
 import torch
+from torch.nn.utils import prune
 
 from bateia import InputError, images
 from bateia.images import fitting, loop
@@ -120,6 +122,50 @@ def test_damaged_models(tmp_path, change, message):
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | change))
     with pytest.raises(InputError, match=message):
         images.load(manifest.parent)
+
+
+@pytest.mark.parametrize("settings", [{"batch_norm": 1}, {"batch_norm": 0, "dropout": False}, {"activation": None}])
+def test_a_model_opens_whatever_types_its_program_gave(shapes, tmp_path, settings):
+    classifier = images.train(shapes, "dense4:tanh", epochs=1, **settings).classifier
+    images.save(replace(classifier, classes=[7, 8, 9, 9]), tmp_path)
+    opened = images.load(tmp_path)
+    assert opened.classes == ["7", "8", "9", "9"]
+    torch.testing.assert_close(opened.network.state_dict(), classifier.network.state_dict())
+    with pytest.raises(InputError, match="same name"):
+        images.stress(opened, shapes)
+
+
+def test_biases_and_batch_norm_do_not_count_towards_the_limit():
+    layers = images.describe("dense20000", input="100x100", batch_norm=True)
+    assert layers[1, "parameters"] == 200_000_000 + 3 * 20_000
+    with pytest.raises(InputError, match="limit"):
+        images.describe("dense20001", input="100x100")
+
+
+def test_a_convnext_with_wide_patches_opens(backbone, shapes, tmp_path):
+    folder = backbone("convnext", patch_size=16)
+    images.save(images.train(shapes, folder, size=64, epochs=1).classifier, tmp_path)
+    assert images.load(tmp_path).frame.height == 64
+    with pytest.raises(InputError, match="at least 64"):
+        images.train(shapes, folder, size=32)
+
+
+def test_using_a_model_leaves_it_as_it_was(model, shapes):
+    classifier = images.load(model)
+    before, layers = model_files(classifier), repr(classifier.network)
+    images.predict(classifier, shapes / "test")
+    images.embed(shapes / "test", classifier, layer="conv2")
+    images.stress(classifier, shapes, limit=8, steps=1)
+    assert (model_files(classifier), repr(classifier.network)) == (before, layers)
+    assert all(weights.requires_grad and weights.grad is None for weights in classifier.network.parameters())
+
+
+def test_a_pruned_network_predicts_as_it_computes(model, shapes):
+    classifier = images.load(model)
+    prune.ln_structured(classifier.network.body.blocks["conv2"][0], "weight", 0.5, n=1, dim=0)
+    found = images.predict(classifier, shapes / "test")
+    unfolded = classifier.verdicts(found.pixels.values, found.pixels.readable)
+    np.testing.assert_allclose(found.table["probability"], unfolded.probabilities, atol=1e-4)
 
 
 def test_test_images_choose_nothing(shapes, tmp_path):

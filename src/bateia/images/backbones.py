@@ -17,7 +17,7 @@ from torch import Tensor, nn
 
 from bateia.core import progress
 from bateia.core.errors import InputError, quoted, require_choice
-from bateia.images.frames import Frame
+from bateia.images.frames import MOST_SIDE, Frame
 from bateia.images.network import Body, Normalisation
 from bateia.images.notation import MOST_LAYERS, Layer
 
@@ -51,7 +51,10 @@ class Backbone(Body):
 
     @property
     def least_side(self) -> int:
-        return int(self.model.config.patch_size) if self.is_transformer else 32
+        config = self.model.config
+        if config.model_type.startswith("convnext"):  # It pads nothing, and each later stage halves the map.
+            return max(32, min(int(config.patch_size) << (int(config.num_stages) - 1), MOST_SIDE))
+        return int(config.patch_size) if self.is_transformer else 32
 
     def require_fit(self, frame: Frame) -> None:
         if min(frame.height, frame.width) < self.least_side or frame.channels != 3:

@@ -182,6 +182,11 @@ def from_arrays(pixels: ArrayLike, labels: ArrayLike | None = None, *, groups: A
         if column is not None:
             if np.shape(column) != (len(values),):
                 raise InputError(f"There are {len(values):,} images, but the {name}s have shape {np.shape(column)}.")
-            is_missing = [cell is None or str(cell) in ("nan", "<NA>") for cell in np.asarray(column, object)]
+            is_missing = [_is_missing(cell) for cell in np.asarray(column, object)]
             columns[name] = pl.Series(np.asarray(column).astype(str), dtype=pl.String).set(pl.Series(is_missing), None)
     return ImageSet("arrays", index_of(**columns), values)
+
+
+def _is_missing(cell: object) -> bool:
+    """Text is always a name, even `nan`."""
+    return not isinstance(cell, str) and str(cell) in ("None", "nan", "<NA>")

@@ -44,11 +44,14 @@ class Stack(Body):
 
     def streamlined(self) -> Body:
         """Batch norm is folded into the layer before it, and no map is copied for ReLU."""
+        # Hooks, as of pruning, would be left out or would undo the folding.
+        if any(module._forward_hooks or module._forward_pre_hooks for module in self.modules()):
+            return self
         twin = copy.deepcopy(self, {id(weights): weights for weights in self.parameters()}).eval()  # They are shared.
         for block in twin.blocks.values():
             assert isinstance(block, nn.Sequential)
             for place, (one, other) in enumerate(pairwise(list(block))):
-                if isinstance(one, nn.Conv2d) and isinstance(other, nn.BatchNorm2d):
+                if type(one) is nn.Conv2d and type(other) is nn.BatchNorm2d:
                     block[place], block[place + 1] = fuse_conv_bn_eval(one, other), nn.Identity()
                     if isinstance(activation := block[place + 2], nn.ReLU):
                         activation.inplace = True

@@ -56,6 +56,11 @@ class Step(NamedTuple):
     stride: int = 1
     bias: bool = True
 
+    @property
+    def weights(self) -> int:
+        """What counts towards the limit. Saved models may lie right at it, with biases and batch norm on top."""
+        return self.parameters - self.bias * self.shape[-1] if self.operation in ("Conv", "Linear") else 0
+
     def __str__(self) -> str:
         return self.operation + (f" {self.window}×{self.window} stride {self.stride}" if self.window else "")
 
@@ -83,21 +88,21 @@ class Plan:
     def __init__(self, design: Design, frame: Frame) -> None:
         self.design = design
         self.blocks: dict[str, list[Step]] = {}
-        self.parameters = 0
         self.largest = self.width = math.prod(frame.shape)
         words = design.layers.replace(",", " ").split(maxsplit=MOST_LAYERS)
         if len(words) > MOST_LAYERS:
             raise InputError(f"The network has over {MOST_LAYERS:,} layers, the limit.")
         shape: Shape = frame.shape
         seen: Counter[str] = Counter()
+        weights = 0
         for layer in map(_parsed, words):
             seen[layer["kind"]] += 1
             self.blocks[f"{layer['kind']}{seen[layer['kind']]}"] = steps = self._block(layer, shape)
             shape = steps[-1].shape
             self.width = math.prod(shape)
             self.largest = max(self.largest, self.width)
-            self.parameters += sum(step.parameters for step in steps)
-            if self.parameters > MOST_PARAMETERS or self.width > _MOST_VALUES:
+            weights += sum(step.weights for step in steps)
+            if weights > MOST_PARAMETERS or self.width > _MOST_VALUES:
                 raise InputError(
                     f"At {quoted(layer[0])} the network passes its limit of {MOST_PARAMETERS:,} parameters or "
                     f"{_MOST_VALUES:,} values in a layer. Add pooling, or give a smaller --size."

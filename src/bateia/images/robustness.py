@@ -109,6 +109,8 @@ def stress(
     require_range(steps, 1, 10_000, "--steps")
     require_range(seed, 0, 2**32 - 1, "--seed")
     classifier = load(model)
+    if len(set(classifier.classes)) < len(classifier.classes):
+        raise InputError("Two classes of this model have the same name, so its answers cannot be scored. Rename one.")
     network = classifier.network
     effort = _FOR_BACKBONES if isinstance(network.body, Backbone) else _FOR_LAYERS
     levels = given or effort.strengths

@@ -40,7 +40,7 @@ class Record:
         if not re.fullmatch(r"weights-[0-9a-f]{16}\.safetensors", self.weights):
             raise ValueError("its weights must lie beside it")
         is_sound = {
-            "classes": 2 <= len(set(self.classes)) == len(self.classes) <= MOST_CLASSES,
+            "classes": 2 <= len(self.classes) <= MOST_CLASSES,
             "frame": 1 <= self.frame.white <= FULL_WHITE,
             "normalisation": self.normalisation in NORMALISATIONS,
             "temperature": 1e-6 < self.temperature < math.inf,
@@ -59,7 +59,7 @@ def read_record(model: str | os.PathLike[str], build: Callable[[Record, Path], M
     """What `build` makes of a saved model's record and file of weights."""
 
     def built(content: Any, folder: Path) -> Model:
-        record = msgspec.convert(content, Record)
+        record = msgspec.convert(_in_plain_types(content), Record)
         file = folder / record.weights
         try:
             if not is_whole(file):
@@ -69,6 +69,16 @@ def read_record(model: str | os.PathLike[str], build: Callable[[Record, Path], M
             raise InputError(f"cannot read {file.name}: {error.strerror or error}") from error
 
     return read_manifest(model, {KIND: built})
+
+
+def _in_plain_types(content: dict[str, Any]) -> dict[str, Any]:
+    """Models hold what a program gave, such as `batch_norm=1`, None for an unused setting, or numbers as classes."""
+    if isinstance(classes := content.get("classes"), list):
+        content = content | {"classes": list(map(str, classes))}
+    if isinstance(design := content.get("design"), dict):
+        given = {name: value for name, value in design.items() if value or name == "layers"}
+        content = content | {"design": given | {"batch_norm": bool(design.get("batch_norm"))}}
+    return content
 
 
 def weights_name(content: io.BufferedIOBase) -> str:

@@ -9,6 +9,7 @@ from typing import Unpack
 import polars as pl
 
 from bateia.core.errors import InputError, quoted
+from bateia.core.words import counted, listed
 from bateia.files import FileOptions, Source, Table, read_table
 from bateia.images.dataset import ImageSet, index_of
 from bateia.images.formats.decoding import IMAGE_NAME
@@ -48,8 +49,10 @@ def read_paths(
     # Absolute paths keep only their last folder, because reports get shared.
     shown = cells.str.extract("([^/]*/?[^/]*)$").zip_with(is_absolute, cells)
     columns = {"path": shown, "given": given}
+    notes = list(table.origin.notes)
     if label:
-        columns["label"] = _with_one_spelling(table.categories(label))
+        columns["label"], about_labels = _labels(table, label, cells)
+        notes += about_labels
     if group:
         columns["group"] = _filled(table, group, "names no group.")
     if split:
@@ -61,7 +64,7 @@ def read_paths(
     roles = {"paths": path, "labels": label, "splits": split, "groups": group}
     note = ", ".join(f"{role} in {quoted(column)}" for role, column in roles.items() if column)
     readers = [partial(content, name, partial(open_file, file)) for name, file in zip(shown, files, strict=True)]
-    return ImageSet(table.origin.title, index_of(**columns), readers, [f"Columns: {note}.", *table.origin.notes])
+    return ImageSet(table.origin.title, index_of(**columns), readers, [f"Columns: {note}.", *notes])
 
 
 def _path_column(table: Table) -> str:
@@ -79,6 +82,23 @@ def _filled(table: Table, column: str, problem: str) -> pl.Series:
     cells = table.text(column).str.strip_chars()
     table.reject(cells.fill_null("") == "", column, problem)
     return cells
+
+
+def _labels(table: Table, column: str, paths: pl.Series) -> tuple[pl.Series, list[str]]:
+    """A word such as NA marks a missing label, unless the path of an image that bears it has a folder of that name."""
+    texts = table.text(column)
+    is_marked = texts.is_not_null() & table.categories(column).is_null()
+    marked = zip(texts.filter(is_marked), paths.filter(is_marked), strict=True)
+    folders = sorted({word for word, path in marked if f"/{word}/" in f"/{path}"})
+    is_missing = is_marked & ~texts.is_in(folders).fill_null(False)
+    notes = [f"The label {quoted(word)} is a class, because it also names its images' folder." for word in folders]
+    if words := [quoted(word) for word in texts.filter(is_missing).unique(maintain_order=True)]:
+        notes.append(
+            f"Taken as no label: {listed(words[:5] + ['others'] * (len(words) > 5))}, on "
+            f"{counted(int(is_missing.sum()), 'image')}. If such a word is a class, put its images in a folder of "
+            "that name, or rename it."
+        )
+    return _with_one_spelling(texts.set(is_missing, None)), notes
 
 
 def _with_one_spelling(labels: pl.Series) -> pl.Series:
