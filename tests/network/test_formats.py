@@ -274,3 +274,12 @@ def test_only_may_be_repeated(bateia, save):
     line += ["--nodes", save("id,ward\na,1\nb,2\nc,3\n", "wards.csv"), "--group", "ward"]
     for only in (["1,2"], ["1", "--only", "2"], ["ward=1,2"], ["ward=1", "--only", "ward=2"]):
         assert bateia(*line, "--only", *only).table["node"].to_list() == ["a", "b"]
+
+
+def test_spreadsheet_dates_take_an_origin_and_no_durations_in_seconds(save):
+    path = save("from,to,date,duration\na,b,45322.53125,0.5\nb,c,45322.75,0.25\n")
+    with pytest.raises(InputError, match="--time-unit d --origin 1899-12-30"):
+        network.read(path)
+    for options in ({"origin": "1899-12-30"}, {}):
+        reached = network.influence_set(network.read(path, time_unit="d", **options), "a")
+        assert [(node, str(arrival)) for node, arrival in reached.rows()] == [("b", "2024-02-01 00:45:00")]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bateia.core.arrays import Ints
-from bateia.network.streams.frames import DAY, FIRST_MONDAY
+from bateia.network.clock import DAY, FIRST_MONDAY
 from bateia.network.temporal import TemporalNetwork
 
 _ROUND_SECONDS = (

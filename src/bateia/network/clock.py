@@ -20,6 +20,8 @@ Moment = str | int | float | date | datetime
 
 # Kernels double a time and subtract two of them within 64 bits.
 MAX_TICKS = 2**61
+HOUR, DAY, WEEK = 3600, 86400, 604800
+FIRST_MONDAY = 4 * DAY
 _NUMBER = r"[-+]?(\d{1,40}(\.\d{0,40})?|\.\d{1,40})([eE][-+]?\d{1,2})?"
 
 
@@ -39,6 +41,8 @@ class Clock:
     shown_as: Literal["number", "decimal", "date"] = "number"
     read_as_dates: bool = False
     date_order: str | None = None
+    zone_is_own: bool = False
+    """Whether `timezone` came with the times themselves, and so says nothing about those of another file."""
 
     @property
     def zone_shown(self) -> str | None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bateia.core.arrays import Floats, Ints
-from bateia.network.streams.frames import DAY, HOUR
+from bateia.network.clock import DAY, HOUR
 from bateia.network.temporal import TemporalNetwork
 
 _THURSDAY = 3  # Of day 0, the first of January 1970, counting from Monday.

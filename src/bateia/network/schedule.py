@@ -13,8 +13,8 @@ import numpy as np
 from bateia.core.arrays import Ints
 from bateia.core.kernel import kernel
 from bateia.network.arcs import Arcs
+from bateia.network.ordering import stable_order
 from bateia.network.prefetching import AHEAD, CACHED_NODES, prefetch
-from bateia.network.streams.ordering import stable_order
 
 
 class Schedule(NamedTuple):

@@ -118,6 +118,33 @@ def test_the_two_files_may_write_their_times_differently(bateia, save):
         network.adoption(network.read(friendships.with_columns(pl.col("time").dt.year())), listens)
 
 
+@pytest.mark.parametrize(("friends", "listens", "observed"), [("Z", "", 1), ("", "Z", 0)])
+def test_offsets_in_one_file_only_need_a_zone(bateia, save, friends, listens, observed):
+    """In São Paulo, 11:00 on the wall is after noon in UTC, and noon on the wall is after 13:00 in UTC."""
+    hour = 11 if friends else 13
+    ties = save(f"from,to,time\na,b,2024-01-31T12:00:00{friends}\nc,d,2024-01-01T12:00:00{friends}\n")
+    moments = {"a": f"01-31T{hour}:00", "b": f"01-31T{hour}:10", "c": "01-05T09:00", "d": "02-05T09:00"}
+    rows = "".join(f"{user},2024-{moment}:00{listens}\n" for user, moment in moments.items())
+    command = "network", "adoption", ties, save("user,time\n" + rows, "listens.csv"), "--delays", "1h"
+    refused = bateia(*command)
+    assert refused.status == 2
+    assert "Give --timezone" in refused.err
+    assert bateia(*command, "--timezone", "America/Sao_Paulo").table["observed"].to_list() == [observed]
+    assert bateia(*command, "--timezone", "UTC").table["observed"].to_list() == [1 - observed]
+
+
+@pytest.mark.parametrize(
+    ("friends", "listens", "is_assumed"),
+    [("2024-01-01T00:00:00Z", "-03:00", False), ("1700000000", "Z", False), ("1700000000", "", True)],
+)
+def test_unix_times_and_offsets_need_no_zone(bateia, save, friends, listens, is_assumed):
+    rows = f"user,time\na,2024-01-31T10:00:00{listens}\nb,2024-01-31T10:10:00{listens}\n"
+    ties = save(f"from,to,time\na,b,{friends}\n")
+    found = bateia("network", "adoption", ties, save(rows, "listens.csv"), "--delays", "1h")
+    assert found.table["observed"].to_list() == [1]
+    assert ("taken as UTC; --timezone" in found.err) == is_assumed
+
+
 def test_totals_are_no_adoptions_and_an_assumption_is_said_once(bateia, save):
     friendships = save("from,to,time\na,b,1700000000\nb,c,1700000000\nTotal,,\n")
     listens = save("user;item;time\na;x;1.700.000.010\nb;x;1.700.000.020\nc;x;1.700.000.090\nTotal;;\n", "listens.csv")

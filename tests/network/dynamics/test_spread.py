@@ -193,3 +193,11 @@ def test_a_pause_of_one_step_between_intervals_is_no_contact():
     net = network.read(pl.DataFrame({"from": "a", "to": "b", "start": [0, 40], "end": [20, 60]}))
     chances = by_node(network.spread(net, "a", transmission=0.3, runs=20_000, shuffles=0))
     assert chances["b"] == pytest.approx(1 - 0.7**2, abs=0.015)
+
+
+@pytest.mark.parametrize(("count", "chances"), [(1, 1), (2, 1), (4, 3)])
+def test_an_encounter_has_a_chance_for_each_step_from_its_first_contact_to_its_last(count, chances):
+    met = network.read(pl.DataFrame({"from": "a", "to": "b", "time": range(0, 20 * count, 20)}))
+    net = network.read(network.encounters(met, resolution=20), step=20)
+    found = by_node(network.spread(net, "a", transmission=0.3, runs=4000, shuffles=0), "chance")
+    assert found["b"] == pytest.approx(1 - 0.7**chances, abs=0.03)

@@ -83,6 +83,41 @@ def test_a_live_log_may_repeat_its_header_and_takes_no_filter_of_nodes(save, bat
     assert "--only needs the whole network" in bateia(*command, "--only", "NUR").err
 
 
+def follow(monkeypatch, texts, **options):
+    monkeypatch.setattr(live, "text_blocks", lambda *_: iter(texts))
+    stream = network.Stream(10, **options)
+    return stream, stream.follow(__file__)
+
+
+@pytest.mark.parametrize("footer", ["Total,9,28\n", "Total,,\n", "Grand total,9,28\nSource: the exchange\n"])
+@pytest.mark.parametrize("by_line", [False, True])
+def test_a_live_log_may_end_in_a_total(monkeypatch, footer, by_line):
+    text = "from,to,time\n1,2,1\n2,3,12\n3,4,15\n" + footer
+    stream, windows = follow(monkeypatch, text.splitlines(keepends=True) if by_line else [text])
+    assert pl.concat(windows)["events"].to_list() == [1, 2]
+    assert any("the totals in line 5" in note for note in stream.notes)
+
+
+def test_a_live_total_may_come_first_or_be_kept(monkeypatch):
+    top, rows, total = "from,to,time\n", "1,2,1\n2,3,12\n3,4,15\n", "Total,9,28\n"
+    assert pl.concat(follow(monkeypatch, [top + total + rows])[1])["events"].to_list() == [1, 2]
+    assert pl.concat(follow(monkeypatch, [top + rows, total], totals="keep")[1])["events"].to_list() == [1, 2, 1]
+
+
+def test_a_node_called_all_waits_only_while_it_could_be_a_total(monkeypatch):
+    texts = iter(["from,to,time\na,b,1\nb,c,2\n", "c,all,3\n", "a,c,4\n", "b,all,12\n", "a,b,13\n"])
+    _, windows = follow(monkeypatch, texts)
+    assert next(windows)["events"].to_list() == [4]
+    assert list(texts) == ["a,b,13\n"]
+
+
+def test_numbers_called_date_stay_numbers_in_later_batches():
+    stream = network.Stream(10_000)
+    for time in (5, 20_005):
+        stream.add(pl.DataFrame({"from": ["a"], "to": ["b"], "date": [time + 0.5]}))
+    assert stream.windows()["events"].to_list() == [1, 0, 1]
+
+
 def test_assumptions_and_late_events_are_told_before_a_live_log_ends(monkeypatch):
     said = []
 

@@ -20,7 +20,7 @@ from bateia.network.formats.names import has_word, named_for
 from bateia.network.formats.roles import Column
 from bateia.network.formats.split_dates import join_split_dates
 from bateia.network.formats.times import Calendar, read_times
-from bateia.network.streams.ordering import stable_order
+from bateia.network.ordering import stable_order
 from bateia.network.temporal import TemporalNetwork
 
 _WORDS = {
@@ -147,12 +147,11 @@ def _roles(table: Table, given: dict[str, Column | None]) -> tuple[Table, dict[s
 
 
 def _times(table: Table, column: str, net: TemporalNetwork) -> tuple[Ints, Clock]:
-    """Dates are read in the network's zone, and plain numbers count as the network's do."""
+    """Dates are read in the zone given for the network, and plain numbers count as the network's do."""
     theirs, filled = net.clock, table.frame[column].drop_nulls()
     is_dated = len(filled) and files.looks_like_dates(filled)
-    ticks, _, clock = read_times(
-        table, column, None, None, Calendar(timezone=theirs.timezone if is_dated else None), None
-    )
+    given = None if theirs.zone_is_own else theirs.timezone
+    ticks, _, clock = read_times(table, column, None, None, Calendar(timezone=given if is_dated else None), None)
     if clock.epoch is None and not theirs.read_as_dates and (theirs.epoch is None or theirs.shown_as == "date"):
         return ticks, replace(theirs, zero=clock.zero, ticks_per_unit=clock.ticks_per_unit)
     # Among Unix times, 0 is a usual way to say that a friendship has always been.
@@ -161,4 +160,12 @@ def _times(table: Table, column: str, net: TemporalNetwork) -> tuple[Ints, Clock
     if clock.epoch is None or (theirs.epoch is None and not alike):
         dated, plain = (net.name, table.origin.name) if clock.epoch is None else (table.origin.name, net.name)
         raise InputError(f"The times of {dated} are on the calendar, and those of {plain} are not. Write them alike.")
+    if theirs.epoch is not None and bool(theirs.zone_shown) != bool(clock.zone_shown):
+        zoned, bare = (table.origin.name, net.name) if clock.zone_shown else (net.name, table.origin.name)
+        if theirs.read_as_dates and clock.read_as_dates:
+            raise InputError(
+                f"The times of {zoned} have UTC offsets, and those of {bare} do not. "
+                "Give --timezone, the zone of those without."
+            )
+        table.origin.notes.append("Dates without an offset are taken as UTC; --timezone changes that.")
     return ticks, replace(clock, timezone=theirs.timezone or clock.timezone)

@@ -7,7 +7,7 @@ import numpy as np
 from bateia.core.arrays import Floats, Ints
 from bateia.network.dynamics.adoptions import Adoptions
 from bateia.network.dynamics.coadoption import Pairs, chances
-from bateia.network.streams.ordering import stable_order
+from bateia.network.ordering import stable_order
 
 _SAMPLED_PAIRS = 2000
 _LEAST_EXPECTED = 20

@@ -12,7 +12,7 @@ from bateia.network.clock import MAX_TICKS
 from bateia.network.dynamics.adoptions import Adoptions, on_clock
 from bateia.network.dynamics.exposures import merge
 from bateia.network.dynamics.searching import first_from
-from bateia.network.streams.ordering import stable_order
+from bateia.network.ordering import stable_order
 from bateia.network.temporal import TemporalNetwork
 
 MAX_PAIRS = 50_000_000

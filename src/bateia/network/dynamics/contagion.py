@@ -15,8 +15,8 @@ from bateia.core.kernel import kernel
 from bateia.network.arcs import Arcs, arcs_of, spells_of
 from bateia.network.dynamics.searching import first_from
 from bateia.network.dynamics.shuffling import shuffled_order
+from bateia.network.ordering import stable_order
 from bateia.network.schedule import chain_keys
-from bateia.network.streams.ordering import stable_order
 from bateia.network.temporal import TemporalNetwork
 
 NEVER = 2**63 - 1

@@ -13,7 +13,7 @@ from bateia.core.arrays import Ints
 from bateia.core.errors import InputError, require_choice
 from bateia.core.spans import Span
 from bateia.network.clock import MAX_TICKS, Clock
-from bateia.network.streams.ordering import stable_order
+from bateia.network.ordering import stable_order
 from bateia.network.temporal import TemporalNetwork
 
 _ENOUGH_GAPS = 100

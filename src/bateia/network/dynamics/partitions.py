@@ -6,7 +6,7 @@ import networkit
 import numpy as np
 
 from bateia.core.arrays import Floats, Ints
-from bateia.network.streams.ordering import numbered
+from bateia.network.ordering import numbered
 from bateia.network.temporal import TemporalNetwork, once_per_network
 
 Method = Literal["leiden", "louvain"]

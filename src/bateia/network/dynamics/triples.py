@@ -15,7 +15,7 @@ from bateia.core.spans import Span
 from bateia.network.dynamics import timelines
 from bateia.network.dynamics.shuffling import require_shuffles, shuffled_order
 from bateia.network.dynamics.timelines import PAIR, SHAPE, TRIANGLE, Links, Timelines
-from bateia.network.streams.ordering import numbered, stable_order
+from bateia.network.ordering import numbered, stable_order
 from bateia.network.temporal import TemporalNetwork
 
 _TYPICAL_GAPS = 10

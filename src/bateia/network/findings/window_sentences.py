@@ -7,9 +7,9 @@ import polars as pl
 
 from bateia.core.arrays import Floats
 from bateia.core.words import counted, listed, percent, rounded
+from bateia.network.clock import DAY, FIRST_MONDAY, WEEK
 from bateia.network.streams.changes import Changes
 from bateia.network.streams.evolving import Evolution
-from bateia.network.streams.frames import DAY, FIRST_MONDAY, WEEK
 from bateia.network.streams.periods import Period
 from bateia.network.streams.topics import ROLES
 from bateia.network.streams.unusual import FEWEST_WINDOWS

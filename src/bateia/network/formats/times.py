@@ -16,6 +16,7 @@ from bateia.files import Table
 from bateia.network.clock import Clock, Moment, in_zone, ticks_per_second, unix_seconds
 from bateia.network.formats.ticks import Exact, as_ticks, exact_column, is_clock_reading, is_written_reading
 
+SERIAL_DATE = "[0-9]{5}([.,][0-9]+)?"
 _UNIX_RANGE = (3e8, 4e9)  # 1979 to 2096
 _SERIAL_RANGE = (32874, 54789)  # 1990 to 2050
 _LAST_YEAR = 9000
@@ -32,7 +33,14 @@ class Calendar:
 
 
 def read_times(
-    table: Table, time: str, end: str | None, duration: str | None, calendar: Calendar, step: Span | None
+    table: Table,
+    time: str,
+    end: str | None,
+    duration: str | None,
+    calendar: Calendar,
+    step: Span | None,
+    *,
+    are_numbers: bool = False,
 ) -> tuple[Ints, Ints, Clock]:
     """The start and end of each row in ticks. Ticks are fine enough for `step` to be a whole number of them."""
     _check_zone(calendar.timezone)
@@ -40,8 +48,7 @@ def read_times(
         table.reject(table.frame[column].is_null(), column, "is not a time. Fill it in or remove the row.")
     moments = [time, end] if end else [time]
     unit = parse_unit(calendar.time_unit, "--time-unit") if calendar.time_unit else Fraction(1)
-    counts_from_origin = calendar.origin is not None and table.text(time).head(1).str.contains("^[0-9]+$").item()
-    if files.looks_like_dates(table.frame[time]) and not counts_from_origin:
+    if not are_numbers and _are_dates(table, time, duration, calendar):
         columns, clock = _dated(table, moments, calendar, unit)
     else:
         columns, clock = _numbered(table, moments, calendar, unit)
@@ -75,6 +82,17 @@ def unix_unit(low: float, high: float, units: tuple[Fraction, ...] = ()) -> Frac
     """The unit in which numbers from `low` to `high` are plausible Unix times, if there is one."""
     units = units or tuple(SECONDS_IN[name] for name in ("s", "ms", "us", "ns"))
     return next((unit for unit in units if _UNIX_RANGE[0] <= low * unit <= high * unit <= _UNIX_RANGE[1]), None)
+
+
+def _are_dates(table: Table, time: str, duration: str | None, calendar: Calendar) -> bool:
+    if not files.looks_like_dates(table.frame[time]):
+        return False
+    first = replace(table, frame=table.frame.head(1)).text(time).item() or ""
+    if calendar.origin is not None:
+        return not re.fullmatch("[0-9]+([.,][0-9]+)?", first)
+    # Beside dates, durations would be taken as seconds, and a spreadsheet's are more likely days.
+    lacks_unit = duration and not calendar.time_unit and not is_clock_reading(table.frame[duration])
+    return not (lacks_unit and re.fullmatch(SERIAL_DATE, first))
 
 
 def _may_be_serial_dates(times: Exact) -> bool:
@@ -119,6 +137,7 @@ def _dated(table: Table, columns: list[str], calendar: Calendar, unit: Fraction)
         shown_as="date",
         read_as_dates=True,
         date_order=order,
+        zone_is_own=timezone != calendar.timezone,
     )
 
 

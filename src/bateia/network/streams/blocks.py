@@ -28,7 +28,7 @@ from bateia.files.summaries import without_inner_summaries
 from bateia.network.clock import MAX_TICKS, Clock, in_zone
 from bateia.network.formats.edges import choose_direction, describe_roles, node_columns, refuse_gaps_as_nodes
 from bateia.network.formats.roles import Roles, choose_roles, in_seconds_by_habit, konect_kind
-from bateia.network.formats.times import Calendar, read_times, unix_unit
+from bateia.network.formats.times import SERIAL_DATE, Calendar, read_times, unix_unit
 from bateia.network.streams.batches import Batch
 from bateia.network.streams.cells import Cells
 from bateia.network.streams.plain import PADDING, Shape, any_may_be_missing, parse_plain
@@ -122,7 +122,8 @@ class Blocks:
         values, first = table.frame[roles.time], self._first
         if first and kind == "contacts" and (ticks := _whole_ticks(values, first)) is not None:
             return ticks, ticks, first
-        if self._first and not self._first.read_as_dates and files.looks_like_dates(values):
+        are_numbers = first is not None and not first.read_as_dates
+        if are_numbers and files.looks_like_dates(values) and not re.fullmatch(SERIAL_DATE, str(values[0])):
             # Among other numbers, a few such as 20240131 are not dates.
             numbers = table.text(roles.time).cast(pl.Float64, strict=False)
             table.reject(numbers.is_null(), roles.time, "is not a number, as the times before it are.")
@@ -130,7 +131,9 @@ class Blocks:
         calendar = Calendar(*map(self.options.get, ("origin", "time_unit", "timezone")))
         extents = (None, None) if kind == "contacts" else (roles.time_end or roles.arrival, roles.duration)
         noted = len(table.origin.notes)
-        start, end, clock = read_times(table, roles.time, *extents, calendar, self.options.get("step"))
+        start, end, clock = read_times(
+            table, roles.time, *extents, calendar, self.options.get("step"), are_numbers=are_numbers
+        )
         if self._first and self._first.epoch is None and clock.epoch is not None and not clock.read_as_dates:
             # Numbers that count up from zero pass through the range of Unix times without being any.
             clock = replace(self._first, zero=clock.zero, ticks_per_unit=clock.ticks_per_unit)

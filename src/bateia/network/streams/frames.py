@@ -16,13 +16,11 @@ from bateia.core.arrays import Ints
 from bateia.core.errors import InputError, quoted
 from bateia.core.spans import Span, parse_span
 from bateia.core.words import counted
-from bateia.network.clock import MAX_TICKS, Clock, Moment
+from bateia.network.clock import DAY, FIRST_MONDAY, HOUR, MAX_TICKS, WEEK, Clock, Moment
 from bateia.network.temporal import TemporalNetwork
 
 MAX_WINDOWS = 1_000_000
 
-HOUR, DAY, WEEK = 3600, 86400, 604800
-FIRST_MONDAY = 4 * DAY
 _CALENDAR_SECONDS = (-6.2e10, 2.53e11)  # the years 5 to 9987
 
 

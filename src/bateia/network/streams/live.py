@@ -22,6 +22,7 @@ from bateia.files.summaries import without_inner_summaries
 from bateia.network.clock import Clock
 from bateia.network.streams.batches import Batch
 from bateia.network.streams.feed import Input
+from bateia.network.streams.footing import without_totals
 from bateia.network.streams.frames import Frames, Grid, position_of
 from bateia.network.streams.log import BEFORE_ALL
 from bateia.network.streams.request import SECONDS_NOTE, Request, flattened
@@ -133,12 +134,13 @@ class Stream:
             texts, top = text_blocks(_Eager(stream), origin.name), ""
             while top.count("\n") < _LINES_TO_PROBE and (text := next(texts, "")):
                 top += text
-            for table in map(without_empty_rows, delimited_blocks(chain([top], texts), origin)):
+            tables = map(without_empty_rows, delimited_blocks(chain([top], texts), origin))
+            for rows in without_totals(map(without_inner_summaries, tables)):
                 before = len(self._closed)
-                if (rows := without_inner_summaries(table)).frame.height:
+                if rows.frame.height:
                     self._take(feed.blocks.of_table(rows))
                     self._close_passed()
-                    feed.take_notes(origin.notes)
+                feed.take_notes(origin.notes)
                 yield self._joined(self._closed[before:])
         feed.take_notes(
             f"Left out of {origin.title}: {counted(count, noun)}." for noun, count in (+origin.summary_rows).items()

@@ -15,11 +15,11 @@ from bateia.core.spans import Span
 from bateia.network.bridging import BestPaths
 from bateia.network.formats.edges import MAX_EVENTS
 from bateia.network.measures import MEASURES, Measurer
+from bateia.network.ordering import numbered
 from bateia.network.streams.feed import Feed
 from bateia.network.streams.frames import Frames
 from bateia.network.streams.lazy import Lazy
 from bateia.network.streams.log import AFTER_ALL, Log
-from bateia.network.streams.ordering import numbered
 from bateia.network.streams.runs import MARK_ROWS
 from bateia.network.temporal import Events, TemporalNetwork
 from bateia.network.waiting import Waiting

@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from bateia.core.arrays import Floats, Ints
+from bateia.network.clock import DAY, FIRST_MONDAY, HOUR, WEEK
 from bateia.network.rhythm import SMALLEST_SWING, repeats
-from bateia.network.streams.frames import DAY, FIRST_MONDAY, HOUR, WEEK
 
 _LEAST_CORRELATION = 0.4
 _OUTLIER = 3

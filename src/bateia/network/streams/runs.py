@@ -10,7 +10,7 @@ import numpy as np
 from bateia.core.arrays import Bools, Ints
 from bateia.core.errors import InputError
 from bateia.network.clock import Clock
-from bateia.network.streams.ordering import stable_order
+from bateia.network.ordering import stable_order
 
 MEMORY_BYTES = 256 << 20
 MARK_ROWS = 1024
