@@ -275,7 +275,7 @@ def test_serial_dates_are_told_by_the_name_of_their_column(save, cells, expected
     assert "days since 1899-12-30" in table.origin.notes[-1]
 
 
-def test_two_digit_years_with_hyphens_are_asked_about_whatever_the_usual_order(save):
+def test_a_lone_short_date_with_hyphens_is_asked_about_whatever_the_usual_order(save):
     with pytest.raises(InputError, match="year first or last"):
         moments(save, "23-08-11", usual_order="dmy")
 
@@ -304,3 +304,16 @@ def test_stored_numbers_keep_their_points_beside_text_with_decimal_commas(save):
 def test_cells_that_resemble_comments_and_names_that_resemble_values(save, text, columns, cells):
     frame = files.read_table(save(text)).frame
     assert (frame.columns, frame[:, -1].to_list()) == (columns, cells)
+
+
+@pytest.mark.parametrize("mark", "/.-")
+def test_two_digit_years_are_not_taken_for_days(save, mark):
+    weeks = [datetime(2023, 8, 11) + timedelta(weeks=week) for week in range(40)]
+
+    def read(form, **options):
+        text = "".join(f"{week.strftime(form.replace(' ', mark))},1\n" for week in weeks)
+        return files.dates(files.read_table(save("day,x\n" + text), **options), "day", usual_order="dmy").to_list()
+
+    assert read("%d %m %y") == read("%y %m %d", date_order="ymd") == weeks
+    with pytest.raises(InputError, match="year first or last"):
+        read("%y %m %d")

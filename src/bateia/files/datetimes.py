@@ -39,6 +39,7 @@ _TIME_FORMS = {
     "%H:%M:%S%.f": r"[0-9]{2}:[0-9]{2}:[0-5][0-9](\.[0-9]{1,6})?",
 }
 _ZONE_FORMS = {"": "", "Z": "Z", "%:z": "[-+][01][0-9]:[0-5][0-9]"}
+_SHORT_DATE = "^(?P<start>[0-9]{2})[-/.][0-9]{2}[-/.](?P<last>[0-9]{2})(?:[T ]|$)"
 _SERIAL = "^[2-5][0-9]{4}([.,][0-9]+)?$"  # From 1954 to 2064.
 _SERIAL_OF_1970 = 25569
 _DATE_NAME = re.compile(
@@ -78,7 +79,8 @@ def dates(
         table.origin.notes.append(f"Column {quoted(column)} was read as a spreadsheet's dates: days since 1899-12-30.")
     text = spelled_dates(text)
     order = table.origin.options.get("date_order") or table.origin.conventions.get(column)
-    form = _common_form(text) if order != "ymd" else None
+    may_start_with_year = not order and _may_start_with_year(text, has_convention=usual_order is not None)
+    form = None if order == "ymd" or may_start_with_year else _common_form(text)
     if form and not (on_the_wall and form.endswith(("Z", "z"))):
         readings = _readings(text, form, [order] if order else ["dmy", "mdy"])
         if len(readings) == 1 or (readings and usual_order):
@@ -106,10 +108,8 @@ def dates(
         days, differs = readings[order], readings["dmy"].ne_missing(readings["mdy"])
         if not (usual_order or readings["dmy"].has_nulls() or readings["mdy"].has_nulls()):
             reject(differs, "may be day first or month first. Give --date-order dmy or --date-order mdy.")
-        # Year-first dates are written with hyphens, so there two-digit years leave a third reading.
-        year_first = distinct.str.contains("^[0-9]{2}-[0-9]{2}-[0-9]{2}([T ]|$)")
-        if year_first.any() and not _calendar_days(parts, "ymd").has_nulls():
-            reject(year_first, "may have its year first or last. Give --date-order ymd, dmy or mdy.")
+        if may_start_with_year and not _calendar_days(parts, "ymd").has_nulls():
+            reject(parts["first"].is_not_null(), "may have its year first or last. Give --date-order ymd, dmy or mdy.")
         if differs.any():
             _settle(table, column, order, is_noted=not usual_order)
     else:
@@ -204,6 +204,17 @@ def _in_utc(moments: pl.Series, zone: str) -> pl.Series | None:
         return None
     local = moments.dt.replace_time_zone(zone, ambiguous="null", non_existent="null")
     return local.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+
+
+def _may_start_with_year(text: pl.Series, *, has_convention: bool) -> bool:
+    """Of dates such as 23-08-11. Hyphens suggest it, and so does a last part that varies as days do."""
+    if not (first := next(filter(None, (re.match(_SHORT_DATE, cell or "") for cell in text.head(20))), None)):
+        return False
+    ends = text.str.head(8).unique().str.extract_groups(_SHORT_DATE).struct.unnest().drop_nulls()
+    starts, lasts = set(ends["start"]), set(ends["last"])
+    if "-" in first[0]:
+        return not (has_convention and len(starts) > 2 * len(lasts))
+    return len(lasts) > len(starts) and "28" <= max(lasts) <= "31"
 
 
 def _settle(table: Table, column: str, order: str, *, is_noted: bool) -> None:
