@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from scipy.optimize import minimize
@@ -205,6 +207,14 @@ def test_without_an_intercept_the_line_goes_through_the_data():
     x = np.arange(60.0, 71)
     model = MEERegressor(fit_intercept=False).fit(x[:, None], x + 70)
     assert (model.coef_[0], model.intercept_) == pytest.approx((2.07438016528926, 0))
+
+
+def test_an_estimator_pickled_before_bands_had_scatters_gives_its_intervals():
+    X, y = np.arange(50.0)[:, None], np.sin(np.arange(50))
+    model = MEERegressor().fit(X, y)
+    expected = model.predict_interval(X)
+    del vars(model._band)["scatters"]
+    assert pickle.loads(pickle.dumps(model)).predict_interval(X) == pytest.approx(expected)
 
 
 def test_prediction_intervals_follow_a_growing_spread():

@@ -46,7 +46,7 @@ def test_damaged_terms_are_read_or_refused():
     ("features", "message"),
     [
         ("a" + "^1" * 5000, "no column"),
-        ("a^" + "9" * 400, "from -100 to 100"),
+        ("a^" + "9" * 400, "power is too large"),
         ("a^(2", "no column"),
         ("a:a", "row 4, column 'a'.*puts a:a beyond 1e100"),
         (":".join("a" * 21), "over 20 columns"),

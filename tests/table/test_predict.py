@@ -37,6 +37,17 @@ def test_a_model_of_format_1_still_predicts():
     assert rows.row(0)[2:] == pytest.approx((1.25 * fitted, fitted / 1.2214027581601699, fitted * 1.2214027581601699))
 
 
+@pytest.mark.parametrize(
+    ("powers", "size", "term"), [([1] * 25, 2, 2**25), ([1, 1], 1e60, 1e120), ([0], 7, 1), ([360], 1.01, 1.01**360)]
+)
+def test_the_limits_of_fitting_do_not_hold_for_saved_terms(save, powers, size, term):
+    record = json.loads(VERSION_1.read_text())
+    record["target"]["log"] = False
+    record["terms"][0] = [{"column": "size", "log": False, "power": power, "category": None} for power in powers]
+    rows = table.predict(save(json.dumps(record), "model.json"), pl.DataFrame({"size": [size, None], "shop": "010"}))
+    assert rows["prediction"].to_list() == pytest.approx([1 + 2 * term, None])
+
+
 def test_rows_that_cannot_be_predicted_stay_and_are_counted(bateia, save):
     file = save("SHOP;Size;prediction;note\n007;1,0;a;=1+1\n7;1;b;\n007;;c;\n007;0;d;\n010;1;e;0012\n")
     outcome = bateia("table", "predict", VERSION_1, file)

@@ -69,6 +69,11 @@ def test_terms(frame):
     assert found == pytest.approx(dict.fromkeys(["b", "group=p", "group=r", "b:group=p"], 0) | expected, abs=1e-8)
 
 
+def test_any_power_is_a_term(frame):
+    exact = frame.with_columns(a=1 + pl.col("a") / 1000).with_columns(y=2 + 3 * pl.col("a") ** 360)
+    assert estimates(exact, features="a^0,a^360") == pytest.approx({"intercept": 2, "a^360": 3})
+
+
 def test_a_columns_own_name_is_never_taken_apart(frame):
     odd = frame.select("y", "a", a2="b", **{"price, net": pl.col("b") ** 3, "p:q*r": pl.col("a").sin()})
     assert list(estimates(odd, features="a^2,price, net,p:q*r"))[1:] == ["a^2", "price, net", "p:q*r"]

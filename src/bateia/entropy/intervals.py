@@ -1,6 +1,7 @@
 """Confidence and prediction intervals."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -85,7 +86,7 @@ class ErrorBand:
     errors: Floats
     """The quantiles of a new row's error at those chances, where the spread is 1."""
     spread: Spread | None
-    scatters: Floats
+    scatters: Sequence[float] = ()
     """The further deviation of a new row's error, for each unit of each feature. Only rare terms have any."""
 
     @classmethod
@@ -100,11 +101,11 @@ class ErrorBand:
         # Residuals are smaller than errors, as the fit leans towards its own rows.
         errors *= math.sqrt(1 + root.shape[1] / max(freedom, 1))
         chances = (levels * rows + 0.5) / (rows + 1)
-        return cls(root, freedom, chances, quantiles(errors, weights[sample], levels), spread, np.zeros(len(root) - 1))
+        return cls(root, freedom, chances, quantiles(errors, weights[sample], levels), spread)
 
     def widened(self, terms: list[RareTerm]) -> "ErrorBand":
         """The error of a rare term is the scatter of its own rows, and not that of the others."""
-        extra, scatters = np.zeros((len(self.root), len(terms))), self.scatters.copy()
+        extra, scatters = np.zeros((len(self.root), len(terms))), [0.0] * (len(self.root) - 1)
         for place, (column, _, rows, scatter) in enumerate(terms):
             extra[column, place] = math.sqrt(max(scatter * scatter / rows - self.root[column] @ self.root[column], 0))
             scatters[column] = scatter
@@ -126,7 +127,7 @@ class ErrorBand:
         doubt = critical * np.sqrt(squared_lengths(features, self.root))
         if not of_new_row:
             return np.column_stack([fitted - doubt, fitted + doubt])
-        for column in np.flatnonzero(self.scatters):
+        for column in np.flatnonzero(self.scatters).tolist():
             doubt = np.hypot(doubt, critical * self.scatters[column] * features[:, column])
         middle = np.interp(0.5, self.chances, self.errors)
         scores = _student(self.freedom, self.chances)

@@ -16,7 +16,7 @@ from bateia.entropy.linear import predict
 from bateia.files.manifest import MANIFEST, manifest_bytes
 from bateia.table.formats.categories import MOST_TERMS
 from bateia.table.formats.encoding import Encoding, factor_from_json
-from bateia.table.formats.terms import MOST_FACTORS, Factor, matrix_of
+from bateia.table.formats.terms import Factor, matrix_of
 from bateia.table.saved import Model, bounded, chunks_of
 
 
@@ -74,7 +74,7 @@ class LinearModel(Model):
             "degrees_of_freedom": band.freedom,
             "errors": {"chances": band.chances.tolist(), "quantiles": band.errors.tolist()},
             "spread": band.spread and {"fitted": band.spread.fitted.tolist(), "sizes": band.spread.sizes.tolist()},
-            "scatters": band.scatters.tolist(),
+            "scatters": list(band.scatters) or [0.0] * len(self.encoding.terms),
         }
         return {MANIFEST: manifest_bytes(self.kind, record)}
 
@@ -82,7 +82,7 @@ class LinearModel(Model):
     def from_json(cls, record: Any, folder: Path) -> "LinearModel":
         encoding = Encoding.from_json(record)
         count, marks = len(encoding.terms) + 1, len(record["errors"]["chances"])
-        if not 1 < count <= MOST_TERMS + 1 or max(map(len, encoding.terms)) > MOST_FACTORS:
+        if not 1 < count <= MOST_TERMS + 1:
             raise ValueError("it has no terms, or too many")
         spread = record["spread"]
         knots = len(spread["fitted"]) if spread else 0
@@ -93,7 +93,7 @@ class LinearModel(Model):
             chances=_array(record["errors"]["chances"], marks or 1),
             errors=_array(record["errors"]["quantiles"], marks),
             spread=Spread(_array(spread["fitted"], knots or 1), _array(spread["sizes"], knots)) if spread else None,
-            scatters=_array(record.get("scatters", [0] * (count - 1)), count - 1),
+            scatters=_array(record.get("scatters", [0] * (count - 1)), count - 1).tolist(),
         )
         coefficients = _array([*record["slopes"], record["intercept"]], count)
         return cls(encoding, factor_from_json(record["target"]), coefficients, band, smearing)

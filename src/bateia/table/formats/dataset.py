@@ -22,6 +22,7 @@ from bateia.table.formats.columns import (
 from bateia.table.formats.encoding import Encoding
 from bateia.table.formats.roles import Kind
 from bateia.table.formats.terms import (
+    LARGEST_VALUE,
     Factor,
     Term,
     factor_values,
@@ -104,7 +105,7 @@ def read_dataset(
         encoding = replace(encoding, width=table.frame.width)
     matrix = matrix_of(encoding.terms, columns)
     for term, values in zip(encoding.terms, matrix.T, strict=True):
-        if len(term) > 1 and len(undefined_rows := np.flatnonzero(np.isnan(values))):
+        if len(term) > 1 and len(undefined_rows := np.flatnonzero(~(np.abs(values) <= LARGEST_VALUE))):
             problem = f"puts {name_of(term)} beyond 1e100, the limit."
             table.fail(usable.arg_true()[int(undefined_rows[0])], term[0].column, problem)
     label_column = label_column or typing.best_label()

@@ -17,8 +17,7 @@ from bateia.table.formats.roles import Kind
 _POWER = re.compile(r"(.+?)(?:\^|\*\*)\s*+(\()?([-+]?(?:\d++\.?\d*+|\.\d++))(?(2)\))")
 _FUNCTION = re.compile(r"(log|ln|sqrt)\((.+)\)", re.IGNORECASE)
 _MOST_CROSSED = 6
-MOST_FACTORS = 20
-_LARGEST_POWER = 100
+_MOST_FACTORS = 20
 LARGEST_VALUE = 1e100
 
 
@@ -76,8 +75,8 @@ def parse_terms(table: Table, text: str, option: str) -> list[Term]:
         tuple(parse_factor(table, piece, option) for piece in ([part] if _is_name(table, part) else part.split(":")))
         for part in parts
     ]
-    if sum(map(len, products)) > MOST_FACTORS:
-        raise InputError(f"{option} multiplies over {MOST_FACTORS} columns in {quoted(text)}, the limit.")
+    if sum(map(len, products)) > _MOST_FACTORS:
+        raise InputError(f"{option} multiplies over {_MOST_FACTORS} columns in {quoted(text)}, the limit.")
     return [sum(chosen, ()) for size in range(1, len(parts) + 1) for chosen in combinations(products, size)]
 
 
@@ -85,8 +84,8 @@ def parse_factor(table: Table, text: str, option: str) -> Factor:
     text, power = text.strip(), 1.0
     if not _is_name(table, text) and (match := _POWER.fullmatch(text)):
         text, power = match[1].strip(), float(match[3])
-        if not 0 < abs(power) <= _LARGEST_POWER:
-            raise InputError(f"{option} cannot take {quoted(match[0])}. Give a power from -100 to 100, other than 0.")
+        if not np.isfinite(power):
+            raise InputError(f"{option} cannot take {quoted(match[0])}: the power is too large.")
     if not _is_name(table, text) and (match := _FUNCTION.fullmatch(text)):
         column = table.column(match[2].strip(), option)
         return Factor(column, power=power / 2) if match[1].lower() == "sqrt" else Factor(column, True, power)
@@ -109,22 +108,22 @@ def factor_values(factor: Factor, values: pl.Series) -> Floats:
     numbers = values.to_numpy()
     with np.errstate(all="ignore"):
         numbers = np.log(numbers) if factor.log else numbers
-        numbers = numbers if factor.power == 1 else numbers**factor.power
-    return _within_limit(numbers)
+        if factor.power != 1:
+            # NaN to the power of 0 would be 1.
+            numbers = np.where(np.isnan(numbers), np.nan, numbers**factor.power)
+    return np.where(np.abs(numbers) <= LARGEST_VALUE, numbers, np.nan)
 
 
 def matrix_of(terms: Sequence[Term], columns: pl.DataFrame) -> Floats:
-    """One column for each term, from what `read_values` gave. NaN is as in `factor_values`."""
+    """One column for each term, from what `read_values` gave. NaN is as in `factor_values`, or an overflow."""
     matrix = np.empty((columns.height, len(terms)), order="F")
     for index, (first, *others) in enumerate(terms):
         matrix[:, index] = factor_values(first, columns[first.column])
         for factor in others:
-            matrix[:, index] = _within_limit(matrix[:, index] * factor_values(factor, columns[factor.column]))
+            with np.errstate(over="ignore"):
+                product = matrix[:, index] * factor_values(factor, columns[factor.column])
+            matrix[:, index] = np.where(np.isfinite(product), product, np.nan)
     return matrix
-
-
-def _within_limit(numbers: Floats) -> Floats:
-    return np.where(np.abs(numbers) <= LARGEST_VALUE, numbers, np.nan)
 
 
 def _is_name(table: Table, text: str) -> bool:
