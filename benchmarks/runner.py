@@ -17,7 +17,7 @@ from benchmarks import cases
 from benchmarks.contest import Unavailable
 
 MOST_REPEATS = 15
-SECONDS_EACH = 1.5
+SECONDS_EACH = 1
 
 
 def cases_of(module):
@@ -50,9 +50,9 @@ def first_run(work):
 
 
 def median_seconds(work, first):
-    """Timed runs follow the first, which warms caches. Past a quarter of a minute that no longer matters."""
+    """Timed runs follow the first, which warms caches. Past ten seconds that no longer matters."""
     times = []
-    while first < 15 and len(times) < MOST_REPEATS and sum(times) < (SECONDS_EACH if len(times) >= 3 else 4):
+    while first < 10 and len(times) < MOST_REPEATS and sum(times) < SECONDS_EACH * (1 if len(times) >= 3 else 2):
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)

@@ -117,10 +117,12 @@ def _paragraphs(member):
 
 def _members(owner):
     lines = []
-    for name, member in vars(owner).items() if inspect.isclass(owner) else ():
+    bases = [base for base in getattr(owner, "__mro__", ()) if base.__module__.startswith("bateia")]
+    described = {name: member for base in reversed(bases) for name, member in vars(base).items() if member.__doc__}
+    for name, member in described.items():
         is_property = isinstance(member, property | cached_property)
         is_method = inspect.isfunction(member) or isinstance(member, classmethod | staticmethod)
-        if not name.startswith("_") and (is_property or is_method) and member.__doc__:
+        if not name.startswith("_") and (is_property or is_method):
             call = "" if is_property else _parameters(getattr(owner, name))
             lines.append(f"- `.{name}{call}`: {' '.join(_paragraphs(member)[0].split())}")
     return ["\n".join(lines)] if lines else []

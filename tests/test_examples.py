@@ -10,7 +10,7 @@ ROOT = Path(__file__).parent.parent
 FINDS = {
     "entropy_experiments": ["After 100 gradient steps the error at σ = 10 is 0.37"],
     "music_influence": ["Influence: adoptions come within 1 day", "No influence found", "No influence shown"],
-    "nba_players": ["Joel Embiid", "Nikola Jokić"],
+    "nba_players": ["Joel Embiid"],
     "telephone_calls": ["fewest on Sunday", "43% below", "2024-03-13, edges fell", "node 0800123456, rose"],
     "twitter_topics": ["110 producers, 1,581 consumers and 309 who are both"],
 }

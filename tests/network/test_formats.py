@@ -283,3 +283,23 @@ def test_spreadsheet_dates_take_an_origin_and_no_durations_in_seconds(save):
     for options in ({"origin": "1899-12-30"}, {}):
         reached = network.influence_set(network.read(path, time_unit="d", **options), "a")
         assert [(node, str(arrival)) for node, arrival in reached.rows()] == [("b", "2024-02-01 00:45:00")]
+
+
+@pytest.mark.parametrize(("verb", "option"), [("windows", "--every"), ("reach", "--max-wait"), ("motifs", "--within")])
+def test_a_span_on_spreadsheet_dates_needs_its_unit(bateia, save, verb, option):
+    rows = "from,to,date\na,b,{}\nb,c,{}\nc,a,{}\n"
+    serial = save(rows.format(45322, 45324, 45330), "serial.csv")
+    assert "Write 3d or 3s" in bateia("network", verb, serial, option, "3").err
+    written = save(rows.format("2024-01-31", "2024-02-02", "2024-02-08"))
+    assert bateia("network", verb, serial, option, "3d").table.equals(
+        bateia("network", verb, written, option, "3d").table
+    )
+
+
+@pytest.mark.parametrize(("other", "meant"), [("EU", "NA"), ("europe", None)])
+def test_na_is_a_code_among_codes(save, other, meant):
+    edges = save(f"from,to,time,label\na,b,1,NA\nb,c,2,{other}\n")
+    net = network.read(edges, nodes=save(f"node,region\na,NA\nb,{other}\nc,n/a\n", "nodes.csv"))
+    assert net.nodes["region"].to_list() == [meant, other, None]
+    assert net.labels.to_list() == [meant, other]
+    assert network.windows(edges, 1)["top_labels"].list.first().to_list() == [meant, other]

@@ -124,10 +124,16 @@ class Table:
         is_ascii = text.str.len_bytes().equals(text.str.len_chars())
         return text if is_ascii else text.str.normalize("NFC")
 
-    def categories(self, column: str) -> pl.Series:
-        """A column of text in which `n/a` and a spreadsheet's errors are null. `none` and `-` may be categories."""
+    def categories(self, column: str, *, may_be_codes: bool = False) -> pl.Series:
+        """A column of text in which `n/a` and a spreadsheet's errors are null. `none` and `-` may be categories.
+
+        With `may_be_codes`, so is `NA` beside others in capitals, such as `EU` or `EMEA`.
+        """
         text = self.text(column)
-        return text.set(text.str.contains(_NO_CATEGORY).fill_null(False), None)
+        is_mark = text.str.contains(_NO_CATEGORY).fill_null(False)
+        if may_be_codes and is_mark.any() and text.filter(~is_mark).str.contains("^[A-Z]{2,5}$").any():
+            is_mark &= text != "NA"
+        return text.set(is_mark, None)
 
     def reject(self, bad: pl.Series, column: str, problem: str) -> None:
         """Raise for the first row that `bad` marks. `problem` follows the cell's value in the message."""

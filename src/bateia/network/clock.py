@@ -43,6 +43,8 @@ class Clock:
     date_order: str | None = None
     zone_is_own: bool = False
     """Whether `timezone` came with the times themselves, and so says nothing about those of another file."""
+    unit_is_open: bool = False
+    """Whether the file counts days, as spreadsheets do, though its durations are in seconds like those of any dates."""
 
     @property
     def zone_shown(self) -> str | None:
@@ -74,8 +76,17 @@ class Clock:
             return (ticks + float(self.zero)) / self.ticks_per_unit * float(self.unit)
         return np.asarray(self.datetimes(ticks).dt.replace_time_zone(None).dt.epoch("us").to_numpy() / 1e6)
 
+    def span_units(self, span: Span, option: str, *, zero: bool = False) -> Fraction:
+        """A span that a user gave, in the unit of durations."""
+        units = parse_span(span, option, self.unit, zero=zero)
+        if units and self.unit_is_open and re.fullmatch(_NUMBER, str(span).strip()):
+            raise InputError(
+                f"{option} {span} may be days, which the file counts, or seconds. Write {span}d or {span}s."
+            )
+        return units
+
     def span_ticks(self, span: Span, option: str) -> Fraction:
-        return parse_span(span, option, self.unit) * self.ticks_per_unit
+        return self.span_units(span, option) * self.ticks_per_unit
 
     def moment_ticks(self, moment: Moment, option: str) -> Fraction:
         """A time that a user gave, as one of the file's numbers or as a date. It may fall between ticks."""

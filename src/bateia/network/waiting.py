@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from bateia.core.errors import InputError
-from bateia.core.spans import Span, parse_span
+from bateia.core.spans import Span
 from bateia.network.clock import MAX_TICKS, Clock
 
 
@@ -35,7 +35,7 @@ class Waiting:
         """The limit in whole ticks."""
         if self.limit is None:
             return MAX_TICKS
-        return min(MAX_TICKS, int(parse_span(self.limit, "--max-wait", clock.unit, zero=True) * clock.ticks_per_unit))
+        return min(MAX_TICKS, int(clock.span_units(self.limit, "--max-wait", zero=True) * clock.ticks_per_unit))
 
     def describe(self, clock: Clock) -> list[str]:
         notes = []

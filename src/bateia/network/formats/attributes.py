@@ -36,7 +36,7 @@ def read_attributes(source: Source, ids: pl.Series, origin: Origin) -> pl.DataFr
         table = files.read_table(source, header=False, totals=totals)
     columns = [table.text(column.name) for column in table.frame if not column.dtype.is_nested()]
     key = _key_column(table, columns, ids)
-    frame = pl.DataFrame([column if column.name == key else table.categories(column.name) for column in columns])
+    frame = pl.DataFrame([c if c.name == key else table.categories(c.name, may_be_codes=True) for c in columns])
     is_new = frame.select(pl.struct(pl.all()).is_first_distinct() & pl.col(key).is_not_null()).to_series()
     table.reject(is_new & ~frame[key].is_first_distinct(), key, "is listed again with other attributes.")
     frame = frame.filter(is_new).rename(_attribute_names(table, frame.columns, key))

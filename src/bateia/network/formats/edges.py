@@ -104,7 +104,8 @@ def read(
         clock = replace(clock, has_unit=True)
         notes.append("Times are taken as seconds, as SocioPatterns records them; --origin gives them a date.")
     rows = Events(sources, targets, starts, ends)
-    events, labels = rows.sorted_with(table.categories(roles.label) if roles.label else None, directed=directed)
+    topics = table.categories(roles.label, may_be_codes=True) if roles.label else None
+    events, labels = rows.sorted_with(topics, directed=directed)
     notes += _describe_oddities(events)
     if roles.duration:
         notes.append(

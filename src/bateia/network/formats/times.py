@@ -11,7 +11,7 @@ import polars as pl
 from bateia import files
 from bateia.core.arrays import Ints
 from bateia.core.errors import InputError, quoted, suggest
-from bateia.core.spans import SECONDS_IN, Span, describe_seconds, parse_span, parse_unit
+from bateia.core.spans import SECONDS_IN, Span, describe_seconds, parse_unit
 from bateia.files import Table
 from bateia.network.clock import Clock, Moment, in_zone, ticks_per_second, unix_seconds
 from bateia.network.formats.ticks import Exact, as_ticks, exact_column, is_clock_reading, is_written_reading
@@ -64,7 +64,7 @@ def read_times(
         table.origin.notes.append(f"Times are plain numbers, but look like spreadsheet dates. {advice}.")
     if duration:
         columns.append(exact_column(table, duration, clock.unit))
-    fineness = parse_span(step, "--step", clock.unit).denominator if step is not None else 1
+    fineness = clock.span_units(step, "--step").denominator if step is not None else 1
     start, finish, zero, ticks_per_unit = as_ticks(table, time, columns, bool(duration), fineness)
     if duration:
         table.reject(columns[1].counts < 0, duration, "is a negative duration.")
@@ -87,12 +87,16 @@ def unix_unit(low: float, high: float, units: tuple[Fraction, ...] = ()) -> Frac
 def _are_dates(table: Table, time: str, duration: str | None, calendar: Calendar) -> bool:
     if not files.looks_like_dates(table.frame[time]):
         return False
-    first = replace(table, frame=table.frame.head(1)).text(time).item() or ""
+    first = _first_cell(table, time)
     if calendar.origin is not None:
         return not re.fullmatch("[0-9]+([.,][0-9]+)?", first)
     # Beside dates, durations would be taken as seconds, and a spreadsheet's are more likely days.
     lacks_unit = duration and not calendar.time_unit and not is_clock_reading(table.frame[duration])
     return not (lacks_unit and re.fullmatch(SERIAL_DATE, first))
+
+
+def _first_cell(table: Table, column: str) -> str:
+    return replace(table, frame=table.frame.head(1)).text(column).item() or ""
 
 
 def _may_be_serial_dates(times: Exact) -> bool:
@@ -138,6 +142,7 @@ def _dated(table: Table, columns: list[str], calendar: Calendar, unit: Fraction)
         read_as_dates=True,
         date_order=order,
         zone_is_own=timezone != calendar.timezone,
+        unit_is_open=not calendar.time_unit and bool(re.fullmatch(SERIAL_DATE, _first_cell(table, columns[0]))),
     )
 
 

@@ -11,7 +11,6 @@ from typing import Any, TypeAlias
 from bateia import files
 from bateia.core import progress
 from bateia.core.errors import InputError
-from bateia.core.spans import parse_span
 from bateia.core.words import counted
 from bateia.files.opening import display_name
 from bateia.network.formats.documents import is_document
@@ -50,7 +49,7 @@ class Feed:
 
     def step(self, log: Log) -> int:
         """The ticks between the instants at which an interval can be crossed."""
-        step = self._step or ("step" in self.options and parse_span(self.options["step"], "--step", log.clock.unit))
+        step = self._step or ("step" in self.options and log.clock.span_units(self.options["step"], "--step"))
         return max(1, int(step * log.clock.ticks_per_unit)) if step else log.step
 
     def require_events(self, log: Log) -> None:

@@ -76,8 +76,8 @@ class Grid:
     def __init__(self, framing: Framing, clock: Clock, first: int) -> None:
         assert framing.every is not None
         self.framing, self.unit, self.epoch = framing, clock.unit, clock.epoch
-        self.every = parse_span(framing.every, "--every", clock.unit)
-        self.width = self.every if framing.width is None else parse_span(framing.width, "--width", clock.unit)
+        self.every = clock.span_units(framing.every, "--every")
+        self.width = self.every if framing.width is None else clock.span_units(framing.width, "--width")
         # Longer steps follow the clock on the wall, so that a day with a clock change still ends at midnight.
         self.zone = ZoneInfo(clock.timezone) if clock.timezone and self.every * clock.unit > HOUR else None
         self.end = None if framing.end is None else position_of(clock, clock.moment_ticks(framing.end, "--end"))

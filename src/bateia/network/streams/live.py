@@ -174,7 +174,7 @@ class Stream:
         if self._grid is None or self._newest is None:
             return
         log, now = self._log, self._tally.now
-        wait = 0 if self._lateness is None else parse_span(self._lateness, "--lateness", log.clock.unit)
+        wait = 0 if self._lateness is None else log.clock.span_units(self._lateness, "--lateness")
         if (opened := self._grid.closed_by(self._newest - wait)) > now:
             self._advance(opened)
             self._closed.append(self._rows(now, opened))

@@ -119,7 +119,9 @@ class Log:
     def label_names(self, numbers: Ints | None = None) -> pl.Series:
         """Null for an empty cell, `n/a` and the like."""
         names = self.labels.strings(numbers)
-        return Table(names.to_frame("label"), names, Origin("labels")).categories("label")
+        if numbers is not None and (names == "NA").any():  # What it means depends on all the others.
+            return self.label_names().gather(numbers)
+        return Table(names.to_frame("label"), names, Origin("labels")).categories("label", may_be_codes=True)
 
     def batch_of(self, rows: Rows) -> Batch:
         label = None if rows.label is None else self.labels.cells(rows.label)

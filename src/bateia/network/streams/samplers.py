@@ -8,7 +8,7 @@ import polars as pl
 
 from bateia.core.arrays import Floats, Ints
 from bateia.core.kernel import kernel
-from bateia.core.spans import Span, parse_span
+from bateia.core.spans import Span
 from bateia.network.streams.batches import Batch
 from bateia.network.streams.cells import HALF, MIXER, Cells
 from bateia.network.streams.frames import position_of
@@ -30,7 +30,7 @@ def reservoir(batches: Iterable[Batch], size: int, seed: int, half_life: Span | 
         keys, clock = rng.random(len(batch.start)), batch.clock
         if half_life is not None and len(keys):
             origin = position_of(clock, 0) if origin is None else origin
-            life = parse_span(half_life, "--half-life", clock.unit)
+            life = clock.span_units(half_life, "--half-life")
             lives = float((position_of(clock, 0) - origin) / life) + batch.start / float(life * clock.ticks_per_unit)
             keys = np.log2(-np.log1p(-keys)) - lives
         rows = np.flatnonzero(keys <= limit)
