@@ -10,6 +10,11 @@ from bateia import demo
 from bateia.cli.main import run
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Packed bytes hold the time, and processes that test side by side must agree on the names of tests."""
+    return argname if isinstance(val, bytes) else None
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of real files, which is not part of the project."""

@@ -77,7 +77,7 @@ def test_imports_a_full_disk_and_a_kill(bateia, samples, verb):
     for folder in ("full", "killed"):
         files.write_folder(Path(folder), earlier)
 
-    done = subprocess.run([sys.executable, "-c", TWO_RUNS, *line], capture_output=True, text=True)
+    done = subprocess.run([sys.executable, "-Bc", TWO_RUNS, *line], capture_output=True, text=True)
     assert done.returncode == -signal.SIGKILL, done.stderr
     seen = json.loads(Path("seen.json").read_text())
 

@@ -66,7 +66,7 @@ def test_after_a_kill_files_are_whole_and_a_summary_vouches_for_them(tmp_path):
 def test_a_disk_that_fills_leaves_the_earlier_report(bateia, save, tmp_path):
     assert bateia("table", "profile", save("a,b\n1,2\n3,5\n"), "--out", "out").status == 0
     before = contents(tmp_path / "out")
-    line = [sys.executable, "-c", FULL_DISK, "table", "profile", save("c,d\n1,2\n4,5\n"), "--out", "out"]
+    line = [sys.executable, "-Bc", FULL_DISK, "table", "profile", save("c,d\n1,2\n4,5\n"), "--out", "out"]
     done = subprocess.run(line, capture_output=True, text=True)
     assert (done.returncode, contents(tmp_path / "out")) == (2, before)
     assert "Cannot write to out: File too large" in done.stderr
