@@ -25,6 +25,8 @@ _SIDE_TABLES = {
     "images train, paths": "images train paths.csv --model softmax --epochs 1",
 }
 CASES = _TABLES | {name: line.split() for name, line in _SIDE_TABLES.items()}
+# Friendships have days alone, which take no offset. Beside times that have one, their zone is asked for.
+CASES["network adoption"] = [*LINES["network adoption"], "--timezone", "UTC"]
 # The column that has a few empty cells, and the one that is made large enough to group.
 _MAY_LACK = {"AvgH", "weight_kg", "blocks", "end_x", "end_y", "Jade_2_x", "Jade_2_y", "rain"}
 _LARGE = {"distance_km", "games", "rain"}
