@@ -64,7 +64,7 @@ def test_blocks_join_to_the_whole_wherever_they_are_cut(save, monkeypatch, encod
 def test_a_stream_is_read_only_as_far_as_it_is_asked(monkeypatch):
     source = io.BytesIO(b"1 2 3\n" * 100_000)
     monkeypatch.setattr(opening, "BLOCK_BYTES", 1000)
-    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(source)))
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(source, 8192)))
     assert next(files.read_blocks("-")).frame.row(0) == ("1", "2", "3")
     assert source.tell() < 20_000
 

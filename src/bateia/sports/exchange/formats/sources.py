@@ -52,12 +52,16 @@ class Source(NamedTuple):
     allowance: _Allowance
     stray_allowed: bool
     """Whether it was only found in a folder or an archive, where other files may lie too."""
+    damage: Exception | None = None
+    """What went wrong at the first look. A decompressor does not fail in the same way twice."""
 
     def lines(self) -> Iterator[list[str]]:
         """The lines, in blocks. All are unpacked first, so that a file past the limits is refused before any work."""
         blocks: deque[str | bytes] = deque()
         characters = lines = 0
         with _reading(self.name):
+            if self.damage:
+                raise self.damage
             stream = _unpacked(self.stream)
             # Dropping zero bytes lets UTF-16 pass.
             if not _OPENS_A_STREAM.match(stream.peek(_TAR_BLOCK).replace(b"\0", b"")):
@@ -99,8 +103,12 @@ def _in_file(path: Path, *, stray_allowed: bool) -> Iterator[Source]:
     name = display_name(path)
     with open_bytes(path) as packed:
         stream, allowance = _unpacked(packed), _Allowance(path)
-        if not _is_tar(stream):
-            yield Source(name, stream, allowance.size, allowance, stray_allowed)
+        try:
+            is_tar, damage = stream.peek(_TAR_BLOCK)[257:262] == b"ustar", None
+        except _DAMAGE as error:
+            is_tar, damage = False, error
+        if not is_tar:
+            yield Source(name, stream, allowance.size, allowance, stray_allowed, damage)
             return
         with _reading(name), tarfile.open(fileobj=stream, mode="r|", tarinfo=_Header) as archive:
             for member in archive:
@@ -133,13 +141,6 @@ class _Header(tarfile.TarInfo):
             raise tarfile.ReadError(f"a header claims {self.size:,} bytes")
         if self.issparse() or self.type == tarfile.GNUTYPE_SPARSE:
             raise tarfile.ReadError("it holds a sparse file")
-
-
-def _is_tar(stream: io.BufferedReader) -> bool:
-    try:
-        return stream.peek(_TAR_BLOCK)[257:262] == b"ustar"
-    except _DAMAGE:
-        return False  # Reading it will tell what is wrong.
 
 
 def _unpacked(stream: io.BufferedReader) -> io.BufferedReader:
