@@ -9,11 +9,13 @@ import json
 import os
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor
+from torch.overrides import TorchFunctionMode
 
 from bateia.files import locked, write_folder
 from bateia.files.manifest import MANIFEST, manifest_bytes
@@ -81,6 +83,15 @@ def _built(record: Record, weights: Path) -> Classifier:
         raise ValueError("its weights do not fit its layers") from error
 
 
+class _Undrawn(TorchFunctionMode):
+    """Leaves first weights undrawn. On the meta device, drawing them makes newer PyTorch load SymPy."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if getattr(func, "__name__", "").endswith(("uniform_", "normal_")):
+            return args[0] if args else kwargs["tensor"]
+        return func(*args, **kwargs or {})
+
+
 def _classifier(record: Record, tensors: dict[str, Tensor]) -> Classifier:
     def part(name: str) -> dict[str, Tensor]:
         return {key.removeprefix(f"{name}."): value for key, value in tensors.items() if key.startswith(f"{name}.")}
@@ -88,13 +99,13 @@ def _classifier(record: Record, tensors: dict[str, Tensor]) -> Classifier:
     # On the meta device layers take no memory, and no time to initialise, until they are given their weights.
     body: Body
     if record.plan:
-        with torch.device("meta"):
+        with torch.device("meta"), _Undrawn():
             body = Stack(record.name, record.plan)
         body.load_state_dict(part("body"), assign=True)
     else:
         body = rebuilt(record.name, record.backbone or {}, tensors=part("body"))
         body.require_fit(record.frame)
-    with torch.device("meta"):
+    with torch.device("meta"), _Undrawn():
         head = Head(body.width, len(record.classes))
     head.load_state_dict(part("head"), assign=True)
     network = Network(Normalisation(record.normalisation, record.frame), body, head)
