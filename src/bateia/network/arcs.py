@@ -8,7 +8,8 @@ import polars as pl
 
 from bateia.core.arrays import Ints
 from bateia.core.errors import InputError
-from bateia.network.temporal import Events, TemporalNetwork, once_per_network
+from bateia.core.memo import remembered
+from bateia.network.temporal import Events, TemporalNetwork
 
 # Measures that count paths need a row per instant of an interval. This many take about 150 MB.
 INSTANT_BUDGET = 2_000_000
@@ -41,7 +42,7 @@ class Spells(NamedTuple):
         return float(np.sum(self.last - self.first + 1, dtype=float))
 
 
-@once_per_network
+@remembered
 def arcs_of(net: TemporalNetwork) -> Arcs:
     """The network's timed edges. Intervals become a contact per step, or fewer: see `describe_coarsening`."""
     if net.kind == "intervals":
@@ -55,7 +56,7 @@ def arcs_of(net: TemporalNetwork) -> Arcs:
     return Arcs(*Events.sort(*both, directed=True))
 
 
-@once_per_network
+@remembered
 def spells_of(net: TemporalNetwork) -> Spells:
     source, target, start, end = net.events
     first, last = pl.col("first"), pl.col("last")

@@ -3,11 +3,12 @@
 import numpy as np
 
 from bateia.core.arrays import Ints
+from bateia.core.memo import remembered
 from bateia.network.arcs import INSTANT_BUDGET, Arcs, Spells, arcs_of, expand, spells_of
 from bateia.network.circuit import Circuit, circuit_of
 from bateia.network.intervals import IntervalIndex, index_of
 from bateia.network.schedule import Schedule, schedule_of
-from bateia.network.temporal import TemporalNetwork, once_per_network
+from bateia.network.temporal import TemporalNetwork
 from bateia.network.waiting import USUAL
 
 Sweep = Schedule | Circuit
@@ -17,12 +18,12 @@ Course = Sweep | IntervalIndex
 _SHORT_INTERVAL_STEPS = 256
 
 
-@once_per_network
+@remembered
 def course_of(net: TemporalNetwork) -> Course:
     return _of_spells(net, spells_of(net)) if _keeps_spells(net) else _of_arcs(net, arcs_of(net))
 
 
-@once_per_network
+@remembered
 def counting_course(net: TemporalNetwork) -> Sweep:
     """The course of the measures that count paths, which need a sweep however long the intervals are."""
     course = course_of(net)
@@ -53,7 +54,7 @@ def course_until(net: TemporalNetwork, tick: int) -> Course:
     return _of_arcs(net, Arcs(*(column[arcs.arrival <= tick] for column in arcs)))
 
 
-@once_per_network
+@remembered
 def backward_course(net: TemporalNetwork) -> Course:
     """Every edge turned round, with time read back from `horizon(net)`: from a node, it leads to its sources."""
     if _keeps_spells(net):
@@ -65,7 +66,7 @@ def backward_course(net: TemporalNetwork) -> Course:
     return _of_arcs(net, turned, backward=True)
 
 
-@once_per_network
+@remembered
 def horizon(net: TemporalNetwork) -> int:
     """The last tick at which a path can arrive."""
     return int(net.events.end.max()) // net.step * net.step

@@ -1,11 +1,10 @@
 """The checked, sorted form of a temporal network, which every analysis takes."""
 
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property, wraps
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeVar
-from weakref import WeakKeyDictionary
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -20,7 +19,6 @@ from bateia.network.waiting import USUAL, Waiting
 if TYPE_CHECKING:
     from bateia.files import Source
 
-Derived = TypeVar("Derived")
 Node = str | int
 Kind = Literal["contacts", "travel", "intervals"]
 
@@ -213,19 +211,6 @@ class TemporalNetwork:
         direction = "directed" if self.directed else "undirected"
         sizes = f"{counted(self.node_count, 'node')}, {counted(self.event_count, 'event')}"
         return f"<TemporalNetwork: {sizes}, {self.kind}, {direction}>"
-
-
-def once_per_network(derive: Callable[[TemporalNetwork], Derived]) -> Callable[[TemporalNetwork], Derived]:
-    """Keep what `derive` makes of a network for as long as the network lives."""
-    made: WeakKeyDictionary[TemporalNetwork, Derived] = WeakKeyDictionary()
-
-    @wraps(derive)
-    def lookup(net: TemporalNetwork) -> Derived:
-        if net not in made:
-            made[net] = derive(net)
-        return made[net]
-
-    return lookup
 
 
 def ranked(frame: pl.DataFrame) -> pl.DataFrame:

@@ -8,11 +8,12 @@ import polars as pl
 from bateia.core.arrays import Floats, Ints
 from bateia.core.errors import InputError
 from bateia.core.kernel import kernel
+from bateia.core.memo import remembered
 from bateia.network.arcs import Arcs, arcs_of, warn_of_coarsening
 from bateia.network.counts import TOO_MANY, add
 from bateia.network.courses import counting_schedule
 from bateia.network.schedule import Schedule, chain_keys, sorting_order
-from bateia.network.temporal import TemporalNetwork, once_per_network, ranked
+from bateia.network.temporal import TemporalNetwork, ranked
 
 
 def pagerank(net: TemporalNetwork, damping: float = 0.85) -> pl.DataFrame:
@@ -43,7 +44,7 @@ def pagerank_values(net: TemporalNetwork, damping: float) -> Floats:
     return _as_shares(_visits(arcs_of(net), _arrival_order(net), net.node_count, float(damping)))
 
 
-@once_per_network
+@remembered
 def _arrival_order(net: TemporalNetwork) -> Ints:
     return sorting_order(chain_keys(arcs_of(net))[1])
 

@@ -9,9 +9,10 @@ import polars as pl
 from bateia import files
 from bateia.core.arrays import Floats, Ints
 from bateia.core.errors import InputError, quoted, suggest
+from bateia.core.memo import remembered
 from bateia.core.words import listed
 from bateia.sports.margins import fair_probabilities
-from bateia.sports.matches import SIDES, Matches, remembered
+from bateia.sports.matches import SIDES, Matches
 
 ODDS = "odds:"
 CLOSING = " closing"

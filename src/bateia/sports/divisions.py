@@ -7,8 +7,9 @@ import numpy as np
 from bateia import files
 from bateia.core.arrays import Ints
 from bateia.core.errors import InputError, quoted, suggest
+from bateia.core.memo import remembered
 from bateia.core.words import listed
-from bateia.sports.matches import Matches, codes, first_few, remembered, rows_by_code
+from bateia.sports.matches import Matches, codes, first_few, rows_by_code
 
 MOST_TEAMS = 60
 

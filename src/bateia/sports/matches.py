@@ -1,11 +1,10 @@
 """The checked set of matches that every analysis takes."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
-from functools import cached_property, wraps
-from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
-from weakref import WeakKeyDictionary
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -16,7 +15,6 @@ from bateia.core.errors import InputError, quoted, suggest
 from bateia.core.words import counted, listed
 
 Day: TypeAlias = str | date
-Result = TypeVar("Result")
 
 RESULTS = ("H", "D", "A")
 SIDES = ("home", "away")
@@ -165,19 +163,6 @@ class Matches:
         frame = pl.concat([self.frame, added], how="diagonal_relaxed").sort(ORDER, maintain_order=True)
         rows = frame["added"].arg_sort(nulls_last=True).head(fixtures.height).to_numpy().astype(np.int64)
         return replace(self, frame=frame.drop("added")), rows
-
-
-def remembered(compute: Callable[[Matches], Result]) -> Callable[[Matches], Result]:
-    """Compute once for each set of matches, since the parts of a report ask for the same things."""
-    known: WeakKeyDictionary[Matches, Result] = WeakKeyDictionary()
-
-    @wraps(compute)
-    def recall(matches: Matches) -> Result:
-        if matches not in known:
-            known[matches] = compute(matches)
-        return known[matches]
-
-    return recall
 
 
 def codes(names: pl.Series) -> Ints:

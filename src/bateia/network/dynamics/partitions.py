@@ -6,8 +6,9 @@ import networkit
 import numpy as np
 
 from bateia.core.arrays import Floats, Ints
+from bateia.core.memo import remembered
 from bateia.network.ordering import numbered
-from bateia.network.temporal import TemporalNetwork, once_per_network
+from bateia.network.temporal import TemporalNetwork
 
 Method = Literal["leiden", "louvain"]
 
@@ -62,7 +63,7 @@ def _weighted_pairs(net: TemporalNetwork, start: int, end: int) -> tuple[Ints, F
     return pairs, np.bincount(pair, weights[weights > 0]).astype(float)
 
 
-@once_per_network
+@remembered
 def _latest(net: TemporalNetwork) -> Ints:
     """For each event, the last tick at which it or an earlier one is under way."""
     return np.maximum.accumulate(net.events.end) if net.kind == "intervals" else net.events.start

@@ -1,18 +1,17 @@
 """Files that hold a whole network and are no table: dynamic GEXF, and the SocioPatterns interval JSON."""
 
-import gc
 import json
 import os
 import re
 import sys
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
 
+from bateia.core.collector import collector_paused
 from bateia.core.errors import InputError, quoted
 from bateia.files import FileOptions, Source, Table
 from bateia.files.opening import display_name, open_bytes, text_blocks
@@ -65,7 +64,7 @@ def read_document(source: Source, options: FileOptions, directed: bool | None) -
     if not isinstance(source, str | os.PathLike) or (found := _format_of(source)) is None:
         return None
     origin = Origin(display_name(os.fspath(source)), FileOptions(decimal="point", date_order=options.get("date_order")))
-    with open_bytes(os.fspath(source)) as stream, _without_collection():
+    with open_bytes(os.fspath(source)) as stream, collector_paused():
         if found == "gexf":
             from bateia.network.formats.gexf import read_gexf
 
@@ -82,18 +81,6 @@ def static_graph(origin: Origin) -> InputError:
     return InputError(
         f"{origin.name} is a static graph: no node or edge has a time. If an edge attribute does, name it with --time."
     )
-
-
-@contextmanager
-def _without_collection() -> Iterator[None]:
-    """A parse makes many objects and no garbage. Looking for some would nearly double its time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _format_of(source: Source) -> str | None:

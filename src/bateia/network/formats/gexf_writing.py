@@ -5,8 +5,9 @@ import polars as pl
 
 from bateia.core.arrays import Ints
 from bateia.core.errors import InputError, quoted
+from bateia.core.memo import remembered
 from bateia.network.formats.gexf import EVENTS_TITLE, EVENTS_VERSION
-from bateia.network.temporal import TemporalNetwork, once_per_network
+from bateia.network.temporal import TemporalNetwork
 
 _NAMESPACE = "http://www.gexf.net/1.2draft"
 _ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\t": "&#9;", "\n": "&#10;", "\r": "&#13;"}
@@ -90,7 +91,7 @@ def _listed(net: TemporalNetwork, events: pl.DataFrame) -> pl.DataFrame:
     return lists.with_columns(events=pl.format(template, _escaped(lists["events"])))
 
 
-@once_per_network
+@remembered
 def _time_format(net: TemporalNetwork) -> str:
     dtype = net.clock.times(net.events.start[:1]).dtype
     if dtype != pl.Datetime:

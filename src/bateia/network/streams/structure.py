@@ -5,8 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from bateia.core.arrays import Floats
+from bateia.core.memo import remembered
 from bateia.network import static
-from bateia.network.temporal import TemporalNetwork, once_per_network
+from bateia.network.temporal import TemporalNetwork
 
 
 def of_nodes(net: TemporalNetwork, measure: str, *, normalized: bool, damping: float) -> Floats:
@@ -37,7 +38,7 @@ def of_network(net: TemporalNetwork, measure: str, seed: int) -> float | None:
     return int(max(networkit.components.ConnectedComponents(graph).run().getComponentSizes().values()))
 
 
-@once_per_network
+@remembered
 def _census(net: TemporalNetwork) -> static.StaticCensus:
     """One search from every node serves both closeness and betweenness."""
     return static.static_census(net)

@@ -7,9 +7,10 @@ import numpy as np
 
 from bateia.core.arrays import Floats, Ints
 from bateia.core.errors import InputError
+from bateia.core.memo import remembered
 from bateia.sports import bookmakers
 from bateia.sports.margins import fair_probabilities
-from bateia.sports.matches import Matches, Schedule, earlier_totals, remembered
+from bateia.sports.matches import Matches, Schedule, earlier_totals
 from bateia.sports.models.base import Chances, Strengths, from_rates, pool_of, pool_schedule
 from bateia.sports.models.implied import implied_rates
 from bateia.sports.models.kalman import Evidence, Noise, run_filter
