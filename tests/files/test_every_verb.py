@@ -14,7 +14,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from bateia import files
+from bateia import files, images
 from tests.verbs import LINES, needs_images
 
 _TABLES = {verb: words for verb, words in LINES.items() if any(word.endswith(".csv") for word in words)}
@@ -136,11 +136,12 @@ def frames(samples, tmp_path_factory):
     found["weather.csv"] = sides.with_columns(rain=pl.row_index() % 17 / 8)
     found["tracking.csv"] = found["tracking.csv"].gather_every(8)
     found["listens.csv"] = found["listens.csv"].head(1500)
-    folder = tmp_path_factory.mktemp("images")
-    with zipfile.ZipFile(samples / "shapes.zip") as shapes:
-        names = [name for name in shapes.namelist() if name.startswith("train")][::6]
-        paths = [{"path": shapes.extract(name, folder), "label": Path(name).parent.name} for name in names]
-    found["paths.csv"] = pl.DataFrame(paths)
+    if images.is_installed():  # Without the extra, the demo draws no shapes.
+        folder = tmp_path_factory.mktemp("images")
+        with zipfile.ZipFile(samples / "shapes.zip") as shapes:
+            names = [name for name in shapes.namelist() if name.startswith("train")][::6]
+            paths = [{"path": shapes.extract(name, folder), "label": Path(name).parent.name} for name in names]
+        found["paths.csv"] = pl.DataFrame(paths)
     return {
         name: frame.with_columns(
             (pl.col(_LARGE & {*frame.columns}) * 1000 + 0.5).round(2),
